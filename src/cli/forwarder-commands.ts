@@ -1,0 +1,4 @@
+import type { Command } from 'commander';
+
+/** Each action imports its code only when it runs, which keeps `--help` quick and the daemon small. */
+export function addForwarderCommands(_program: Command): void {}

@@ -1,0 +1,30 @@
+import { Command, CommanderError } from 'commander';
+import { UserError } from '../common/errors.js';
+import { printable } from '../common/format.js';
+import { VERSION } from '../common/package-info.js';
+import { addBackendCommands } from './backend-commands.js';
+import { addForwarderCommands } from './forwarder-commands.js';
+
+export async function main(argv: string[]): Promise<void> {
+  const program = new Command('server-doctor-forwarder')
+    .description('Forwards logs, CPU, RAM and health to a backend that alerts and answers an LLM over MCP.')
+    .version(VERSION)
+    .enablePositionalOptions()
+    .showHelpAfterError('Add --help for usage.')
+    .exitOverride();
+  addForwarderCommands(program);
+  addBackendCommands(program);
+
+  try {
+    await program.parseAsync(argv);
+  } catch (error) {
+    if (error instanceof CommanderError) {
+      process.exitCode = error.exitCode === 0 ? 0 : 2;
+    } else if (error instanceof UserError) {
+      console.error(printable(error.message));
+      process.exitCode = error.exitCode;
+    } else {
+      throw error;
+    }
+  }
+}

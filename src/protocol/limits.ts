@@ -1,0 +1,14 @@
+/** A longer record keeps its beginning and its end. */
+export const MAX_MESSAGE_BYTES: number = 64 * 1024;
+
+/** Of one ingest request, both as sent and after gunzip. */
+export const MAX_BODY_BYTES: number = 8 * 1024 * 1024;
+
+export const MAX_EVENT_ID_LENGTH = 40;
+
+export const HEARTBEAT_INTERVAL_MS = 10_000;
+
+/** Safe in a URL path, a YAML value, a shell word and Markdown without quoting. */
+export const SERVER_NAME_PATTERN: RegExp = /^[\p{L}\p{N}][\p{L}\p{N}._-]{0,63}$/u;
+export const SERVER_NAME_RULE =
+  'up to 64 letters, digits, dots, dashes or underscores, starting with a letter or digit';
