@@ -1,0 +1,109 @@
+import { z } from 'zod';
+import { type ChatEvent, chatError } from './events.js';
+import { MAX_TURNS } from './lockdown.js';
+import { OUR_SERVER } from './mcp-config.js';
+
+const MAX_ANSWER_LENGTH = 100_000;
+const LOGIN_TROUBLE = /\/login|not logged in|api key|authenticat|oauth|unauthorized/i;
+
+const blockSchema = z.object({
+  type: z.string(),
+  id: z.string().default(''),
+  name: z.string().default(''),
+  input: z.record(z.string(), z.unknown()).default({}),
+  tool_use_id: z.string().default(''),
+  is_error: z.boolean().nullish(),
+});
+
+/** The lines that matter to us. Any other fails to parse, and is ignored. */
+const lineSchema = z.discriminatedUnion('type', [
+  z.object({
+    type: z.literal('system'),
+    subtype: z.literal('init'),
+    mcp_servers: z.array(z.object({ name: z.string(), status: z.string() })),
+  }),
+  z.object({
+    type: z.literal('stream_event'),
+    event: z.object({ delta: z.object({ type: z.literal('text_delta'), text: z.string() }) }),
+  }),
+  z.object({ type: z.literal(['assistant', 'user']), message: z.object({ content: z.array(blockSchema) }) }),
+  z.object({
+    type: z.literal('result'),
+    subtype: z.string().default(''),
+    is_error: z.boolean().default(false),
+    result: z.string().nullish(),
+    errors: z.array(z.string()).default([]),
+  }),
+]);
+
+function parseLine(line: string): z.infer<typeof lineSchema> | undefined {
+  try {
+    return lineSchema.parse(JSON.parse(line));
+  } catch {
+    return undefined;
+  }
+}
+
+/** The error for a run that failed with `words` from the CLI. */
+export function cliFailure(what: string, words: string): ChatEvent {
+  const said = words.trim() ? ` It said: ${words.trim().slice(-500)}` : '';
+  return LOGIN_TROUBLE.test(words)
+    ? chatError(
+        'login',
+        `The claude CLI is not signed in. Run \`claude\` once as the backend's user and sign in, or start the backend with ANTHROPIC_API_KEY.${said}`,
+      )
+    : chatError(
+        'cli_failed',
+        `The claude CLI ${what}. Check that \`claude -p hello\` works for the backend's user, and run \`claude update\`.${said}`,
+      );
+}
+
+/** Turns the CLI's stream-json lines into chat events. */
+export class ClaudeOutput {
+  #answerLength = 0;
+  #afterTool = false;
+
+  read(text: string): ChatEvent[] {
+    const line = parseLine(text);
+    switch (line?.type) {
+      case undefined:
+        return [];
+      case 'system': {
+        const status = line.mcp_servers.find(({ name }) => name === OUR_SERVER)?.status ?? 'missing';
+        if (status === 'connected') return [];
+        // Going on would give a confident answer with no evidence behind it.
+        const message = `The claude CLI could not connect to this backend's /mcp (${status}). Check that no firewall or managed Claude Code policy blocks it, and run \`claude update\`.`;
+        return [chatError('mcp_unreachable', message)];
+      }
+      case 'stream_event':
+        return [this.#text(line.event.delta.text)];
+      case 'assistant':
+      case 'user':
+        return line.message.content.flatMap((block) => this.#toolActivity(block));
+      case 'result':
+        if (line.subtype === 'error_max_turns') {
+          return [chatError('too_long', `No answer after ${MAX_TURNS} rounds of tool calls. Ask a narrower question.`)];
+        }
+        if (line.is_error) return [cliFailure('reported an error', line.result ?? line.errors.join(' '))];
+        return this.#answerLength === 0 && line.result
+          ? [this.#text(line.result), { type: 'done' }]
+          : [{ type: 'done' }];
+    }
+  }
+
+  #text(delta: string): ChatEvent {
+    const text = this.#afterTool && this.#answerLength > 0 ? `\n\n${delta}` : delta;
+    this.#afterTool = false;
+    this.#answerLength += text.length;
+    if (this.#answerLength <= MAX_ANSWER_LENGTH) return { type: 'text', text };
+    return chatError('too_long', 'The answer grew too long and was stopped. Ask a narrower question.');
+  }
+
+  #toolActivity(block: z.infer<typeof blockSchema>): ChatEvent[] {
+    if (block.type === 'tool_result') return [{ type: 'tool_result', id: block.tool_use_id, failed: !!block.is_error }];
+    if (block.type !== 'tool_use') return [];
+    this.#afterTool = true;
+    const name = block.name.replace(`mcp__${OUR_SERVER}__ServerDoctor-`, '').replace(/^mcp__/, '');
+    return [{ type: 'tool', id: block.id, name, input: block.input }];
+  }
+}

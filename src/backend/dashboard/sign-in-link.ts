@@ -1,0 +1,8 @@
+/**
+ * A link that signs its reader in, and then shows `serverName` or the list of servers.
+ * The token is in the fragment, which a browser never sends, so it reaches no proxy's log.
+ */
+export function signInLink(baseUrl: string, token: string, serverName?: string): string {
+  const page = serverName === undefined ? '' : `servers/${encodeURIComponent(serverName)}`;
+  return `${baseUrl.replace(/\/+$/, '')}/#/${page}?token=${encodeURIComponent(token)}`;
+}
