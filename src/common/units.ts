@@ -11,3 +11,10 @@ export function parseSize(text: string): number | undefined {
   const [, amount, prefix = ''] = /^(\d+(?:\.\d+)?) ?(?:([kmgt])(?:i?b)?|b)$/.exec(text.trim().toLowerCase()) ?? [];
   return amount ? Math.round(Number(amount) * 1024 ** ['', 'k', 'm', 'g', 't'].indexOf(prefix)) : undefined;
 }
+
+export const SWITCH_RULE = 'must be true or false';
+
+export function parseSwitch(text: string): boolean | undefined {
+  if (/^(?:true|yes|y|on|1)$/i.test(text.trim())) return true;
+  return /^(?:false|no|n|off|0)$/i.test(text.trim()) ? false : undefined;
+}

@@ -33,7 +33,7 @@ export interface BackendConfig {
   token: string;
   /** Where `token` came from, when it is a file that may change. */
   tokenFile?: string;
-  /** PEM certificates to trust beside the usual ones. */
+  /** PEM certificates to trust in place of the usual ones. */
   ca?: string;
   timeoutMs: number;
 }

@@ -1,0 +1,13 @@
+import { readFileSync } from 'node:fs';
+
+export function tokenProblem(token: string): string | undefined {
+  if (/^[!-~]+$/.test(token)) return undefined;
+  return 'must be the ingest token alone, on one line, with no spaces or non-ASCII characters; copy it again';
+}
+
+export function readToken(tokenFile: string): string {
+  const token = readFileSync(tokenFile, 'utf8').trim();
+  const problem = tokenProblem(token);
+  if (problem) throw new Error(`its content ${problem}`);
+  return token;
+}

@@ -1,0 +1,115 @@
+import { promisify } from 'node:util';
+import { gzip } from 'node:zlib';
+import { Agent, type Dispatcher, EnvHttpProxyAgent } from 'undici';
+import { VERSION } from '../../common/package-info.js';
+import { isLoopbackHost } from '../../common/private-host.js';
+import { readBeginning } from '../../common/read-beginning.js';
+import { type IngestRoute, TOKEN_HEADER, WEBHOOK_HEADER } from '../../protocol/wire.js';
+import type { BackendConfig, ForwarderConfig } from '../config/config.js';
+import { readToken } from '../config/token.js';
+
+export interface BackendReply {
+  status: number;
+  /** The beginning of the reply. */
+  body: string;
+  /** A web page, such as a proxy's sign-in form or another site, is no acknowledgement whatever its status. */
+  isWebPage: boolean;
+  retryAfterMs?: number;
+  /** The backend's clock, to the second. */
+  date?: number;
+}
+
+type Route = IngestRoute | 'test-alert';
+
+const MAX_REPLY_BYTES = 16 * 1024;
+/** Below this, gzip saves less than a packet. */
+const MIN_GZIP_BYTES = 1024;
+
+const compress = promisify(gzip);
+
+/** Makes single attempts, each within the configured deadline. Retrying is the caller's job. */
+export class BackendClient {
+  readonly #backend: BackendConfig;
+  readonly #headers: Record<string, string>;
+  readonly #loopback: boolean;
+  readonly #dispatcher: Dispatcher;
+  #gzipOffered = false;
+
+  constructor({ backend, discordWebhookUrl }: Pick<ForwarderConfig, 'backend' | 'discordWebhookUrl'>) {
+    this.#backend = backend;
+    this.#headers = {
+      'content-type': 'application/json',
+      'user-agent': `server-doctor-forwarder/${VERSION}`,
+      [TOKEN_HEADER]: backend.token,
+      ...(discordWebhookUrl && { [WEBHOOK_HEADER]: discordWebhookUrl }),
+    };
+    this.#loopback = isLoopbackHost(new URL(backend.url).hostname);
+    const connect = { ca: backend.ca };
+    // A proxy's loopback is not ours.
+    this.#dispatcher = this.#loopback ? new Agent({ connect }) : new EnvHttpProxyAgent({ connect, proxyTunnel: false });
+  }
+
+  /** Resolves for any HTTP status, and rejects when there is no reply. */
+  async post(route: Route, body: Buffer | string, signal?: AbortSignal): Promise<BackendReply> {
+    signal?.throwIfAborted();
+    const { timeoutMs } = this.#backend;
+    // Not AbortSignal.any, which leaks on a long-lived signal.
+    const attempt = new AbortController();
+    const cancel = (): void => attempt.abort(signal?.reason);
+    const deadline = setTimeout(() => {
+      attempt.abort(Object.assign(new Error(`no reply within ${timeoutMs / 1000} s`), { code: 'ETIMEDOUT' }));
+    }, timeoutMs);
+    signal?.addEventListener('abort', cancel);
+    try {
+      const reply = await this.#request(route, body, attempt.signal);
+      if (reply.status === 401 || reply.status === 403) this.#rereadToken();
+      return reply;
+    } finally {
+      clearTimeout(deadline);
+      signal?.removeEventListener('abort', cancel);
+    }
+  }
+
+  close(): Promise<void> {
+    return this.#dispatcher.destroy();
+  }
+
+  async #request(route: Route, body: Buffer | string, signal: AbortSignal): Promise<BackendReply> {
+    const { routes } = this.#backend;
+    const url = route === 'test-alert' ? new URL(route, routes.heartbeat) : new URL(routes[route]);
+    const compressed = this.#gzipOffered && !this.#loopback && body.length >= MIN_GZIP_BYTES;
+    const response = await this.#dispatcher.request({
+      origin: url.origin,
+      path: url.pathname + url.search,
+      method: 'POST',
+      headers: compressed ? { ...this.#headers, 'content-encoding': 'gzip' } : { ...this.#headers },
+      body: compressed ? await compress(body, { level: 1 }) : body,
+      signal,
+    });
+    const { statusCode: status, headers } = response;
+    // Follows the latest reply, so that a backend replaced by one without gzip gets plain bodies on the next attempt.
+    this.#gzipOffered = /\bgzip\b/i.test(String(headers['accept-encoding']));
+    const text = await readBeginning(response.body, MAX_REPLY_BYTES);
+    return {
+      status,
+      body: text,
+      isWebPage: text.trimStart().startsWith('<'),
+      retryAfterMs: parseRetryAfter(String(headers['retry-after'])),
+      date: Date.parse(String(headers.date)) || undefined,
+    };
+  }
+
+  #rereadToken(): void {
+    const { tokenFile } = this.#backend;
+    try {
+      if (tokenFile) this.#headers[TOKEN_HEADER] = readToken(tokenFile);
+    } catch {
+      // The file may be half replaced; the next refusal reads it again.
+    }
+  }
+}
+
+function parseRetryAfter(value: string): number | undefined {
+  const waitMs = /^[\d.]+$/.test(value) ? Number(value) * 1000 : Date.parse(value) - Date.now();
+  return Number.isNaN(waitMs) ? undefined : Math.max(waitMs, 0);
+}
