@@ -1,0 +1,20 @@
+import type { Registry } from 'prom-client';
+import type { Logger } from '../common/logger.js';
+import type { BackendOptions } from './options.js';
+import type { Store } from './store/store.js';
+
+/** What every part of a running backend shares. */
+export interface BackendContext {
+  store: Store;
+  options: BackendOptions;
+  log: Logger;
+  /** Served at /metrics. Names start with `server_doctor_`. */
+  telemetry: Registry;
+  now(): number;
+  /** Tells this process from other replicas, as the holder of a lease. */
+  replicaId: string;
+  /** Where this very process listens, with no trailing slash. */
+  localUrl(): string;
+  /** The URL to put in links and guides, with no trailing slash: `--public-url`, else `localUrl()`. */
+  publicUrl(): string;
+}

@@ -1,0 +1,47 @@
+import type { Context, MiddlewareHandler } from 'hono';
+import { getCookie } from 'hono/cookie';
+import type { BackendContext } from '../context.js';
+import { findToken, type Role, type TokenInfo } from '../store/tokens.js';
+import { ApiError } from './api-error.js';
+import { isOwnOrigin } from './origins.js';
+
+/** Its value is an admin or read-only token, so it works on every replica and ends when the token is revoked. */
+export const SESSION_COOKIE = 'server_doctor_token';
+
+export interface BackendEnv {
+  Variables: { caller: TokenInfo };
+}
+
+/** Admits a bearer token or the dashboard's cookie, and sets `caller`. An admin may do all that a reader may. */
+export function requireRole(context: BackendContext, role: Role): MiddlewareHandler<BackendEnv> {
+  return async (c, next) => {
+    const token = /^Bearer +(.+)$/i.exec(c.req.header('authorization') ?? '')?.[1] ?? sessionToken(context, c);
+    if (!token) {
+      throw new ApiError(
+        401,
+        'Send "Authorization: Bearer TOKEN". Make a token with: server-doctor-forwarder token create',
+      );
+    }
+    const caller = await findToken(context.store, token, context.now());
+    if (!caller) {
+      throw new ApiError(
+        401,
+        "This token is unknown or revoked, or is a server's ingest token, which can read nothing. " +
+          'Make one with: server-doctor-forwarder token create',
+      );
+    }
+    if (role === 'admin' && caller.role !== 'admin') {
+      throw new ApiError(403, 'This needs an admin token, and this one is read-only.');
+    }
+    c.set('caller', caller);
+    await next();
+  };
+}
+
+/** SameSite lets other ports and sibling subdomains send the cookie, so it counts only from our own pages. */
+function sessionToken(context: BackendContext, c: Context): string | undefined {
+  const site = c.req.header('sec-fetch-site') ?? 'none';
+  const origin = c.req.header('origin');
+  const fromOwnPage = ['same-origin', 'none'].includes(site) && (!origin || isOwnOrigin(context, c, origin));
+  return fromOwnPage ? getCookie(c, SESSION_COOKIE) : undefined;
+}

@@ -1,0 +1,30 @@
+import { type Kysely, sql } from 'kysely';
+import { UserError } from '../../common/errors.js';
+import { createCoreTables } from './core-migration.js';
+import type { Database } from './schema.js';
+import type { Dialect, Store } from './store.js';
+
+/** The schema's version is the number of these that have run. Append only. */
+const MIGRATIONS: ((db: Kysely<Database>, dialect: Dialect) => Promise<void>)[] = [createCoreTables];
+
+const MIGRATION_LOCK = 0x5d0c_0001;
+
+/** One transaction under one lock, so that neither a crash nor several replicas starting at once leave half a schema. */
+export async function migrate({ db, dialect }: Store): Promise<void> {
+  await db.transaction().execute(async (transaction) => {
+    if (dialect === 'postgres') await sql`select pg_advisory_xact_lock(${MIGRATION_LOCK})`.execute(transaction);
+    await sql`create table if not exists schema_versions (version integer primary key)`.execute(transaction);
+    const { length: version } = (await sql`select version from schema_versions`.execute(transaction)).rows;
+    if (version > MIGRATIONS.length) {
+      throw new UserError(
+        `The database has schema version ${version}, and this release knows up to ${MIGRATIONS.length}. ` +
+          'Upgrade server-doctor-forwarder, or restore a backup.',
+      );
+    }
+    for (const [index, migration] of MIGRATIONS.entries()) {
+      if (index < version) continue;
+      await migration(transaction, dialect);
+      await sql`insert into schema_versions values (${index + 1})`.execute(transaction);
+    }
+  });
+}

@@ -1,0 +1,193 @@
+import type { Generated, Selectable } from 'kysely';
+import type { HealthStatus, MetricScope } from '../../protocol/wire.js';
+
+// Names are camelCase here and snake_case in the database, so also in raw SQL. Times are epoch milliseconds.
+
+/** SQLite has no booleans. */
+export type Flag = 0 | 1;
+
+/** An index into LEVELS, so that "at least WARN" is a comparison. */
+export type Severity = number;
+
+export interface Times {
+  /** As the sender gave it. */
+  ts: number;
+  /** When it happened by the backend's clock: see `placeInTime`. */
+  at: number;
+  /** Long after `at` for a replayed backlog, and for a slow clock or wrong zone that no heartbeat has revealed. */
+  receivedAt: number;
+}
+
+export interface ServersTable {
+  /** Never reused. */
+  id: Generated<number>;
+  name: string;
+  tokenHash: string;
+  demo: Flag;
+  createdAt: number;
+  /** The `seq` of its latest event. */
+  lastSeq: Generated<number>;
+  /** The arrival of its latest request of any kind. */
+  lastContactAt: number | null;
+  /** The arrival of its latest new event, warning or error, sample and check. */
+  lastLogAt: number | null;
+  lastErrorAt: number | null;
+  lastMetricAt: number | null;
+  lastHealthAt: number | null;
+  /** The lowest `at` that its events have had. */
+  firstLogAt: number | null;
+  /** The times of its event with the highest `at`. */
+  newestLogAt: number | null;
+  newestLogTs: number | null;
+  newestLogReceivedAt: number | null;
+  /** JSON of the latest Heartbeat. */
+  heartbeat: string | null;
+  heartbeatAt: number | null;
+  /** The forwarder's clock minus the backend's, at the latest heartbeat. */
+  clockSkewMs: Generated<number>;
+  /** The latest webhook header, if it is a Discord URL. A secret. An empty header clears it; an absent one does not. */
+  webhook: string | null;
+  /** The latest webhook header was something other than a Discord URL. */
+  webhookIgnored: Generated<Flag>;
+}
+
+export interface TokensTable {
+  id: string;
+  hash: string;
+  role: 'admin' | 'read';
+  name: string;
+  /** Comes from the backend's environment or data folder, not from `token create`. */
+  builtIn: Flag;
+  createdAt: number;
+  expiresAt: number | null;
+}
+
+/** Indexed by (serverId, seq) and for repeats only: reach it through `seq`, which the per-minute tables give. */
+export interface EventsTable extends Times {
+  serverId: number;
+  /** Rises, with gaps, in the order in which a server's events were committed, on whichever replica. */
+  seq: number;
+  eventId: string | null;
+  severity: Severity;
+  /** Of its group, at WARN and above. */
+  fingerprint: string | null;
+  source: string | null;
+  message: string;
+}
+
+/** Events that happened in one minute and arrived in one minute. Both are the minute's first millisecond. */
+export interface MinuteCounts {
+  serverId: number;
+  minute: number;
+  receivedMinute: number;
+  count: number;
+  firstAt: number;
+  lastAt: number;
+  firstSeq: number;
+  lastSeq: number;
+}
+
+export interface LevelMinutesTable extends MinuteCounts {
+  severity: Severity;
+}
+
+export interface GroupMinutesTable extends MinuteCounts {
+  fingerprint: string;
+}
+
+/** For baselines over days. */
+export interface GroupHoursTable {
+  serverId: number;
+  hour: number;
+  fingerprint: string;
+  count: number;
+}
+
+export interface GroupsTable {
+  serverId: number;
+  fingerprint: string;
+  /** The highest seen. */
+  severity: Severity;
+  title: string;
+  rootCause: string | null;
+  appFrame: string | null;
+  count: number;
+  firstAt: number;
+  lastAt: number;
+  firstReceivedAt: number;
+  lastReceivedAt: number;
+  firstSeq: number;
+  lastSeq: number;
+  source: string | null;
+  /** Whole messages, which outlive their events. The event at a minute's `lastSeq` is a sample of that minute. */
+  firstSample: string;
+  lastSample: string;
+}
+
+/** Starts, stops and OOM kills, from log lines and containers. Unique by (serverId, ts, kind, subject). */
+export interface LifecycleTable extends Times {
+  serverId: number;
+  kind: 'start' | 'stop' | 'oom-kill';
+  subject: string;
+  detail: string;
+}
+
+export interface MetricsTable extends Times {
+  serverId: number;
+  eventId: string;
+  scope: MetricScope;
+  /** 0 to 1. */
+  cpuUsage: number | null;
+  memoryUsed: number | null;
+  memoryMax: number | null;
+  /** 0 to 100. */
+  memoryPercent: number | null;
+}
+
+export interface DisksTable extends Times {
+  serverId: number;
+  eventId: string;
+  mount: string;
+  usedBytes: number;
+  totalBytes: number;
+}
+
+export interface HealthChecksTable extends Times {
+  serverId: number;
+  eventId: string;
+  /** The probe's; `health` when the sender gave none. */
+  name: string;
+  status: HealthStatus;
+  latencyMs: number;
+  httpStatus: number;
+  message: string;
+  intervalMs: number | null;
+  starting: Flag;
+}
+
+export interface LeasesTable {
+  name: string;
+  holder: string;
+  expiresAt: number;
+}
+
+export interface Database {
+  servers: ServersTable;
+  /** Ids whose bulk rows are still being deleted. */
+  removedServers: { serverId: number };
+  tokens: TokensTable;
+  events: EventsTable;
+  levelMinutes: LevelMinutesTable;
+  groupMinutes: GroupMinutesTable;
+  groupHours: GroupHoursTable;
+  logGroups: GroupsTable;
+  lifecycle: LifecycleTable;
+  metrics: MetricsTable;
+  disks: DisksTable;
+  healthChecks: HealthChecksTable;
+  /** The latest check of each (serverId, name). */
+  probes: HealthChecksTable;
+  leases: LeasesTable;
+}
+
+export type Server = Selectable<ServersTable>;

@@ -1,0 +1,43 @@
+import { closeSync, openSync } from 'node:fs';
+import { join } from 'node:path';
+import { DatabaseSync, type DatabaseSyncInstance } from '@photostructure/sqlite';
+import { type Dialect, SqliteDialect, type SqliteStatement } from 'kysely';
+
+const MAX_CACHED_STATEMENTS = 500;
+
+export function sqliteFile(dataDir: string): string {
+  return join(dataDir, 'server-doctor.db');
+}
+
+export function sqliteDialect(dataDir: string): Dialect {
+  // SQLite gives its journal files the mode of this one.
+  closeSync(openSync(sqliteFile(dataDir), 'a', 0o600));
+  const database = new DatabaseSync(sqliteFile(dataDir), { timeout: 5000 });
+  database.exec(`
+    pragma page_size = 16384;
+    pragma auto_vacuum = incremental;
+    pragma journal_mode = wal;
+    pragma synchronous = full;
+    pragma journal_size_limit = ${32 * 1024 * 1024};
+    pragma cache_size = -32768;
+  `);
+  const statements = new Map<string, SqliteStatement>();
+  const prepare = (text: string): SqliteStatement => {
+    if (statements.size >= MAX_CACHED_STATEMENTS) statements.clear();
+    // A transaction that reads first cannot wait for another process's write, so take the lock at the start.
+    const statement = statements.get(text) ?? adapt(database, text === 'begin' ? 'begin immediate' : text);
+    statements.set(text, statement);
+    return statement;
+  };
+  return new SqliteDialect({ database: { prepare, close: () => database.close() } });
+}
+
+function adapt(database: DatabaseSyncInstance, text: string): SqliteStatement {
+  const statement = database.prepare(text);
+  return {
+    reader: statement.columns().length > 0,
+    all: (parameters) => statement.all(...parameters),
+    run: (parameters) => statement.run(...parameters),
+    iterate: (parameters) => statement.iterate(...parameters),
+  };
+}

@@ -1,0 +1,63 @@
+import { createHash, randomBytes } from 'node:crypto';
+import type { TokensTable } from './schema.js';
+import type { Store } from './store.js';
+
+export type Role = TokensTable['role'];
+export type TokenInfo = Omit<TokensTable, 'hash'>;
+
+const INFO = ['id', 'role', 'name', 'builtIn', 'createdAt', 'expiresAt'] as const;
+
+/** The prefix tells a person which kind of token they are holding. */
+export function generateToken(kind: Role | 'ingest'): string {
+  return `sd_${kind}_${randomBytes(24).toString('hex')}`;
+}
+
+export function hashToken(token: string): string {
+  return createHash('sha256').update(token).digest('hex');
+}
+
+export async function createToken(
+  { db }: Store,
+  { role, name, now, expiresAt }: { role: Role; name: string; now: number; expiresAt?: number },
+): Promise<{ id: string; token: string }> {
+  const id = randomBytes(4).toString('hex');
+  const token = generateToken(role);
+  await db
+    .insertInto('tokens')
+    .values({ id, hash: hashToken(token), role, name, builtIn: 0, createdAt: now, expiresAt })
+    .execute();
+  return { id, token };
+}
+
+export async function findToken({ db }: Store, token: string, now: number): Promise<TokenInfo | undefined> {
+  const found = await db.selectFrom('tokens').select(INFO).where('hash', '=', hashToken(token)).executeTakeFirst();
+  return found && (found.expiresAt ?? Infinity) > now ? found : undefined;
+}
+
+/** Leaves out the short-lived tokens that the backend makes for itself. */
+export function listTokens({ db }: Store): Promise<TokenInfo[]> {
+  return db.selectFrom('tokens').select(INFO).where('expiresAt', 'is', null).orderBy('createdAt').execute();
+}
+
+export async function revokeToken({ db }: Store, id: string): Promise<void> {
+  await db.deleteFrom('tokens').where('id', '=', id).execute();
+}
+
+/** Admits the admin tokens that a backend starts with. With `exclusive`, those of earlier starts stop working. */
+export async function setBuiltInTokens(
+  { db }: Store,
+  tokens: { name: string; token: string }[],
+  { now, exclusive }: { now: number; exclusive: boolean },
+): Promise<void> {
+  const rows = tokens.map(({ name, token }): TokensTable => {
+    const hash = hashToken(token);
+    return { id: hashToken(hash).slice(0, 8), hash, role: 'admin', name, builtIn: 1, createdAt: now, expiresAt: null };
+  });
+  const hashes = rows.map((row) => row.hash);
+  await db
+    .insertInto('tokens')
+    .values(rows)
+    .onConflict((conflict) => conflict.doNothing())
+    .execute();
+  if (exclusive) await db.deleteFrom('tokens').where('builtIn', '=', 1).where('hash', 'not in', hashes).execute();
+}
