@@ -1,4 +1,6 @@
 import * as z from 'zod/mini';
+import { isTimezone } from '../../log-text/timezone.js';
+import { patternProblem } from '../../log-text/user-pattern.js';
 import { SERVER_NAME_PATTERN, SERVER_NAME_RULE } from '../../protocol/limits.js';
 import { LEVELS } from '../../protocol/wire.js';
 import { LOG_FORMATS } from './config.js';
@@ -46,6 +48,10 @@ function readEncoding(label: string): string {
     : encoding;
 }
 
+const timezone = checked((zone) =>
+  isTimezone(zone) ? undefined : 'must be a zone such as Asia/Seoul or UTC, or an offset such as +09:00',
+);
+
 const backend = section({
   url: about("The backend's base URL. It may have a path prefix.", text(readBackendUrl)),
   token: optional("This server's ingest token. Write ${MCP_TOKEN} to keep it out of the file.", checked(tokenProblem)),
@@ -74,10 +80,10 @@ const logSource = section({
   ),
   minLevel: optional('Events below this level are not sent.', oneOf(LEVELS)),
   defaultLevel: optional('The level of a record that names none.', oneOf(LEVELS)),
-  timezone: optional('The zone of times that name none, such as Asia/Seoul or +09:00.', text()),
+  timezone: optional('The zone of times that name none, such as Asia/Seoul or +09:00.', timezone),
   encoding: optional('An ASCII-compatible encoding, such as euc-kr. The default is UTF-8.', text(readEncoding)),
   format: defaulted('Overrides the detected format.', oneOf(LOG_FORMATS), 'auto'),
-  recordStart: optional("An RE2 pattern that matches each record's first line.", text()),
+  recordStart: optional("An RE2 pattern that matches each record's first line.", checked(patternProblem)),
 });
 
 const metrics = section({
@@ -115,7 +121,11 @@ const probe = section({
 
 const masking = section({
   emails: defaulted('Also mask e-mail addresses.', toggle(), 'false'),
-  patterns: defaulted('RE2 patterns to mask beside the built-in rules.', list(text(), "'ORDER-\\d+'"), []),
+  patterns: defaulted(
+    'RE2 patterns to mask beside the built-in rules.',
+    list(checked(patternProblem), "'ORDER-\\d+'"),
+    [],
+  ),
 });
 
 const batch = section({

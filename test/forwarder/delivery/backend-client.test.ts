@@ -1,0 +1,109 @@
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { buffer } from 'node:stream/consumers';
+import { gunzipSync } from 'node:zlib';
+import { afterEach, expect, onTestFinished, test, vi } from 'vitest';
+import { loadConfig } from '../../../src/forwarder/config/load.js';
+import { BackendClient } from '../../../src/forwarder/delivery/backend-client.js';
+import { serve } from '../../support/http.js';
+import { scratchFolder } from '../../support/scratch.js';
+
+const LARGE = JSON.stringify(['line '.repeat(1000)]);
+
+afterEach(() => void vi.unstubAllEnvs());
+
+function clientFor(url, more = '') {
+  const folder = scratchFolder({
+    token: 'first',
+    'f.yml': `server: shop\nbackend:\n  url: ${url}\n  tokenFile: token\n${more}`,
+  });
+  const client = new BackendClient(loadConfig(join(folder, 'f.yml'), {}).config);
+  onTestFinished(() => client.close());
+  return { client, tokenFile: join(folder, 'token') };
+}
+
+async function recorder(answer = (_request, response) => response.end('ok')) {
+  const requests = [];
+  const url = await serve(async (request, response) => {
+    requests.push({ url: request.url, headers: request.headers, body: await buffer(request) });
+    answer(request, response);
+  });
+  return { url, requests };
+}
+
+function useProxy(url, noProxy = '') {
+  vi.stubEnv('http_proxy', url);
+  vi.stubEnv('no_proxy', noProxy);
+}
+
+test('sends the token, and the webhook only when one is set', async () => {
+  const { url, requests } = await recorder();
+  const hook = 'https://discord.com/api/webhooks/1/abc';
+  await clientFor(`${url}/prefix`).client.post('logs', '[]');
+  await clientFor(url, `discordWebhookUrl: ${hook}\n`).client.post('health', '{}');
+  expect(requests[0]).toMatchObject({
+    url: '/prefix/api/servers/shop/ingest/logs',
+    headers: { 'x-mcp-token': 'first' },
+  });
+  expect(requests.map(({ headers }) => headers['x-discord-webhook-url'])).toEqual([undefined, hook]);
+});
+
+test('goes through the proxy, and compresses only while the backend offers it', async () => {
+  const offers = [true, false, false];
+  const proxy = await recorder((_, response) =>
+    response.writeHead(200, offers.shift() ? { 'accept-encoding': 'gzip' } : {}).end(),
+  );
+  useProxy(proxy.url);
+  const { client } = clientFor('http://doctor:8080');
+  for (let attempt = 0; attempt < 3; attempt++) await client.post('logs', LARGE);
+  expect(proxy.requests[0].url).toBe('http://doctor:8080/api/servers/shop/ingest/logs');
+  expect(proxy.requests.map(({ headers }) => headers['content-encoding'])).toEqual([undefined, 'gzip', undefined]);
+  expect(gunzipSync(proxy.requests[1].body).toString()).toBe(LARGE);
+});
+
+test('neither proxies nor compresses on loopback', async () => {
+  const proxy = await recorder();
+  const backend = await recorder((_, response) => response.writeHead(200, { 'accept-encoding': 'gzip' }).end());
+  useProxy(proxy.url);
+  const { client } = clientFor(backend.url);
+  await client.post('logs', LARGE);
+  await client.post('logs', LARGE);
+  expect(proxy.requests).toEqual([]);
+  expect(backend.requests.map(({ body }) => body.toString())).toEqual([LARGE, LARGE]);
+});
+
+test('rereads the token file after a refusal', async () => {
+  const { url } = await recorder((request, response) =>
+    response.writeHead(request.headers['x-mcp-token'] === 'second' ? 200 : 401).end(),
+  );
+  const { client, tokenFile } = clientFor(url);
+  writeFileSync(tokenFile, 'second\n');
+  expect((await client.post('logs', '[]')).status).toBe(401);
+  expect((await client.post('logs', '[]')).status).toBe(200);
+});
+
+test('does not carry the token along a redirect', async () => {
+  const elsewhere = await recorder();
+  const { url } = await recorder((_, response) =>
+    response.writeHead(307, { location: elsewhere.url, 'retry-after': '2' }).end('<html>'),
+  );
+  expect(await clientFor(url).client.post('logs', '[]')).toMatchObject({
+    status: 307,
+    retryAfterMs: 2000,
+    isWebPage: true,
+  });
+  expect(elsewhere.requests).toEqual([]);
+});
+
+test.each([
+  ['never answers', () => {}],
+  ['never ends its answer', (_, response) => response.write('o')],
+])('gives up on a server that %s', async (_, answer) => {
+  const { url } = await recorder(answer);
+  await expect(clientFor(url, '  timeout: 100ms\n').client.post('logs', '[]')).rejects.toThrow('no reply within 0.1 s');
+});
+
+test('reads only the beginning of an endless answer', async () => {
+  const { url } = await recorder((_, response) => response.write('x'.repeat(100_000)));
+  expect((await clientFor(url).client.post('logs', '[]')).body).toHaveLength(16 * 1024);
+});
