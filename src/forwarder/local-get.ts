@@ -1,0 +1,77 @@
+import { unescape as percentDecode } from 'node:querystring';
+import { Client } from 'undici';
+import { withDeadline } from '../common/deadline.js';
+import { VERSION } from '../common/package-info.js';
+import { readBeginning } from '../common/read-beginning.js';
+
+export interface GetOptions {
+  timeoutMs: number;
+  maxBytes?: number;
+  headers?: Record<string, string>;
+  socketPath?: string;
+  signal?: AbortSignal;
+}
+
+export interface GetReply {
+  status: number;
+  location?: string;
+  /** The beginning of the body, or nothing when it broke off or outlasted the deadline. */
+  body: string;
+}
+
+const DEFAULT_MAX_BYTES = 64 * 1024;
+
+/**
+ * One GET to something beside the forwarder, never through a proxy. Each has a connection of its own, since one that
+ * is kept open goes on working after the app has stopped accepting new ones.
+ */
+export function localGet(url: URL, options: GetOptions): Promise<GetReply> {
+  const { timeoutMs, maxBytes = DEFAULT_MAX_BYTES, headers, socketPath } = options;
+  return withDeadline(timeoutMs, options.signal, async (signal) => {
+    // The socket gets the signal, because undici does not abort a request that is still connecting.
+    const client = new Client(url.origin, { socketPath, connect: { timeout: 0, signal } });
+    try {
+      const response = await client.request({
+        path: url.pathname + url.search,
+        method: 'GET',
+        headers: requestHeaders(url, headers),
+        reset: true,
+        signal,
+      });
+      return {
+        status: response.statusCode,
+        location: response.headers.location?.toString(),
+        body: await readBeginning(response.body, maxBytes).catch(() => ''),
+      };
+    } finally {
+      await client.destroy();
+    }
+  });
+}
+
+/** Undefined when the text is not JSON. */
+export function parseJson<Shape>(text: string): Shape | undefined {
+  try {
+    return JSON.parse(text) ?? undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+/** Without the credentials or query that it may carry. */
+export function displayUrl(url: string | URL): string {
+  const { origin, pathname } = new URL(url);
+  return origin + pathname;
+}
+
+function requestHeaders({ username, password }: URL, extra: Record<string, string> = {}): Record<string, string> {
+  const headers: Record<string, string> = {
+    accept: 'application/json, */*;q=0.8',
+    'user-agent': `server-doctor-forwarder/${VERSION}`,
+  };
+  if (username || password) {
+    headers.authorization = `Basic ${Buffer.from(percentDecode(`${username}:${password}`)).toString('base64')}`;
+  }
+  for (const [name, value] of Object.entries(extra)) headers[name.toLowerCase()] = value;
+  return headers;
+}
