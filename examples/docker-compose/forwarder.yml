@@ -1,0 +1,11 @@
+server: shop-api
+backend:
+  url: http://backend:8080
+  token: ${MCP_TOKEN}
+discordWebhookUrl: ${DISCORD_WEBHOOK_URL:-}
+logs:
+  - path: /logs/*.log
+    startAt: beginning # the app may write before the sidecar's first start
+health:
+  - url: http://app:9090/actuator/health
+    startPeriod: 60s
