@@ -1,5 +1,6 @@
 import type { Generated, Selectable } from 'kysely';
 import type { HealthStatus, MetricScope } from '../../protocol/wire.js';
+import type { AlertTables } from './alerts/tables.js';
 
 // Names are camelCase here and snake_case in the database, so also in raw SQL. Times are epoch milliseconds.
 
@@ -171,7 +172,7 @@ export interface LeasesTable {
   expiresAt: number;
 }
 
-export interface Database {
+export interface Database extends AlertTables {
   servers: ServersTable;
   /** Ids whose bulk rows are still being deleted. */
   removedServers: { serverId: number };
