@@ -1,6 +1,7 @@
 import { promisify } from 'node:util';
 import { gzip } from 'node:zlib';
 import { Agent, type Dispatcher, EnvHttpProxyAgent } from 'undici';
+import { withDeadline } from '../../common/deadline.js';
 import { VERSION } from '../../common/package-info.js';
 import { isLoopbackHost } from '../../common/private-host.js';
 import { readBeginning } from '../../common/read-beginning.js';
@@ -51,23 +52,9 @@ export class BackendClient {
 
   /** Resolves for any HTTP status, and rejects when there is no reply. */
   async post(route: Route, body: Buffer | string, signal?: AbortSignal): Promise<BackendReply> {
-    signal?.throwIfAborted();
-    const { timeoutMs } = this.#backend;
-    // Not AbortSignal.any, which leaks on a long-lived signal.
-    const attempt = new AbortController();
-    const cancel = (): void => attempt.abort(signal?.reason);
-    const deadline = setTimeout(() => {
-      attempt.abort(Object.assign(new Error(`no reply within ${timeoutMs / 1000} s`), { code: 'ETIMEDOUT' }));
-    }, timeoutMs);
-    signal?.addEventListener('abort', cancel);
-    try {
-      const reply = await this.#request(route, body, attempt.signal);
-      if (reply.status === 401 || reply.status === 403) this.#rereadToken();
-      return reply;
-    } finally {
-      clearTimeout(deadline);
-      signal?.removeEventListener('abort', cancel);
-    }
+    const reply = await withDeadline(this.#backend.timeoutMs, signal, (attempt) => this.#request(route, body, attempt));
+    if (reply.status === 401 || reply.status === 403) this.#rereadToken();
+    return reply;
   }
 
   close(): Promise<void> {

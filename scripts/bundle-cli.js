@@ -1,0 +1,41 @@
+import { readFileSync } from 'node:fs';
+import { build } from 'esbuild';
+
+// What the daemon loads at every start. Bundled, these hold 10 MB less memory and take half the CPU to load.
+const BUNDLED = [
+  'chokidar',
+  'commander',
+  'fastest-levenshtein',
+  'ms',
+  'p-retry',
+  'picomatch',
+  'systeminformation',
+  'tinyglobby',
+  'undici',
+  'yaml',
+  'zod',
+];
+
+const { dependencies } = JSON.parse(readFileSync('package.json', 'utf8'));
+
+await build({
+  entryPoints: ['src/cli/main.ts'],
+  outdir: 'dist/bundle',
+  bundle: true,
+  splitting: true,
+  platform: 'node',
+  format: 'esm',
+  target: 'node20.19',
+  external: Object.keys(dependencies).filter((name) => !BUNDLED.includes(name)),
+  // The backend shares the full zod with the MCP SDK; only zod/mini is bundled.
+  plugins: [
+    { name: 'shared-zod', setup: (bundler) => bundler.onResolve({ filter: /^zod$/ }, () => ({ external: true })) },
+  ],
+  // Names stay, so that stack traces and profiles can be read.
+  minifyWhitespace: true,
+  minifySyntax: true,
+  lineLimit: 200,
+  // The CommonJS libraries need `require` for Node's own modules.
+  banner: { js: "import{createRequire as makeRequire}from'node:module';const require=makeRequire(import.meta.url);" },
+  logLevel: 'warning',
+});
