@@ -1,4 +1,4 @@
-import { defaultStateFolder } from '../common/user-folders.js';
+import { defaultDataDir } from './data-folder.js';
 
 export interface BackendOptions {
   /** 0 takes any free port. */
@@ -29,7 +29,7 @@ export function defaultOptions(): BackendOptions {
   return {
     port: 8080,
     host: '127.0.0.1',
-    dataDir: defaultStateFolder('server-doctor-backend'),
+    dataDir: defaultDataDir(),
     allowedHosts: [],
     allowedOrigins: [],
     servers: [],

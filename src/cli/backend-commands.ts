@@ -1,4 +1,86 @@
-import type { Command } from 'commander';
+import { type Command, Option } from 'commander';
+import type { ClientOptions } from './backend-connection.js';
+import type { BackendFlags } from './backend-flags.js';
+
+const VARIABLES_HELP = `
+Each flag has a variable: --data-dir is SERVER_DOCTOR_DATA_DIR, and so on. Two more have no flag:
+  SERVER_DOCTOR_ADMIN_TOKEN  the admin token (default: made at first start, kept in the data folder)
+  SERVER_DOCTOR_SERVERS      name:token,... to register at start`;
+
+const CLIENT_HELP = `
+Finds a backend on this machine by its data folder, and any other by SERVER_DOCTOR_URL and SERVER_DOCTOR_TOKEN.`;
+
+const collect = (value: string, earlier: string[] = []): string[] => [...earlier, value];
+
+const dataDir = (): Option =>
+  new Option('--data-dir <dir>', "the backend's data folder (default: server-doctor-backend in your state folder)");
+
+/** A command that calls a running backend. */
+function client(parent: Command, nameAndArguments: string): Command {
+  return parent.command(nameAndArguments).addOption(dataDir()).addHelpText('after', CLIENT_HELP);
+}
 
 /** Each action imports its code only when it runs, which keeps `--help` quick and the daemon small. */
-export function addBackendCommands(_program: Command): void {}
+export function addBackendCommands(program: Command): void {
+  program
+    .command('backend')
+    .description('run the ingest API, the MCP server and the dashboard')
+    .option('--port <port>', 'port to listen on (default: 8080)')
+    .option('--host <address>', 'address to listen on; 0.0.0.0 for all (default: 127.0.0.1)')
+    .addOption(dataDir())
+    .option('--database-url <url>', 'use PostgreSQL in place of the embedded SQLite')
+    .option('--public-url <url>', 'the URL by which people and forwarders reach it, as through a reverse proxy')
+    .option('--allowed-host <name>', 'another host name to answer to; repeatable', collect)
+    .option('--allowed-origin <origin>', 'another site whose pages may call the API; repeatable', collect)
+    .option('--retention <age>', 'delete data older than this (default: 14d)')
+    .option('--max-size <size>', 'delete the oldest logs to stay under this (default: 5GB)')
+    .option('--runbooks <dir>', "your team's Markdown, for search_knowledge and diagnoses")
+    .option('--discord-api-url <url>', 'where alerts are posted (default: https://discord.com/api)')
+    .option('--chat', 'let the admin chat in the dashboard, through the claude CLI on this machine')
+    .option('--claude-path <file>', 'the claude executable (default: claude)')
+    .option('--chat-model <name>', "the model for chat (default: the CLI's own)")
+    .option('--chat-mcp-config <file>', 'further MCP servers for chat')
+    .option('--demo', 'add the two demo servers')
+    .addHelpText('after', VARIABLES_HELP)
+    .action(async (flags: BackendFlags) => (await import('./backend.js')).backendCommand(flags));
+
+  addServerCommands(program);
+  addTokenCommands(program);
+}
+
+function addServerCommands(program: Command): void {
+  const load = (): Promise<typeof import('./server.js')> => import('./server.js');
+  const ownToken = (): Option => new Option('--token <token>', 'use this ingest token in place of a new one');
+  client(program, 'register <name>')
+    .description('register a server, and print its token and set-up guide')
+    .addOption(ownToken())
+    .action(async (name: string, options: ClientOptions) => (await load()).registerCommand(name, options));
+
+  const server = program.command('server').description('list or remove servers, or replace an ingest token');
+  client(server, 'list')
+    .description('list the registered servers')
+    .action(async (options: ClientOptions) => (await load()).listServersCommand(options));
+  client(server, 'rotate <name>')
+    .description("replace a server's ingest token; the old one stops working at once")
+    .addOption(ownToken())
+    .action(async (name: string, options: ClientOptions) => (await load()).rotateCommand(name, options));
+  client(server, 'remove <name>')
+    .description('remove a server and delete all its data')
+    .action(async (name: string, options: ClientOptions) => (await load()).removeCommand(name, options));
+}
+
+function addTokenCommands(program: Command): void {
+  const load = (): Promise<typeof import('./token.js')> => import('./token.js');
+  const token = program.command('token').description('manage the tokens of MCP clients and the dashboard');
+  client(token, 'create')
+    .description('make a read-only token, and print how to connect an MCP client with it')
+    .option('--admin', 'it may also register and remove servers, manage tokens and chat')
+    .option('--name <label>', 'whose it is, for "token list"')
+    .action(async (options: ClientOptions) => (await load()).createTokenCommand(options));
+  client(token, 'list')
+    .description('list the tokens by id')
+    .action(async (options: ClientOptions) => (await load()).listTokensCommand(options));
+  client(token, 'revoke <id>')
+    .description('stop a token from working')
+    .action(async (id: string, options: ClientOptions) => (await load()).revokeTokenCommand(id, options));
+}

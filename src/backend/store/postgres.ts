@@ -1,5 +1,8 @@
-import { type Dialect, PostgresDialect } from 'kysely';
+import { Socket } from 'node:net';
+import { CompiledQuery, type Dialect, PostgresDialect } from 'kysely';
 import pg from 'pg';
+
+const SILENCE_LIMIT_MS = 30_000;
 
 const ignore = (): void => {};
 
@@ -14,11 +17,21 @@ export function postgresDialect(databaseUrl: string): Dialect {
     types,
     max: 10,
     connectionTimeoutMillis: 5000,
-    query_timeout: 60_000,
-    keepAlive: true,
+    // pg's own query timeout would put a dead connection back in the pool, perhaps inside its transaction.
+    stream: () => {
+      const socket = new Socket();
+      return socket.setTimeout(SILENCE_LIMIT_MS, () => socket.destroy());
+    },
   });
   // A lost connection also fails its query, which is where it is handled. Unheard, these events would end the process.
   pool.on('error', ignore);
   pool.on('connect', (client) => client.on('error', ignore));
-  return new PostgresDialect({ pool });
+  // A replica that freezes or loses its network must not keep a server's row locked. JIT only slows queries this short.
+  const settings = CompiledQuery.raw(
+    `select set_config('idle_in_transaction_session_timeout', '${SILENCE_LIMIT_MS}', false), set_config('jit', 'off', false)`,
+  );
+  return new PostgresDialect({
+    pool,
+    onCreateConnection: async (connection) => void (await connection.executeQuery(settings)),
+  });
 }

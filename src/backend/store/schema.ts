@@ -46,7 +46,7 @@ export interface ServersTable {
   heartbeatAt: number | null;
   /** The forwarder's clock minus the backend's, at the latest heartbeat. */
   clockSkewMs: Generated<number>;
-  /** The latest webhook header, if it is a Discord URL. A secret. An empty header clears it; an absent one does not. */
+  /** The latest webhook header, if it is a Discord URL. A secret. An empty header clears it, as does a heartbeat with none. */
   webhook: string | null;
   /** The latest webhook header was something other than a Discord URL. */
   webhookIgnored: Generated<Flag>;

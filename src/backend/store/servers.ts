@@ -1,8 +1,11 @@
+import { SERVER_NAME_PATTERN } from '../../protocol/limits.js';
 import type { Server } from './schema.js';
 import type { Store } from './store.js';
 import { generateToken, hashToken } from './tokens.js';
 
-export function findServer({ db }: Store, name: string): Promise<Server | undefined> {
+export async function findServer({ db }: Store, name: string): Promise<Server | undefined> {
+  // No server has such a name, and PostgreSQL would fail on a NUL in it.
+  if (!SERVER_NAME_PATTERN.test(name)) return undefined;
   return db.selectFrom('servers').selectAll().where('name', '=', name).executeTakeFirst();
 }
 

@@ -1,4 +1,5 @@
 import { CamelCasePlugin, Kysely } from 'kysely';
+import { errorMessage, UserError } from '../../common/errors.js';
 import { migrate } from './migrations.js';
 import type { Database } from './schema.js';
 
@@ -21,18 +22,24 @@ export interface StoreLocation {
 
 /** Opens the database and brings its schema up to date. Close it with `store.db.destroy()`. */
 export async function openStore({ dataDir, databaseUrl }: StoreLocation): Promise<Store> {
-  const dialect = databaseUrl
-    ? (await import('./postgres.js')).postgresDialect(databaseUrl)
-    : (await import('./sqlite.js')).sqliteDialect(dataDir);
-  const store: Store = {
-    db: new Kysely<Database>({ dialect, plugins: [new CamelCasePlugin()] }),
-    dialect: databaseUrl ? 'postgres' : 'sqlite',
-  };
+  let store: Store | undefined;
   try {
+    const dialect = databaseUrl
+      ? (await import('./postgres.js')).postgresDialect(databaseUrl)
+      : (await import('./sqlite.js')).sqliteDialect(dataDir);
+    store = {
+      db: new Kysely<Database>({ dialect, plugins: [new CamelCasePlugin()] }),
+      dialect: databaseUrl ? 'postgres' : 'sqlite',
+    };
     await migrate(store);
     return store;
   } catch (error) {
-    await store.db.destroy();
-    throw error;
+    await store?.db.destroy();
+    if (error instanceof UserError) throw error;
+    throw new UserError(
+      databaseUrl
+        ? `Cannot use PostgreSQL (${errorMessage(error)}). Check that it is running, and the host, database, user and password in --database-url.`
+        : `Cannot use the database in ${dataDir} (${errorMessage(error)}). Check the folder's owner and free space, or restore a backup.`,
+    );
   }
 }

@@ -1,0 +1,78 @@
+import { randomUUID } from 'node:crypto';
+import { getRequestListener } from '@hono/node-server';
+import { Registry } from 'prom-client';
+import { createLogger, type Logger } from '../common/logger.js';
+import { installAdminToken } from './admin-token.js';
+import type { BackendContext } from './context.js';
+import { createDataFolder, withdrawUrl, writeNote } from './data-folder.js';
+import { createApp } from './http/app.js';
+import { type Listener, listen } from './http/listen.js';
+import { type BackendOptions, defaultOptions } from './options.js';
+import { registerConfiguredServers } from './registration.js';
+import { releaseLeases } from './store/leases.js';
+import { openStore } from './store/store.js';
+
+export interface Backend {
+  /** Where it listens. */
+  url: string;
+  adminToken: string;
+  context: BackendContext;
+  stop(): Promise<void>;
+}
+
+export interface Surroundings {
+  log?: Logger;
+  now?: () => number;
+}
+
+export async function startBackend(
+  given: Partial<BackendOptions>,
+  { log = createLogger(), now = Date.now }: Surroundings = {},
+): Promise<Backend> {
+  const options: BackendOptions = {
+    ...defaultOptions(),
+    ...Object.fromEntries(Object.entries(given).filter(([, value]) => value !== undefined)),
+  };
+  createDataFolder(options.dataDir);
+  const store = await openStore(options);
+  let listener: Listener | undefined;
+  const localUrl = (): string => listener?.url ?? '';
+  const context: BackendContext = {
+    store,
+    options,
+    log,
+    now,
+    telemetry: new Registry(),
+    replicaId: randomUUID(),
+    localUrl,
+    publicUrl: () => options.publicUrl ?? localUrl(),
+  };
+
+  const jobs: { stop(): unknown }[] = [];
+  let stopped: Promise<void> | undefined;
+  const stop = async (): Promise<void> => {
+    await Promise.all([listener?.close(), ...jobs.map((job) => job.stop())]);
+    // With the database away, the leases run out by themselves.
+    await releaseLeases(store, context.replicaId).catch(() => {});
+    await store.db.destroy();
+    withdrawUrl(options.dataDir, localUrl());
+  };
+
+  try {
+    let open = (): void => {};
+    const ready = new Promise<void>((resolve) => {
+      open = resolve;
+    });
+    const handle = getRequestListener(createApp(context).fetch, { overrideGlobalObjects: false });
+    // The port comes first, so that a second start which finds it taken changes no token. Requests wait for the rest.
+    listener = await listen((request, response) => void ready.then(() => handle(request, response)), options);
+    const adminToken = await installAdminToken(context);
+    await registerConfiguredServers(context);
+    writeNote(options.dataDir, 'url', listener.url);
+    open();
+    return { url: listener.url, adminToken, context, stop: () => (stopped ??= stop()) };
+  } catch (error) {
+    await stop();
+    throw error;
+  }
+}

@@ -1,0 +1,55 @@
+import { chmodSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { errorCode, errorMessage, UserError } from '../common/errors.js';
+import { defaultStateFolder } from '../common/user-folders.js';
+
+/** What a backend leaves in its data folder for clients on the same machine. */
+export type Note = 'url' | 'admin-token';
+
+export function defaultDataDir(): string {
+  return defaultStateFolder('server-doctor-backend');
+}
+
+export function createDataFolder(dataDir: string): void {
+  try {
+    mkdirSync(dataDir, { recursive: true, mode: 0o700 });
+  } catch (error) {
+    throw unusable(dataDir, error);
+  }
+  try {
+    // A folder that holds other things is not ours to close. Each of our files is private by itself.
+    if (readdirSync(dataDir).length === 0) chmodSync(dataDir, 0o700);
+  } catch {
+    // A mounted volume can be writable and yet belong to someone else.
+  }
+}
+
+export function readNote(dataDir: string, note: Note): string | undefined {
+  try {
+    return readFileSync(join(dataDir, note), 'utf8').trim() || undefined;
+  } catch (error) {
+    if (errorCode(error) === 'ENOENT') return undefined;
+    throw unusable(dataDir, error);
+  }
+}
+
+export function writeNote(dataDir: string, note: Note, text: string): void {
+  // Unchanged, it needs no room, so a backend can start on a full disk and prune.
+  if (readNote(dataDir, note) === text) return;
+  try {
+    writeFileSync(join(dataDir, note), `${text}\n`, { mode: 0o600 });
+  } catch (error) {
+    throw unusable(dataDir, error);
+  }
+}
+
+/** So that no client sends the admin token to whatever takes the port next. */
+export function withdrawUrl(dataDir: string, url: string): void {
+  if (readNote(dataDir, 'url') === url) rmSync(join(dataDir, 'url'));
+}
+
+function unusable(dataDir: string, cause: unknown): UserError {
+  return new UserError(
+    `Cannot use the data folder ${dataDir} (${errorMessage(cause)}). Run as its owner, or choose another with --data-dir.`,
+  );
+}

@@ -1,0 +1,60 @@
+import { Hono } from 'hono';
+import { bodyLimit } from 'hono/body-limit';
+import { getPath } from 'hono/utils/url';
+import { formatBytes } from '../../common/format.js';
+import type { BackendContext } from '../context.js';
+import { ping } from '../store/availability.js';
+import { adminRoutes } from './admin-routes.js';
+import { answerError, errorHandler } from './answer-error.js';
+import { ApiError } from './api-error.js';
+import { requireRole } from './auth.js';
+import { ingestRoutes } from './ingest-routes.js';
+import { logRoutes } from './log-routes.js';
+import { checkHost, checkOrigin } from './origins.js';
+
+/** Of every request but ingest. */
+const MAX_REQUEST_BYTES = 1024 * 1024;
+
+const ANY_HOST = /^\/healthz$|^\/api\/servers\/[^/]+\/ingest\//;
+
+export function createApp(context: BackendContext): Hono {
+  const { store, telemetry } = context;
+  const app = new Hono({ getPath: withoutPrefix(context.options.publicUrl) });
+  app.onError(errorHandler(context));
+  app.notFound((c) =>
+    answerError(c, new ApiError(404, 'The backend has no such route. Check the URL and the method.')),
+  );
+
+  // These answer before the checks below: they take any Host, and ingest reads its own body.
+  app.route('/', ingestRoutes(context));
+  app.get('/healthz', async (c) => {
+    await ping(store);
+    return c.json({ status: 'ok' });
+  });
+
+  const ownHost = checkHost(context);
+  app.use((c, next) => (ANY_HOST.test(c.req.path) ? next() : ownHost(c, next)));
+  app.use(checkOrigin(context));
+  app.use(
+    bodyLimit({
+      maxSize: MAX_REQUEST_BYTES,
+      onError: (c) => answerError(c, new ApiError(413, `The body is over ${formatBytes(MAX_REQUEST_BYTES)}.`)),
+    }),
+  );
+
+  app.get('/metrics', requireRole(context, 'read'), async (c) =>
+    c.body(await telemetry.metrics(), 200, { 'Content-Type': telemetry.contentType }),
+  );
+  app.route('/', adminRoutes(context));
+  app.route('/', logRoutes(context));
+  return app;
+}
+
+/** Serves each route under the public URL's path as well, for a proxy that does not strip it. */
+function withoutPrefix(publicUrl: string | undefined): (request: Request) => string {
+  const prefix = publicUrl ? getPath(new Request(`${publicUrl}/`)) : '/';
+  return (request) => {
+    const path = getPath(request);
+    return path.startsWith(prefix) ? path.slice(prefix.length - 1) : path;
+  };
+}

@@ -1,0 +1,109 @@
+import type { HttpBindings } from '@hono/node-server';
+import { type Context, Hono } from 'hono';
+import { Counter, Gauge, Histogram } from 'prom-client';
+import { plural } from '../../common/format.js';
+import { DISCORD_WEBHOOK_FORM, parseDiscordWebhook } from '../../protocol/discord-webhook.js';
+import { MAX_BODY_BYTES } from '../../protocol/limits.js';
+import { type IngestRoute, WEBHOOK_HEADER } from '../../protocol/wire.js';
+import type { BackendContext } from '../context.js';
+import { FairQueue } from '../ingest/fair-queue.js';
+import { ingestHeartbeat } from '../ingest/heartbeat.js';
+import { ingestLogs } from '../ingest/logs.js';
+import type { IngestRequest } from '../ingest/request.js';
+import { ingestHealth, ingestMetrics } from '../ingest/samples.js';
+import type { Arrival } from '../store/ingest/arrival.js';
+import { type IngestEnv, requireIngestToken } from './ingest-auth.js';
+import { decompress, readBody } from './ingest-body.js';
+import { parseJson } from './read-json.js';
+
+type Env = IngestEnv & { Bindings: HttpBindings };
+
+export function ingestRoutes(context: BackendContext): Hono<Env> {
+  const { store, log } = context;
+  const queue = new FairQueue({
+    // Half of PostgreSQL's pool, which leaves the rest to readers.
+    concurrency: store.dialect === 'sqlite' ? 1 : 5,
+    totalBytes: 8 * MAX_BODY_BYTES,
+    bytesPerSender: 2 * MAX_BODY_BYTES,
+    reservedBytes: 256 * 1024,
+  });
+  const { durations, events } = createMeters(context, queue);
+  const routes = new Hono<Env>();
+
+  function route<T>(
+    name: IngestRoute,
+    ingest: (into: typeof store, request: IngestRequest) => Promise<T>,
+    answer: (c: Context<Env>, result: T) => Response = (c) => c.text('ok'),
+  ): void {
+    routes.post(
+      `/api/servers/:name/ingest/${name}`,
+      async (c, next) => {
+        const stopTimer = durations.startTimer();
+        c.header('Accept-Encoding', 'gzip');
+        await next();
+        stopTimer({ route: name, status: c.res.status });
+      },
+      requireIngestToken(context),
+      async (c) => {
+        const server = c.get('server');
+        // The earlier forwarder leaves the header off its health checks. Only on a heartbeat does absence mean none.
+        const webhook = readWebhook(c.req.header(WEBHOOK_HEADER) ?? (name === 'heartbeat' ? '' : undefined));
+        const request = { serverId: server.id, clockSkewMs: server.clockSkewMs, receivedAt: context.now(), webhook };
+        // Each route queues apart, so a server's log backlog never holds up its own health checks.
+        const result = await queue.submit(
+          `${server.id} ${name}`,
+          (hold) => readBody(c.env.incoming, hold),
+          (bytes) =>
+            ingest(store, { ...request, body: parseJson(decompress(bytes, c.req.header('content-encoding'))) }),
+        );
+        if (webhook?.webhookIgnored && !server.webhookIgnored) {
+          log.warn(`Ignoring the webhook that ${server.name} sends: it must have the form ${DISCORD_WEBHOOK_FORM}`);
+        }
+        return answer(c, result);
+      },
+    );
+  }
+
+  route('logs', ingestLogs, (c, { accepted, repeated }) => {
+    events.inc({ outcome: 'stored' }, accepted);
+    events.inc({ outcome: 'repeated' }, repeated);
+    const message = `Stored ${plural(accepted, 'event')}${repeated > 0 ? `, skipped ${plural(repeated, 'repeat')}` : ''}.`;
+    return c.json({ serverName: c.get('server').name, acceptedCount: accepted, message });
+  });
+  route('metrics', ingestMetrics);
+  route('health', ingestHealth);
+  route('heartbeat', ingestHeartbeat);
+  return routes;
+}
+
+function readWebhook(header: string | undefined): Arrival['webhook'] {
+  if (header === undefined) return undefined;
+  if (parseDiscordWebhook(header)) return { webhook: header, webhookIgnored: 0 };
+  return { webhook: null, webhookIgnored: header ? 1 : 0 };
+}
+
+function createMeters({ telemetry }: BackendContext, queue: FairQueue): { durations: Histogram; events: Counter } {
+  const registers = [telemetry];
+  new Gauge({
+    name: 'server_doctor_ingest_queue_bytes',
+    help: 'Memory held by ingest requests that are not yet stored.',
+    registers,
+    collect() {
+      this.set(queue.bytes);
+    },
+  });
+  return {
+    durations: new Histogram({
+      name: 'server_doctor_ingest_duration_seconds',
+      help: 'Ingest requests, from arrival to answer.',
+      labelNames: ['route', 'status'],
+      registers,
+    }),
+    events: new Counter({
+      name: 'server_doctor_ingest_events_total',
+      help: 'Log events received: stored, or skipped as repeated.',
+      labelNames: ['outcome'],
+      registers,
+    }),
+  };
+}

@@ -1,0 +1,65 @@
+import { Hono } from 'hono';
+import { z } from 'zod';
+import { parseDuration } from '../../common/units.js';
+import type { BackendContext } from '../context.js';
+import { time } from '../ingest/fields.js';
+import { level } from '../ingest/logs.js';
+import { CURSOR_PATTERN, searchLogs } from '../store/log-search.js';
+import { ApiError } from './api-error.js';
+import { type BackendEnv, requireRole } from './auth.js';
+import { requireServer } from './known-server.js';
+import { validate } from './read-json.js';
+
+const DEFAULT_RANGE_MS = 3_600_000;
+const MAX_LIMIT = 10_000;
+
+const logQuery = z.object({
+  since: z.string().optional(),
+  until: z.string().optional(),
+  level: level.optional(),
+  q: z.string().max(1000).optional(),
+  group: z
+    .string()
+    .regex(/^\w{1,64}$/, "must be a group's id")
+    .optional(),
+  limit: z.coerce.number().int().min(1).default(100),
+  cursor: z.string().regex(CURSOR_PATTERN, "must be an earlier answer's nextCursor").optional(),
+  after: z.coerce.number().int().min(0).optional(),
+  total: z.stringbool().default(true),
+});
+
+export function logRoutes(context: BackendContext): Hono<BackendEnv> {
+  return new Hono<BackendEnv>().get('/api/servers/:name/logs', requireRole(context, 'read'), async (c) => {
+    const server = await requireServer(context, c.req.param('name'));
+    const query = validate(logQuery, Object.fromEntries(Object.entries(c.req.query()).filter(([, value]) => value)));
+    const now = context.now();
+    const until = query.until ? readTime('until', query.until, now) : undefined;
+    const since = query.since ? readTime('since', query.since, now) : (until ?? now) - DEFAULT_RANGE_MS;
+    if (since > (until ?? Infinity)) throw new ApiError(400, 'since: must not be later than until');
+    const page = await searchLogs(context.store, {
+      serverId: server.id,
+      since,
+      // Left open, because another replica's clock may be a little ahead.
+      until: until ?? Number.MAX_SAFE_INTEGER,
+      orArrived: !query.since && !query.until,
+      level: query.level,
+      text: query.q,
+      fingerprint: query.group,
+      after: query.after,
+      cursor: query.cursor,
+      limit: Math.min(query.limit, MAX_LIMIT),
+      maxTotal: query.total ? undefined : 0,
+      signal: c.req.raw.signal,
+    });
+    return c.json(page);
+  });
+}
+
+function readTime(name: string, text: string, now: number): number {
+  if (/^\d{1,16}$/.test(text)) return Number(text);
+  const ago = parseDuration(text);
+  const zoned = z.iso.datetime({ offset: true }).safeParse(text.replace(' ', '+')).data;
+  const parsed = time.safeParse(ago === undefined ? Date.parse(zoned ?? '') : now - ago).data;
+  if (parsed !== undefined) return parsed;
+  throw new ApiError(400, `${name}: must be epoch milliseconds, an age such as 15m, or an ISO time with its zone`);
+}

@@ -1,0 +1,30 @@
+import { z } from 'zod';
+import { MAX_EVENT_ID_LENGTH } from '../../protocol/limits.js';
+import { cleanText, storable } from './text.js';
+
+/** The end of the year 9999. */
+const MAX_TIME = 253_402_300_799_999;
+const TIME_RULE = 'must be a time in epoch milliseconds';
+
+export const time: z.ZodType<number> = z
+  .number(TIME_RULE)
+  .min(-MAX_TIME, TIME_RULE)
+  .max(MAX_TIME, TIME_RULE)
+  .overwrite(Math.floor);
+
+export const amount: z.ZodType<number> = z.number().min(0).max(Number.MAX_SAFE_INTEGER).overwrite(Math.round);
+
+export const eventId: z.ZodType<string | null | undefined> = z
+  .string()
+  .max(MAX_EVENT_ID_LENGTH, `must have at most ${MAX_EVENT_ID_LENGTH} characters`)
+  .overwrite(storable)
+  .nullish();
+
+export function text(maxLength: number): z.ZodType<string> {
+  return z.string().overwrite((value) => cleanText(value, maxLength));
+}
+
+/** Keeps the first `maxItems`, where refusing the request would lose more. */
+export function list<T>(item: z.ZodType<T>, maxItems: number): z.ZodType<T[]> {
+  return z.preprocess((value) => (Array.isArray(value) ? value.slice(0, maxItems) : value), z.array(item));
+}

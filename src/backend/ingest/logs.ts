@@ -1,0 +1,91 @@
+import { setImmediate as yieldToIo } from 'node:timers/promises';
+import { z } from 'zod';
+import { describeGroup } from '../../log-text/grouping/describe-group.js';
+import { MAX_EVENT_ID_LENGTH, MAX_MESSAGE_BYTES } from '../../protocol/limits.js';
+import { LEVELS, type Level } from '../../protocol/wire.js';
+import { placeInTime } from '../diagnosis/clock.js';
+import { lifecycleOfLog } from '../diagnosis/lifecycle.js';
+import { ApiError } from '../http/api-error.js';
+import { validate } from '../http/read-json.js';
+import { type NewEvent, storeLogs } from '../store/ingest/logs.js';
+import type { Store } from '../store/store.js';
+import { eventId, time } from './fields.js';
+import type { IngestRequest } from './request.js';
+import { cleanText } from './text.js';
+
+const WARN = LEVELS.indexOf('WARN');
+const MAX_SOURCE_LENGTH = 500;
+
+/** About 20 ms of masking and grouping. */
+const CHARACTERS_BETWEEN_YIELDS = 1_000_000;
+
+const LEVEL_ALIASES: Record<string, Level> = { WARNING: 'WARN', FATAL: 'ERROR', CRITICAL: 'ERROR', SEVERE: 'ERROR' };
+
+/** In any letter case. */
+export const level: z.ZodType<Level> = z.preprocess(
+  (value) => (typeof value === 'string' ? (LEVEL_ALIASES[value.toUpperCase()] ?? value.toUpperCase()) : value),
+  z.enum(LEVELS, `must be one of ${LEVELS.join(', ')}`),
+);
+
+const logEvent = z.object({ ts: time, level, message: z.string(), eventId, source: z.string().nullish() });
+
+export async function ingestLogs(
+  store: Store,
+  request: IngestRequest,
+): Promise<{ accepted: number; repeated: number }> {
+  const { body, serverId, receivedAt, clockSkewMs } = request;
+  if (!Array.isArray(body)) throw new ApiError(400, 'The body must be a JSON array of events.');
+  // `check` tries its token with an empty batch, which must not make a silent server look alive.
+  if (body.length === 0) return { accepted: 0, repeated: 0 };
+  const sent = body.map((event, index) => validate(logEvent, event, `events[${index}]`));
+  const times = placeInTime(
+    sent.map(({ ts }) => ts),
+    receivedAt,
+    clockSkewMs,
+  );
+
+  const distinctId = createIdDistinguisher();
+  const sources = new Map<string, string>();
+  const events: NewEvent[] = [];
+  let characters = 0;
+  for (const event of sent) {
+    const message = cleanText(event.message, MAX_MESSAGE_BYTES);
+    const severity = LEVELS.indexOf(event.level);
+    if (event.source && !sources.has(event.source))
+      sources.set(event.source, cleanText(event.source, MAX_SOURCE_LENGTH));
+    events.push({
+      serverId,
+      seq: 0,
+      ts: event.ts,
+      at: times[events.length] ?? receivedAt,
+      receivedAt,
+      severity,
+      fingerprint: null,
+      eventId: event.eventId ? distinctId(event.eventId) : null,
+      source: sources.get(event.source ?? '') ?? null,
+      message,
+      group: severity >= WARN ? describeGroup(message) : undefined,
+      lifecycle: lifecycleOfLog(message),
+    });
+    characters += event.message.length;
+    if (characters > CHARACTERS_BETWEEN_YIELDS) {
+      characters = 0;
+      await yieldToIo();
+    }
+  }
+  const accepted = await storeLogs(store, request, events);
+  return { accepted, repeated: events.length - accepted };
+}
+
+/**
+ * The earlier forwarder gives identical lines one id. Numbering them keeps each, and numbers a retry the same way.
+ * The padding makes a numbered id longer than any that a sender may use.
+ */
+function createIdDistinguisher(): (id: string) => string {
+  const seen = new Map<string, number>();
+  return (id) => {
+    const earlier = seen.get(id) ?? 0;
+    seen.set(id, earlier + 1);
+    return earlier === 0 ? id : `${id.padEnd(MAX_EVENT_ID_LENGTH)}#${earlier}`;
+  };
+}

@@ -1,0 +1,19 @@
+import { sql } from 'kysely';
+import { errorCode, errorMessage } from '../../common/errors.js';
+import type { Store } from './store.js';
+
+// The network's codes, then PostgreSQL's classes: connection, sign-in, no such database, rollback, resources,
+// shutdown, I/O, and read-only after a failover.
+const PASSING_CODES = /^(?:E(?:CONN|HOST|NET|PIPE|TIMEDOUT|NOTFOUND|AI_|NOENT)|08|28|3D|40|53|57|58|25006|25P03)/;
+// pg and SQLite say these in words only.
+const PASSING_MESSAGES =
+  /^Connection terminated|^timeout exceeded|is not queryable|database is locked|disk is full|disk I\/O error/;
+
+/** Whether the database is away, busy or full, so that the same request may succeed later. */
+export function isUnavailable(error: unknown): boolean {
+  return PASSING_CODES.test(errorCode(error) ?? '') || PASSING_MESSAGES.test(errorMessage(error));
+}
+
+export async function ping({ db }: Store): Promise<void> {
+  await sql`select 1`.execute(db);
+}

@@ -1,0 +1,69 @@
+import { LEVELS } from '../../../protocol/wire.js';
+import type { EventsTable, MinuteCounts } from '../schema.js';
+import { minuteOf } from '../seq-slices.js';
+import { chunks, merging } from '../sql-helpers.js';
+import type { Store } from '../store.js';
+import type { Arrival } from './arrival.js';
+import { mergeTallies, partition, tally } from './tally.js';
+
+const HOUR_MS = 3_600_000;
+const hourOf = (time: number): number => Math.floor(time / HOUR_MS) * HOUR_MS;
+
+/** Adds new events to the counts by level and by group, which readers use in place of the events. */
+export async function addToCounts(
+  { db }: Store,
+  { serverId, receivedAt }: Arrival,
+  events: EventsTable[],
+): Promise<void> {
+  const minuteCounts = (part: [EventsTable, ...EventsTable[]]): MinuteCounts => ({
+    serverId,
+    minute: minuteOf(part[0].at),
+    receivedMinute: minuteOf(receivedAt),
+    ...tally(part),
+  });
+
+  const byLevel = partition(events, ({ at, severity }) => Math.floor(at / 60_000) * LEVELS.length + severity);
+  for (const parts of chunks(byLevel)) {
+    await db
+      .insertInto('levelMinutes')
+      .values(parts.map((part) => ({ ...minuteCounts(part), severity: part[0].severity })))
+      .onConflict((conflict) =>
+        conflict
+          .columns(['serverId', 'minute', 'receivedMinute', 'severity'])
+          .doUpdateSet(mergeTallies('levelMinutes')),
+      )
+      .execute();
+  }
+
+  const grouped = events.filter((event): event is EventsTable & { fingerprint: string } => event.fingerprint !== null);
+  for (const parts of chunks(partition(grouped, ({ at, fingerprint }) => `${minuteOf(at)} ${fingerprint}`))) {
+    await db
+      .insertInto('groupMinutes')
+      .values(parts.map((part) => ({ ...minuteCounts(part), fingerprint: part[0].fingerprint })))
+      .onConflict((conflict) =>
+        conflict
+          .columns(['serverId', 'minute', 'receivedMinute', 'fingerprint'])
+          .doUpdateSet(mergeTallies('groupMinutes')),
+      )
+      .execute();
+  }
+
+  for (const parts of chunks(partition(grouped, ({ at, fingerprint }) => `${hourOf(at)} ${fingerprint}`))) {
+    await db
+      .insertInto('groupHours')
+      .values(
+        parts.map((part) => ({
+          serverId,
+          hour: hourOf(part[0].at),
+          fingerprint: part[0].fingerprint,
+          count: part.length,
+        })),
+      )
+      .onConflict((conflict) =>
+        conflict
+          .columns(['serverId', 'hour', 'fingerprint'])
+          .doUpdateSet({ count: merging('groupHours').sum('count') }),
+      )
+      .execute();
+  }
+}

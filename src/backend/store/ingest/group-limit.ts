@@ -1,0 +1,70 @@
+import type { GroupDescription } from '../../../log-text/grouping/describe-group.js';
+import { LEVELS } from '../../../protocol/wire.js';
+import { chunks } from '../sql-helpers.js';
+import type { Store } from '../store.js';
+import type { Arrival } from './arrival.js';
+import type { GroupedEvent } from './logs.js';
+import { partition } from './tally.js';
+
+/** A new group needs its server to have fewer than this, so a flood of one kind leaves room for the more telling kinds. */
+export const GROUP_LIMITS = { warning: 1000, error: 1500, exception: 2000 } as const;
+
+/** A group that has been quiet for this long may give up its place. */
+export const GROUP_QUIET_MS: number = 10 * 60_000;
+
+const OTHER_WARNINGS: GroupDescription = {
+  fingerprint: '000000000001',
+  title: 'Other warnings (too many kinds to group)',
+};
+const OTHER_ERRORS: GroupDescription = { fingerprint: '000000000002', title: 'Other errors (too many kinds to group)' };
+
+const isError = ({ severity }: GroupedEvent): boolean => LEVELS[severity] === 'ERROR';
+
+function limitFor(event: GroupedEvent): number {
+  return GROUP_LIMITS[!isError(event) ? 'warning' : event.group.rootCause ? 'exception' : 'error'];
+}
+
+/** Bounds a server's groups: events of a group that finds no room move to a catch-all group. */
+export async function admitGroups(store: Store, arrival: Arrival, events: GroupedEvent[]): Promise<void> {
+  const groups = store.db.selectFrom('logGroups').where('serverId', '=', arrival.serverId);
+  const parts = partition(events, ({ group }) => group.fingerprint);
+  const known = new Set<string>();
+  for (const fingerprints of chunks(parts.map(([{ group }]) => group.fingerprint))) {
+    const rows = await groups.select('fingerprint').where('fingerprint', 'in', fingerprints).execute();
+    for (const { fingerprint } of rows) known.add(fingerprint);
+  }
+  const newcomers = parts.filter(([{ group }]) => !known.has(group.fingerprint)).sort((a, b) => b.length - a.length);
+  if (newcomers.length === 0) return;
+
+  let { count } = await groups.select((eb) => eb.fn.countAll<number>().as('count')).executeTakeFirstOrThrow();
+  const lowestLimit = newcomers.reduce((lowest, [first]) => Math.min(lowest, limitFor(first)), Infinity);
+  const excess = count + newcomers.length - lowestLimit;
+  if (excess > 0) count -= await evictQuietGroups(store, arrival, excess, known);
+  for (const part of newcomers) {
+    if (count < limitFor(part[0])) count++;
+    else for (const event of part) event.group = isError(event) ? OTHER_ERRORS : OTHER_WARNINGS;
+  }
+}
+
+/** The rarest go first. Their events and counts stay. */
+async function evictQuietGroups(
+  { db }: Store,
+  { serverId, receivedAt }: Arrival,
+  wanted: number,
+  spared: Set<string>,
+): Promise<number> {
+  const quiet = await db
+    .selectFrom('logGroups')
+    .select('fingerprint')
+    .where('serverId', '=', serverId)
+    .where('lastReceivedAt', '<', receivedAt - GROUP_QUIET_MS)
+    .orderBy('count')
+    .orderBy('lastReceivedAt')
+    .limit(wanted)
+    .execute();
+  const evicted = quiet.map(({ fingerprint }) => fingerprint).filter((fingerprint) => !spared.has(fingerprint));
+  if (evicted.length > 0) {
+    await db.deleteFrom('logGroups').where('serverId', '=', serverId).where('fingerprint', 'in', evicted).execute();
+  }
+  return evicted.length;
+}

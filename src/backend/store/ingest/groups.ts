@@ -1,0 +1,46 @@
+import type { GroupsTable } from '../schema.js';
+import { chunks, merging } from '../sql-helpers.js';
+import type { Store } from '../store.js';
+import type { Arrival } from './arrival.js';
+import type { GroupedEvent } from './logs.js';
+import { mergeTallies, partition, tally } from './tally.js';
+
+/** A group keeps the title of its first event. */
+export async function addToGroups(
+  { db }: Store,
+  { serverId, receivedAt }: Arrival,
+  events: GroupedEvent[],
+): Promise<void> {
+  const groups = partition(events, ({ group }) => group.fingerprint).map((part): GroupsTable => {
+    const [{ group, source, message }] = part;
+    return {
+      serverId,
+      fingerprint: group.fingerprint,
+      severity: part.reduce((highest, { severity }) => Math.max(highest, severity), 0),
+      title: group.title,
+      rootCause: group.rootCause ?? null,
+      appFrame: group.appFrame ?? null,
+      ...tally(part),
+      firstReceivedAt: receivedAt,
+      lastReceivedAt: receivedAt,
+      source,
+      firstSample: message,
+      lastSample: part.at(-1)?.message ?? message,
+    };
+  });
+  const { greatest } = merging('logGroups');
+  for (const chunk of chunks(groups)) {
+    await db
+      .insertInto('logGroups')
+      .values(chunk)
+      .onConflict((conflict) =>
+        conflict.columns(['serverId', 'fingerprint']).doUpdateSet((eb) => ({
+          ...mergeTallies('logGroups'),
+          severity: greatest('severity'),
+          lastReceivedAt: greatest('lastReceivedAt'),
+          lastSample: eb.ref('excluded.lastSample'),
+        })),
+      )
+      .execute();
+  }
+}

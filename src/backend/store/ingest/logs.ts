@@ -1,0 +1,85 @@
+import type { GroupDescription } from '../../../log-text/grouping/describe-group.js';
+import type { EventsTable, LifecycleTable } from '../schema.js';
+import { chunks } from '../sql-helpers.js';
+import type { Store } from '../store.js';
+import { type Arrival, commitArrival } from './arrival.js';
+import { addToCounts } from './counts.js';
+import { admitGroups } from './group-limit.js';
+import { addToGroups } from './groups.js';
+import { insertEvents } from './insert-events.js';
+
+/** `seq` and `fingerprint` are set as it is stored. */
+export interface NewEvent extends EventsTable {
+  group: GroupDescription | undefined;
+  lifecycle: Pick<LifecycleTable, 'kind' | 'subject' | 'detail'> | undefined;
+}
+
+export type GroupedEvent = NewEvent & { group: GroupDescription };
+
+const isGrouped = (event: NewEvent): event is GroupedEvent => event.group !== undefined;
+
+/** Returns how many of `events` were new. Repeats change nothing. */
+export async function storeLogs(outer: Store, arrival: Arrival, events: NewEvent[]): Promise<number> {
+  const { serverId, receivedAt } = arrival;
+  let fresh: NewEvent[] = [];
+  await commitArrival(outer, arrival, async (store, { lastSeq, firstLogAt, newestLogAt }) => {
+    await admitGroups(store, arrival, events.filter(isGrouped));
+    events.forEach((event, index) => {
+      event.seq = lastSeq + index + 1;
+      event.fingerprint = event.group?.fingerprint ?? null;
+    });
+    const inserted = await insertEvents(store, events);
+    if (inserted === 0) return {};
+    fresh = inserted === events.length ? events : await keepInserted(store, serverId, lastSeq, events);
+
+    const grouped = fresh.filter(isGrouped);
+    await addToCounts(store, arrival, fresh);
+    await addToGroups(store, arrival, grouped);
+    await storeLifecycle(
+      store,
+      fresh
+        .filter((event) => event.lifecycle)
+        .flatMap(({ lifecycle, ts, at }) => (lifecycle ? { ...lifecycle, serverId, ts, at, receivedAt } : [])),
+    );
+
+    const newest = fresh.reduce((best, event) => (event.at >= best.at ? event : best));
+    return {
+      lastSeq: lastSeq + events.length,
+      lastLogAt: receivedAt,
+      firstLogAt: fresh.reduce((first, { at }) => Math.min(first, at), firstLogAt ?? Infinity),
+      ...(grouped.length > 0 && { lastErrorAt: receivedAt }),
+      ...(newest.at >= (newestLogAt ?? -Infinity) && {
+        newestLogAt: newest.at,
+        newestLogTs: newest.ts,
+        newestLogReceivedAt: receivedAt,
+      }),
+    };
+  });
+  return fresh.length;
+}
+
+async function keepInserted(
+  { db }: Store,
+  serverId: number,
+  afterSeq: number,
+  events: NewEvent[],
+): Promise<NewEvent[]> {
+  const rows = await db
+    .selectFrom('events')
+    .select('seq')
+    .where('serverId', '=', serverId)
+    .where('seq', '>', afterSeq)
+    .execute();
+  const inserted = new Set(rows.map(({ seq }) => seq));
+  return events.filter(({ seq }) => inserted.has(seq));
+}
+
+export async function storeLifecycle({ db }: Store, marks: LifecycleTable[]): Promise<void> {
+  for (const chunk of chunks(marks)) {
+    await db
+      .insertInto('lifecycle')
+      .values(chunk)
+      .onConflict((conflict) => conflict.doNothing())
+      .execute();
+  }
+}

@@ -1,0 +1,75 @@
+import { defaultDataDir, readNote } from '../backend/data-folder.js';
+import { errorMessage, UserError } from '../common/errors.js';
+import { isLoopbackHost, isPublicPlainHttp } from '../common/private-host.js';
+import { parseSwitch } from '../common/units.js';
+
+export interface ClientOptions {
+  dataDir?: string;
+}
+
+export interface BackendConnection {
+  /** With no trailing slash. */
+  url: string;
+  token: string;
+}
+
+export function dataDirOf({ dataDir }: ClientOptions, env: NodeJS.ProcessEnv = process.env): string {
+  return dataDir || env.SERVER_DOCTOR_DATA_DIR || defaultDataDir();
+}
+
+/** From the environment, else from the data folder of a backend on this machine. Throws a UserError that says what to set. */
+export function findBackend(options: ClientOptions = {}, env: NodeJS.ProcessEnv = process.env): BackendConnection {
+  const dataDir = dataDirOf(options, env);
+  const address = env.SERVER_DOCTOR_URL?.trim() || readNote(dataDir, 'url');
+  if (!address) {
+    throw new UserError(
+      `No backend is running on the data folder ${dataDir}. Start one with "server-doctor-forwarder backend", ` +
+        'name its folder with --data-dir, or set SERVER_DOCTOR_URL and SERVER_DOCTOR_TOKEN.',
+    );
+  }
+  const url = URL.parse(address);
+  if (!url || !/^https?:$/.test(url.protocol) || url.username) {
+    throw new UserError('SERVER_DOCTOR_URL must be a URL such as https://doctor.example.com', 2);
+  }
+  if (env.SERVER_DOCTOR_URL && isPublicPlainHttp(url) && !parseSwitch(env.ALLOW_PLAIN_HTTP ?? '')) {
+    throw new UserError(
+      `The token would reach ${url.host} unencrypted. Use https in SERVER_DOCTOR_URL, or set ALLOW_PLAIN_HTTP=true.`,
+      2,
+    );
+  }
+  // This machine's admin token is never sent to another machine's backend.
+  const isLocal = !env.SERVER_DOCTOR_URL || isLoopbackHost(url.hostname);
+  const token =
+    env.SERVER_DOCTOR_TOKEN?.trim() ||
+    env.SERVER_DOCTOR_ADMIN_TOKEN?.trim() ||
+    (isLocal ? readNote(dataDir, 'admin-token') : undefined);
+  if (!token || /[^\x21-\x7e]/.test(token)) {
+    throw new UserError('Set SERVER_DOCTOR_TOKEN to a token from "server-doctor-forwarder token create".', 2);
+  }
+  return { url: `${url.origin}${url.pathname}`.replace(/(?:\/mcp)?\/*$/, ''), token };
+}
+
+/** One JSON call. Any failure is a UserError, in the backend's own words where it gave some. */
+export async function callBackend<Answer>(
+  options: ClientOptions,
+  method: string,
+  path: string,
+  body?: unknown,
+): Promise<Answer> {
+  const { url, token } = findBackend(options);
+  const response = await fetch(url + path, {
+    method,
+    headers: { authorization: `Bearer ${token}`, 'content-type': 'application/json' },
+    body: body === undefined ? undefined : JSON.stringify(body),
+    redirect: 'manual',
+    signal: AbortSignal.timeout(30_000),
+  }).catch((error: Error) => {
+    throw new UserError(
+      `Cannot reach the backend at ${url} (${errorMessage(error.cause ?? error)}). Start it, or correct SERVER_DOCTOR_URL.`,
+    );
+  });
+  const answer = (await response.json().catch(() => undefined)) as { message?: unknown } | undefined;
+  if (response.ok && answer) return answer as Answer;
+  if (typeof answer?.message === 'string') throw new UserError(answer.message, response.status === 400 ? 2 : 1);
+  throw new UserError(`${url} answered HTTP ${response.status}, and not as a backend does. Check SERVER_DOCTOR_URL.`);
+}

@@ -1,0 +1,45 @@
+import { join } from 'node:path';
+import { type Backend, startBackend } from '../backend/backend.js';
+import { defaultDataDir } from '../backend/data-folder.js';
+import { listServers } from '../backend/store/servers.js';
+import { printable } from '../common/format.js';
+import { VERSION } from '../common/package-info.js';
+import { isLoopbackHost } from '../common/private-host.js';
+import { stopSignal } from '../common/stop-signal.js';
+import { type BackendFlags, readBackendFlags } from './backend-flags.js';
+
+export async function backendCommand(flags: BackendFlags): Promise<void> {
+  const { demo: _demo, ...options } = readBackendFlags(flags);
+  const backend = await startBackend(options);
+  const stopping = stopSignal();
+  try {
+    console.log(printable(await welcome(backend)));
+    await stopping;
+  } finally {
+    await backend.stop();
+  }
+}
+
+async function welcome({ url, context }: Backend): Promise<string> {
+  const { dataDir, adminToken, host, publicUrl } = context.options;
+  const base = context.publicUrl();
+  const localOnly = host !== '0.0.0.0' && isLoopbackHost(host);
+  const hasServers = (await listServers(context.store)).some((server) => !server.demo);
+  const command = (words: string): string =>
+    `server-doctor-forwarder ${words}${dataDir === defaultDataDir() ? '' : ` --data-dir ${shellWord(dataDir)}`}`;
+  return [
+    `Server Doctor ${VERSION} is listening on ${url}${localOnly ? ' (this machine only)' : ` (--host ${host})`}`,
+    `  Dashboard    ${base}/`,
+    `  MCP          ${base}/mcp`,
+    `  Data         ${context.store.dialect === 'postgres' ? 'PostgreSQL' : dataDir}`,
+    `  Admin token  in ${adminToken ? 'SERVER_DOCTOR_ADMIN_TOKEN' : join(dataDir, 'admin-token')}`,
+    ...(localOnly || publicUrl ? [] : ['  Other machines can send data. To read from them too, set --public-url.']),
+    '',
+    ...(hasServers ? [] : [`Next, add a server:      ${command('register NAME')}`]),
+    `Connect an MCP client:   ${command('token create')}`,
+  ].join('\n');
+}
+
+function shellWord(text: string): string {
+  return /^[\w./-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
+}
