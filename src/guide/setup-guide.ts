@@ -1,3 +1,4 @@
+import { VERSION } from '../common/package-info.js';
 import { isLoopbackHost } from '../common/private-host.js';
 import { type ConfigValues, fillConfig, readExample, sidecarCompose } from './example-files.js';
 import { RECIPES, type Stack } from './stacks.js';
@@ -19,7 +20,8 @@ const COMPOSE_STEPS = `docker compose up --detach --build
 docker compose exec forwarder server-doctor-forwarder check`;
 
 // Packed first, because a global install of a folder only links to it.
-const SYSTEMD_STEPS = `sudo npm install --global "./$(npm pack --silent SOURCE)"
+const SYSTEMD_STEPS = `npm pack SOURCE
+sudo npm install --global ./server-doctor-forwarder-${VERSION}.tgz
 sudo useradd --system --user-group --shell /usr/sbin/nologin server-doctor
 sudo install -D -m 644 forwarder.yml /etc/server-doctor/forwarder.yml
 sudo install -m 600 .env /etc/server-doctor/forwarder.env
