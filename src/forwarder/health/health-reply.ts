@@ -29,7 +29,9 @@ export function readHealthReply({ status: httpStatus, body }: GetReply): HealthR
   const status = succeeded || stated === 'OUT_OF_SERVICE' ? (stated ?? 'DOWN') : 'DOWN';
   const failed = failedComponents(report, []);
   // An error page says nothing that its status does not.
-  const detail = failed.join(', ') || (body.trimStart().startsWith('<') ? '' : body.trim());
+  const text = body.trimStart().startsWith('<') ? '' : body.trim();
+  // A line each, so that masking one component's reason cannot swallow the next one's name.
+  const detail = failed.join('\n| ') || text;
   return { status, message: `HTTP ${httpStatus}${detail && `: ${detail}`}` };
 }
 

@@ -75,7 +75,7 @@ describe('a reply', () => {
       },
     });
     const { message } = await probe(url);
-    expect(message).toMatch(/^HTTP 503: db\/orders is DOWN \(no connection for password=.*, redis is DOWN$/);
+    expect(message).toMatch(/^HTTP 503: db\/orders is DOWN \(no connection for password=.* \| redis is DOWN$/);
     expect(message).not.toContain('hunter2x');
   });
 
