@@ -16,7 +16,7 @@ export interface ChatTurn {
 }
 
 export type ChatFailureCode =
-  'cli_missing' | 'login' | 'cli_failed' | 'mcp_unreachable' | 'timeout' | 'too_long' | 'interrupted';
+  'cli_missing' | 'login' | 'cli_failed' | 'mcp_unreachable' | 'timeout' | 'too_long' | 'interrupted' | 'internal';
 
 /** `type` is also the name of the server-sent event. A stream ends with one `done` or one `error`. */
 export type ChatEvent =

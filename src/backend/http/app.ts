@@ -2,6 +2,7 @@ import { Hono } from 'hono';
 import { bodyLimit } from 'hono/body-limit';
 import { getPath } from 'hono/utils/url';
 import { formatBytes } from '../../common/format.js';
+import { chatRoutes } from '../chat/routes.js';
 import type { BackendContext } from '../context.js';
 import { ping } from '../store/availability.js';
 import { adminRoutes } from './admin-routes.js';
@@ -47,6 +48,7 @@ export function createApp(context: BackendContext): Hono {
   );
   app.route('/', adminRoutes(context));
   app.route('/', logRoutes(context));
+  app.route('/', chatRoutes(context));
   return app;
 }
 

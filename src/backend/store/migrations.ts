@@ -1,12 +1,17 @@
 import { type Kysely, sql } from 'kysely';
 import { UserError } from '../../common/errors.js';
 import { createAlertTables } from './alerts/tables.js';
+import { createChatTables } from './chat/migration.js';
 import { createCoreTables } from './core-migration.js';
 import type { Database } from './schema.js';
 import type { Dialect, Store } from './store.js';
 
 /** The schema's version is the number of these that have run. Append only. */
-const MIGRATIONS: ((db: Kysely<Database>, dialect: Dialect) => Promise<void>)[] = [createCoreTables, createAlertTables];
+const MIGRATIONS: ((db: Kysely<Database>, dialect: Dialect) => Promise<void>)[] = [
+  createCoreTables,
+  createAlertTables,
+  createChatTables,
+];
 
 const MIGRATION_LOCK = 0x5d0c_0001;
 

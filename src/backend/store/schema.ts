@@ -1,6 +1,7 @@
 import type { Generated, Selectable } from 'kysely';
 import type { HealthStatus, MetricScope } from '../../protocol/wire.js';
 import type { AlertTables } from './alerts/tables.js';
+import type { ChatTables } from './chat/history.js';
 
 // Names are camelCase here and snake_case in the database, so also in raw SQL. Times are epoch milliseconds.
 
@@ -172,7 +173,7 @@ export interface LeasesTable {
   expiresAt: number;
 }
 
-export interface Database extends AlertTables {
+export interface Database extends AlertTables, ChatTables {
   servers: ServersTable;
   /** Ids whose bulk rows are still being deleted. */
   removedServers: { serverId: number };

@@ -1,0 +1,82 @@
+import { Hono } from 'hono';
+import { streamSSE } from 'hono/streaming';
+import { z } from 'zod';
+import { errorMessage } from '../../common/errors.js';
+import { SERVER_NAME_PATTERN } from '../../protocol/limits.js';
+import type { BackendContext } from '../context.js';
+import { ApiError } from '../http/api-error.js';
+import { type BackendEnv, requireRole } from '../http/auth.js';
+import { readJson, validate } from '../http/read-json.js';
+import { time } from '../ingest/fields.js';
+import { chatHistory } from '../store/chat/history.js';
+import { type ChatEvent, chatError, MAX_QUESTION_LENGTH } from './events.js';
+import { loadFurtherServers } from './mcp-config.js';
+import { chatMetrics } from './metrics.js';
+import { takeTurn } from './turn.js';
+
+/** On each replica. A run is a process of several hundred megabytes. */
+const MAX_RUNS = 2;
+/** Proxies close a connection that is silent for a minute. */
+const KEEP_ALIVE_MS = 15_000;
+
+const sessionId = z
+  .string()
+  .regex(/^[\w.:-]{1,128}$/, 'must be up to 128 letters, digits, dots, colons, dashes or underscores');
+const requestSchema = z.object({
+  sessionId,
+  message: z
+    .string()
+    .trim()
+    .min(1, 'must not be empty')
+    .max(MAX_QUESTION_LENGTH, `must be at most ${MAX_QUESTION_LENGTH} characters`),
+  // Only a hint, so a wrong one is dropped.
+  viewing: z
+    .object({ serverName: z.string().regex(SERVER_NAME_PATTERN), since: time, until: time })
+    .optional()
+    .catch(undefined),
+});
+
+export function chatRoutes(context: BackendContext): Hono<BackendEnv> {
+  const { options, log } = context;
+  const furtherServers = loadFurtherServers(options.chatMcpConfig);
+  const { runs, failures, duration } = chatMetrics(context.telemetry);
+  const admin = requireRole(context, 'admin');
+  let running = 0;
+
+  return new Hono<BackendEnv>()
+    .get('/api/chat/sessions/:id', admin, async (c) =>
+      c.json(await chatHistory(context.store, validate(sessionId, c.req.param('id'), 'sessionId'), context.now())),
+    )
+    .post('/api/chat/message', admin, async (c) => {
+      if (!options.chat) {
+        throw new ApiError(
+          403,
+          'Chat is off. Start the backend with --chat, or connect another MCP client with: server-doctor-forwarder token create',
+        );
+      }
+      const request = await readJson(c, requestSchema);
+      if (running >= MAX_RUNS)
+        throw new ApiError(429, `${MAX_RUNS} questions are already being answered. Ask again when one has ended.`);
+      running++;
+      runs.inc();
+      const stopTimer = duration.startTimer();
+
+      c.header('X-Accel-Buffering', 'no');
+      return streamSSE(c, async (stream) => {
+        const onEvent = (event: ChatEvent): Promise<void> =>
+          stream.writeSSE({ event: event.type, data: JSON.stringify(event) });
+        const keepAlive = setInterval(() => stream.write(':\n\n'), KEEP_ALIVE_MS);
+        const closing = await takeTurn(context, { request, furtherServers, signal: c.req.raw.signal, onEvent }).catch(
+          (error) => {
+            if (!c.req.raw.signal.aborted) log.error(`Chat failed: ${errorMessage(error)}`);
+            return chatError('internal', 'The backend could not finish this question. Its log says why.');
+          },
+        );
+        clearInterval(keepAlive);
+        running--;
+        stopTimer();
+        if (closing.type === 'error') failures.inc({ reason: closing.code });
+        await onEvent(closing);
+      });
+    });
+}

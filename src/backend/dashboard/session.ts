@@ -1,0 +1,50 @@
+import { type Context, Hono } from 'hono';
+import { deleteCookie, getCookie, setCookie } from 'hono/cookie';
+import type { CookieOptions } from 'hono/utils/cookie';
+import { z } from 'zod';
+import type { BackendContext } from '../context.js';
+import { ApiError } from '../http/api-error.js';
+import { SESSION_COOKIE } from '../http/auth.js';
+import { readJson } from '../http/read-json.js';
+import { findToken } from '../store/tokens.js';
+import type { Session } from './types.js';
+
+const SIGNED_IN_SECONDS = 30 * 24 * 3600;
+
+const signInSchema = z.object({ token: z.string().trim() });
+
+export function sessionRoutes(context: BackendContext): Hono {
+  const cookieOptions = (c: Context): CookieOptions => ({
+    httpOnly: true,
+    // A link from Discord still works: the page needs no cookie, and its own requests are same-site.
+    sameSite: 'Strict',
+    // Origin has the scheme that the browser sees, whatever a proxy did on the way.
+    secure: (c.req.header('origin') ?? context.publicUrl()).startsWith('https:'),
+    // The browser then keeps it to the folder of this route, /api under any prefix, away from the host's other apps.
+    path: undefined,
+  });
+  const sessionOf = async (token: string | undefined): Promise<Session | null> => {
+    const caller = token && (await findToken(context.store, token, context.now()));
+    return caller
+      ? { admin: caller.role === 'admin', chat: context.options.chat, mcpUrl: `${context.publicUrl()}/mcp` }
+      : null;
+  };
+
+  // Being signed out is an answer, not an error.
+  return new Hono()
+    .get('/api/session', async (c) =>
+      c.json(await sessionOf(getCookie(c, SESSION_COOKIE)), 200, { 'Cache-Control': 'no-store' }),
+    )
+    .post('/api/session', async (c) => {
+      const { token } = await readJson(c, signInSchema);
+      const session = await sessionOf(token);
+      if (!session)
+        throw new ApiError(401, "This token is unknown or revoked. A server's ingest token cannot sign in.");
+      setCookie(c, SESSION_COOKIE, token, { ...cookieOptions(c), maxAge: SIGNED_IN_SECONDS });
+      return c.json(session);
+    })
+    .delete('/api/session', (c) => {
+      deleteCookie(c, SESSION_COOKIE, cookieOptions(c));
+      return c.body(null, 204);
+    });
+}

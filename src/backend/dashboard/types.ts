@@ -1,0 +1,32 @@
+// What the dashboard's own routes answer. The browser imports this file too.
+import type { Level } from '../../protocol/wire.js';
+import type { ContainerReport, Diagnosis, ServerCharts, ServerSummary } from '../diagnosis/types.js';
+
+export interface Session {
+  admin: boolean;
+  chat: boolean;
+  mcpUrl: string;
+}
+
+export interface ServerList {
+  /** The backend's clock. */
+  now: number;
+  servers: ServerSummary[];
+}
+
+export interface ServerOverview {
+  now: number;
+  /** With its most telling groups only. */
+  diagnosis: Diagnosis;
+  groupCount: number;
+  charts: ServerCharts;
+  containers: ContainerReport | null;
+}
+
+/** The part of the log route's answer that the dashboard reads. */
+export interface LogList {
+  events: { id: number; at: number; level: Level; message: string; source?: string; group?: string }[];
+  total: number;
+  nextCursor?: string;
+  tail: number;
+}

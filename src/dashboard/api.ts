@@ -1,0 +1,41 @@
+/** The backend's root, with any path prefix: this script is served from its `assets/`. */
+export const ROOT_URL: URL = new URL('..', import.meta.url);
+
+/** Gets a `signed-out` event when the backend no longer takes the cookie. */
+export const sessionEvents: EventTarget = new EventTarget();
+
+export class ApiError extends Error {
+  /** 0 with no reply. */
+  readonly status: number;
+
+  constructor(status: number, message: string) {
+    super(message);
+    this.status = status;
+  }
+}
+
+interface Call {
+  method?: 'POST' | 'DELETE';
+  body?: object;
+  signal?: AbortSignal;
+}
+
+export async function request(path: string, { method, body, signal }: Call = {}): Promise<Response> {
+  const init = body && { body: JSON.stringify(body), headers: { 'content-type': 'application/json' } };
+  const response = await fetch(new URL(`api/${path}`, ROOT_URL), { method, signal, ...init }).catch(() => {
+    throw new ApiError(0, 'The backend cannot be reached. Check your connection, and that it is running.');
+  });
+  if (response.ok) return response;
+  if (response.status === 401) sessionEvents.dispatchEvent(new Event('signed-out'));
+  // A proxy's error page is not JSON.
+  const refusal = await response.json().catch(() => undefined);
+  throw new ApiError(response.status, refusal?.message ?? `The backend answered with HTTP ${response.status}.`);
+}
+
+export async function requestJson<T>(path: string, call?: Call): Promise<T> {
+  return (await request(path, call)).json();
+}
+
+export function serverPath(name: string, rest: string): string {
+  return `servers/${encodeURIComponent(name)}/${rest}`;
+}

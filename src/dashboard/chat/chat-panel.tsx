@@ -1,0 +1,67 @@
+import type { VNode } from 'preact';
+import { useEffect, useRef } from 'preact/hooks';
+import type { Session } from '../../backend/dashboard/types.js';
+import type { Route } from '../route.js';
+import { CodeBlock } from '../ui/code-block.js';
+import { IconButton } from '../ui/icon.js';
+import { Conversation } from './conversation.js';
+
+/** Below this width the panel covers the page; styles/chat.css has the same figure. */
+const coversPage = matchMedia('(width < 900px)');
+
+interface ChatPanelProps {
+  open: boolean;
+  close(): void;
+  route: Route;
+  session: Session;
+}
+
+/** Stays mounted while closed, so that an answer goes on arriving. */
+export function ChatPanel({ open, close, route, session }: ChatPanelProps): VNode {
+  const panel = useRef<HTMLElement>(null);
+  useEffect(() => {
+    if (open) (panel.current?.querySelector('textarea') ?? panel.current)?.focus();
+  }, [open]);
+  return (
+    <aside
+      ref={panel}
+      class="chat"
+      aria-label="Chat"
+      tabIndex={-1}
+      hidden={!open}
+      onKeyDown={(event) => event.key === 'Escape' && close()}
+      onClick={(event) => coversPage.matches && (event.target as Element).closest('a') && close()}
+    >
+      <header>
+        <h2>Ask the doctor</h2>
+        <IconButton name="close" label="Close chat" onClick={close} />
+      </header>
+      {session.chat && session.admin ? <Conversation route={route} /> : <Unavailable session={session} />}
+    </aside>
+  );
+}
+
+function Unavailable({ session }: { session: Session }): VNode {
+  return (
+    <div class="chat-body markdown">
+      <h3>{session.chat ? 'Chat is for the admin' : 'Chat is off'}</h3>
+      {session.chat ? (
+        <p>It runs on the operator's own Claude account. Sign in with the admin token to use it.</p>
+      ) : (
+        <>
+          <p>
+            Chat answers with your own <code>claude</code> CLI and needs no API key. Install Claude Code on the
+            backend's machine, sign in to it, and start the backend with:
+          </p>
+          <CodeBlock text="server-doctor-forwarder backend --chat" />
+        </>
+      )}
+      <h3>Or use another MCP client</h3>
+      <p>
+        Claude Code, Claude Desktop, Cursor and VS Code get the same tools at <code>{session.mcpUrl}</code>. This makes
+        a read-only token and prints the line that connects one:
+      </p>
+      <CodeBlock text="server-doctor-forwarder token create" />
+    </div>
+  );
+}

@@ -1,0 +1,131 @@
+import type { VNode } from 'preact';
+import type { Diagnosis, RunbookPassage, Severity, TimelineEntry } from '../../backend/diagnosis/types.js';
+import { hrefWith, type Route } from '../route.js';
+import { formatTime, zoneName } from '../time.js';
+import { type Tone, VERDICT_NAMES } from '../ui/badges.js';
+import { Card } from '../ui/card.js';
+import { Icon } from '../ui/icon.js';
+import { Markdown } from '../ui/markdown.js';
+
+const SEVERITY_TONES: Record<Severity, Tone> = { critical: 'down', warning: 'degraded', info: 'unknown' };
+
+export function VerdictBanner({ diagnosis: { verdict, reason } }: { diagnosis: Diagnosis }): VNode {
+  return (
+    <div class={`verdict tone-${verdict}`}>
+      <Icon name={verdict} />
+      <div>
+        <h2>{VERDICT_NAMES[verdict]}</h2>
+        <p>{reason}</p>
+      </div>
+    </div>
+  );
+}
+
+interface DiagnosisProps {
+  diagnosis: Diagnosis;
+  route: Route;
+  withVerdict: boolean;
+}
+
+export function DiagnosisCard({ diagnosis, route, withVerdict }: DiagnosisProps): VNode | null {
+  const { findings, gaps, timeline } = diagnosis;
+  const rows = [
+    ...findings.map(({ groupId, ...finding }) => ({
+      ...finding,
+      link: groupId && hrefWith(route, { group: groupId }),
+    })),
+    ...gaps.map((gap): FindingProps => ({ ...gap, severity: gap.blocksHealthy ? 'warning' : 'info' })),
+  ];
+  if (!withVerdict && rows.length + timeline.length === 0) return null;
+  return (
+    <section class="card" aria-label="Diagnosis">
+      {withVerdict ? (
+        <VerdictBanner diagnosis={diagnosis} />
+      ) : (
+        <header>
+          <h2>Diagnosis</h2>
+        </header>
+      )}
+      <div class="diagnosis-body">
+        {rows.length > 0 && (
+          <div class="rows">
+            {rows.map((row, index) => (
+              <Finding key={index} {...row} />
+            ))}
+          </div>
+        )}
+        {timeline.length > 0 && <Timeline entries={timeline} route={route} />}
+      </div>
+    </section>
+  );
+}
+
+interface FindingProps {
+  severity: Severity;
+  summary: string;
+  evidence: string[];
+  at?: number | null;
+  link?: string;
+}
+
+function Finding({ severity, summary, evidence, at, link }: FindingProps): VNode {
+  const tone = SEVERITY_TONES[severity];
+  const content = (
+    <>
+      <Icon name={tone === 'unknown' ? 'info' : tone} />
+      <div>
+        <p>
+          {summary} {at && <time>{formatTime(at)}</time>}
+        </p>
+        {evidence.map((line) => (
+          <code key={line} class={link && 'clamp'}>
+            {line}
+          </code>
+        ))}
+      </div>
+    </>
+  );
+  if (!link) return <div class={`finding tone-${tone}`}>{content}</div>;
+  return (
+    <a class={`finding row-link tone-${tone}`} href={link}>
+      {content}
+      <Icon name="next" />
+    </a>
+  );
+}
+
+function Timeline({ entries, route }: { entries: TimelineEntry[]; route: Route }): VNode {
+  return (
+    <div class="timeline">
+      <h3>What happened first ({zoneName()})</h3>
+      <ol>
+        {entries.map(({ at, summary, groupId }, index) => (
+          <li key={index}>
+            <p>
+              <time>{formatTime(at)}</time>
+              {groupId ? <a href={hrefWith(route, { group: groupId })}>{summary}</a> : summary}
+            </p>
+          </li>
+        ))}
+      </ol>
+    </div>
+  );
+}
+
+export function Runbooks({ passages }: { passages: RunbookPassage[] }): VNode | null {
+  if (passages.length === 0) return null;
+  return (
+    <Card title="From your runbooks">
+      <div class="rows">
+        {passages.map(({ file, heading, text }, index) => (
+          <details key={index} class="item" open={index === 0}>
+            <summary>
+              <b>{heading}</b> <span class="muted">{file}</span>
+            </summary>
+            <Markdown text={text} />
+          </details>
+        ))}
+      </div>
+    </Card>
+  );
+}

@@ -1,0 +1,59 @@
+import type { VNode } from 'preact';
+import type { ForwarderState } from '../../backend/diagnosis/types.js';
+import { formatBytes, formatCount, formatDuration, plural } from '../../common/format.js';
+import { formatAgo, formatTime } from '../time.js';
+import { Badge } from '../ui/badges.js';
+import { Card, Facts } from '../ui/card.js';
+
+function Contact({ forwarder: { lastContactAt, silent } }: { forwarder: ForwarderState }): VNode {
+  if (lastContactAt === null) return <Badge tone="unknown">Never connected</Badge>;
+  return silent ? <Badge tone="down">Silent</Badge> : <Badge tone="healthy">Connected</Badge>;
+}
+
+export function Forwarder({ forwarder, now }: { forwarder: ForwarderState; now: number }): VNode {
+  const { lastContactAt, clockSkewMs, heartbeat } = forwarder;
+  const facts = {
+    'Last contact': lastContactAt === null ? 'never' : formatAgo(lastContactAt, now),
+    ...(heartbeat && {
+      'Lag (unread log)': formatBytes(heartbeat.lagBytes),
+      'Waiting in spool': formatBytes(heartbeat.spoolBytes),
+      Losses: formatCount(heartbeat.losses.reduce((sum, { count }) => sum + count, 0)),
+      'Files followed': formatCount(heartbeat.files),
+      Version: heartbeat.version,
+    }),
+    ...(clockSkewMs !== 0 && {
+      Clock: `${formatDuration(Math.abs(clockSkewMs))} ${clockSkewMs > 0 ? 'ahead' : 'behind'}`,
+    }),
+  };
+  return (
+    <Card title="Forwarder" aside={<Contact forwarder={forwarder} />}>
+      <div class="card-body">
+        <Facts facts={facts} />
+        {!heartbeat && lastContactAt !== null && (
+          <p class="muted">No heartbeat has arrived, so lag and losses are unknown.</p>
+        )}
+      </div>
+      <div class="rows">
+        {heartbeat?.losses.map(({ reason, count, bytes, lastAt }) => (
+          <p key={reason} class="item">
+            <span>
+              <Badge tone="down">Lost</Badge> {reason}
+            </span>
+            <span class="muted">
+              {plural(count, 'time')}
+              {bytes > 0 && `, ${formatBytes(bytes)}`}, last at {formatTime(lastAt)}
+            </span>
+          </p>
+        ))}
+        {heartbeat?.problems.map(({ kind, source, message }) => (
+          <p key={kind + source} class="item">
+            <span>
+              <Badge tone="degraded">Problem</Badge> <code>{source}</code>
+            </span>
+            <span class="muted">{message}</span>
+          </p>
+        ))}
+      </div>
+    </Card>
+  );
+}

@@ -1,0 +1,47 @@
+import type { VNode } from 'preact';
+import type { TimeRange } from '../../backend/diagnosis/types.js';
+import { parseDuration } from '../../common/units.js';
+import { hrefWith, type Params, type Route } from '../route.js';
+import { formatTime, zoneName } from '../time.js';
+import { Choices } from '../ui/choices.js';
+import { Icon } from '../ui/icon.js';
+
+const PRESETS = ['15m', '1h', '6h', '24h', '7d'];
+const DEFAULT_PRESET = '1h';
+
+/** For the API and for links. `since` is a time, or a duration that the backend counts back on its own clock. */
+export function rangeParams({ params }: Route): Params {
+  return { since: params.since, until: params.until };
+}
+
+/** The range in times, by this browser's clock. */
+export function absoluteRange({ params }: Route): TimeRange {
+  const until = Number(params.until) || Date.now();
+  return { since: Number(params.since) || until - (parseDuration(params.since || DEFAULT_PRESET) ?? 0), until };
+}
+
+export function RangePicker({ route }: { route: Route }): VNode {
+  const { since, until } = route.params;
+  const choices = PRESETS.map((name) => ({
+    name,
+    href: hrefWith(route, { since: name === DEFAULT_PRESET ? undefined : name, until: undefined }),
+    chosen: !until && name === (since || DEFAULT_PRESET),
+  }));
+  return <Choices label="Time range" look="segments" choices={choices} />;
+}
+
+/** Keeps a link from last night from being read as the present. */
+export function FixedRangeNotice({ route }: { route: Route }): VNode | null {
+  if (!Number(route.params.since) && !Number(route.params.until)) return null;
+  const { since, until } = absoluteRange(route);
+  const seconds = until - since < 300_000;
+  return (
+    <p class="notice tone-unknown">
+      <Icon name="info" />
+      <span>
+        {formatTime(since, seconds)} to {route.params.until ? formatTime(until, seconds) : 'now'} ({zoneName()}).{' '}
+        <a href={hrefWith(route, { since: undefined, until: undefined })}>Show the last hour</a>
+      </span>
+    </p>
+  );
+}

@@ -1,0 +1,46 @@
+import type { VNode } from 'preact';
+import type { Series, ServerCharts, TimeRange } from '../../backend/diagnosis/types.js';
+import { formatBytes, formatDuration } from '../../common/format.js';
+import type { Line, Scale } from '../charts/plot-options.js';
+import { formatPercent, formatRate, known } from '../charts/series.js';
+import { TimeChart } from '../charts/time-chart.js';
+import { hrefWith, type Route } from '../route.js';
+
+const PERCENT: Scale = { format: formatPercent, atLeast: 100 };
+const BYTES: Scale = { format: formatBytes, atLeast: 1024 };
+const RATE: Scale = { format: formatRate, atLeast: 4 };
+const LATENCY: Scale = {
+  format: (ms) => (ms < 1000 ? formatDuration(ms) : `${Number((ms / 1000).toFixed(1))} s`),
+  atLeast: 20,
+};
+
+function linesOf<T>(items: T[], pick: (item: T) => [string, Series]): Line[] {
+  return items.map(pick).map(([label, series], index) => ({ label, series, color: `series-${index % 4}` }));
+}
+
+export function ServerChartGrid({ charts, route }: { charts: ServerCharts; route: Route }): VNode {
+  const { usage, disks, probes, logs } = charts;
+  // Memory with no known maximum has no percentage.
+  const inBytes = usage.some(
+    ({ memory, memoryBytes }) => known(memory.values).length === 0 && known(memoryBytes.values).length > 0,
+  );
+  const errorLines = [
+    { label: 'warnings', color: 'degraded-fill', series: logs.warnings },
+    { label: 'errors', color: 'down-fill', series: logs.errors },
+  ];
+  const all: [string, Scale, Line[]][] = [
+    ['Errors a minute', RATE, errorLines],
+    ['Latency', LATENCY, linesOf(probes, ({ name, latencyMs }) => [name || 'health', latencyMs])],
+    ['CPU', PERCENT, linesOf(usage, ({ scope, cpu }) => [scope, cpu])],
+    ['Memory', inBytes ? BYTES : PERCENT, linesOf(usage, (of) => [of.scope, inBytes ? of.memoryBytes : of.memory])],
+    ['Disk', PERCENT, linesOf(disks, ({ mount, used }) => [mount, used])],
+  ];
+  const onZoom = (range: TimeRange): void => location.assign(hrefWith(route, { ...range }));
+  return (
+    <div class="charts">
+      {all.map(([title, scale, lines]) => (
+        <TimeChart key={title} title={title} scale={scale} lines={lines} onZoom={onZoom} />
+      ))}
+    </div>
+  );
+}

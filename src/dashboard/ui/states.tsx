@@ -1,0 +1,70 @@
+import type { ComponentChildren, VNode } from 'preact';
+import type { Resource } from '../use-resource.js';
+import { Icon, type IconName } from './icon.js';
+
+export function Empty({
+  icon,
+  title,
+  children,
+}: {
+  icon: IconName;
+  title: string;
+  children?: ComponentChildren;
+}): VNode {
+  return (
+    <div class="empty">
+      <Icon name={icon} />
+      <h3>{title}</h3>
+      {children}
+    </div>
+  );
+}
+
+export function Problem({ children }: { children: ComponentChildren }): VNode {
+  return (
+    <p class="notice tone-down" role="alert">
+      <Icon name="degraded" />
+      <span>{children}</span>
+    </p>
+  );
+}
+
+export function Skeleton(): VNode {
+  return (
+    <div class="skeleton" role="status" aria-label="Loading">
+      <i />
+      <i />
+      <i />
+    </div>
+  );
+}
+
+/** Renders a resource's data, with its loading and error states. */
+export function Loaded<T>({
+  resource,
+  children,
+}: {
+  resource: Resource<T>;
+  children(data: T): ComponentChildren;
+}): VNode {
+  const { data, error, loading, reload } = resource;
+  if (data !== undefined) {
+    return (
+      <div class="stack" aria-busy={loading}>
+        {error && <Problem>{error.message} What you see may be out of date.</Problem>}
+        {children(data)}
+      </div>
+    );
+  }
+  if (!error) return <Skeleton />;
+  return (
+    <div class="card" role="alert">
+      <Empty icon="degraded" title={error.status === 404 ? 'Not found' : 'This could not be loaded'}>
+        <p>{error.message}</p>
+        <button type="button" class="button" onClick={reload}>
+          Try again
+        </button>
+      </Empty>
+    </div>
+  );
+}
