@@ -46,6 +46,9 @@ export function addBackendCommands(program: Command): void {
 
   addServerCommands(program);
   addTokenCommands(program);
+  client(program, 'mcp')
+    .description("serve a running backend's MCP tools on stdio, for clients that cannot use HTTP")
+    .action(async (options: ClientOptions) => (await import('./mcp.js')).mcpCommand(options));
 }
 
 function addServerCommands(program: Command): void {

@@ -36,3 +36,6 @@ export function staleAfterMs(intervalMs: number | null | undefined): number {
 export function isFarAboveBaseline(count: number, expected: number): boolean {
   return count >= 5 * expected + 10;
 }
+
+/** An error last seen within this of the end of the range is still happening. */
+export const ONGOING_MS: number = 5 * MINUTE_MS;

@@ -21,7 +21,7 @@ export type Verdict = 'healthy' | 'degraded' | 'down' | 'unknown';
 export type Severity = 'critical' | 'warning' | 'info';
 
 export interface Finding {
-  kind: 'errors' | 'health' | 'latency' | 'cpu' | 'memory' | 'disk' | 'restart' | 'container' | 'silence';
+  kind: 'errors' | 'health' | 'latency' | 'cpu' | 'memory' | 'disk' | 'restart' | 'container' | 'volume' | 'silence';
   severity: Severity;
   /** When it began, if that is known. */
   at: number | null;
@@ -29,6 +29,8 @@ export interface Finding {
   summary: string;
   /** Untrusted: the lines that show it, such as a root cause and a frame, or a probe's name and answer. */
   evidence: string[];
+  /** When it ended; null while it lasts. */
+  endedAt: number | null;
   /** For `errors`: the group, which is also in `Diagnosis.groups`. */
   groupId?: string;
 }
@@ -47,6 +49,8 @@ export interface EvidenceGap {
   summary: string;
   /** Untrusted. */
   evidence: string[];
+  /** A range that holds what this one misses. */
+  elsewhere?: TimeRange;
 }
 
 export interface RunbookPassage {
@@ -93,9 +97,12 @@ export interface ErrorGroup {
   count: number;
   totalCount: number;
   firstSeen: number;
+  /** For a range in the past, the last time within it, to the minute or hour. */
   lastSeen: number;
   /** When it appeared, returned or began to spike; null for `steady` and `unrated`. */
   onset: number | null;
+  /** New or returned, but so few that it may be a rare error that was not seen before. */
+  couldBeChance: boolean;
   /** Since the onset, else over the range. */
   perMinute: number;
   /** Before the onset; null with no history. */
@@ -110,7 +117,7 @@ export interface ErrorGroupDetail extends ErrorGroup {
 }
 
 export interface ProbeState {
-  /** Untrusted, like `message`. Empty when the forwarder gave none. */
+  /** Untrusted, like `message`. */
   name: string;
   status: HealthStatus;
   message: string;
@@ -119,6 +126,8 @@ export interface ProbeState {
   checkedAt: number;
   stale: boolean;
   starting: boolean;
+  /** It has failed often enough in a row, and is not stale. */
+  down: boolean;
   /** When the present run of successes or of failures began, as far back as was looked, and its length. */
   statusSince: number;
   streak: number;
@@ -182,7 +191,11 @@ export interface ServerSummary {
   demo: boolean;
   verdict: Verdict;
   reason: string;
+  /** Untrusted: the first line of evidence for `reason`. */
+  evidence: string | null;
   lastContactAt: number | null;
+  /** Of its worst probe that is not stale; UNKNOWN with none. */
+  probeStatus: HealthStatus;
   /** The worst probe's share of passed checks, from 0 to 1. */
   health: Series;
   /** Percentages of the app's own scope when it has one, else the host's. */

@@ -4,6 +4,7 @@ import { getPath } from 'hono/utils/url';
 import { formatBytes } from '../../common/format.js';
 import { chatRoutes } from '../chat/routes.js';
 import type { BackendContext } from '../context.js';
+import { mcpRoutes } from '../mcp/routes.js';
 import { ping } from '../store/availability.js';
 import { adminRoutes } from './admin-routes.js';
 import { answerError, errorHandler } from './answer-error.js';
@@ -49,6 +50,7 @@ export function createApp(context: BackendContext): Hono {
   app.route('/', adminRoutes(context));
   app.route('/', logRoutes(context));
   app.route('/', chatRoutes(context));
+  app.route('/', mcpRoutes(context));
   return app;
 }
 

@@ -1,0 +1,49 @@
+import { HOUR_MS, MINUTE_MS } from './thresholds.js';
+import type { Series, TimeRange } from './types.js';
+
+/** Up to this long, a range is read by the minute, and beyond it by the hour. */
+export const MINUTE_RANGE_MS: number = 6 * HOUR_MS;
+
+export function floorTo(time: number, stepMs: number): number {
+  return time - (time % stepMs);
+}
+
+/** A multiple of `unitMs` that cuts the range into at most about `points` steps. */
+export function stepFor({ since, until }: TimeRange, points: number, unitMs: number = MINUTE_MS): number {
+  return Math.max(1, Math.round((until - since) / points / unitMs)) * unitMs;
+}
+
+/** Counts are kept by the minute, so the minute that the range begins in is taken whole. */
+export function wholeMinutes({ since, until }: TimeRange): TimeRange {
+  return { since: floorTo(since, MINUTE_MS), until };
+}
+
+export function sum(values: number[]): number {
+  return values.reduce((total, value) => total + value, 0);
+}
+
+export function mean(values: number[]): number {
+  return sum(values) / values.length;
+}
+
+export function groupBy<Item, Key>(items: Item[], keyOf: (item: Item) => Key): Map<Key, Item[]> {
+  const groups = new Map<Key, Item[]>();
+  for (const item of items) {
+    const key = keyOf(item);
+    if (!groups.get(key)?.push(item)) groups.set(key, [item]);
+  }
+  return groups;
+}
+
+/** Combines the values that fall in each step. A step with none is null. */
+export function toSeries(
+  range: TimeRange,
+  stepMs: number,
+  points: [time: number, value: number | null][],
+  combine: (values: number[]) => number = mean,
+): Series {
+  const start = floorTo(range.since, stepMs);
+  const steps = Array.from({ length: Math.floor((range.until - start) / stepMs) + 1 }, (): number[] => []);
+  for (const [time, value] of points) if (value !== null) steps[Math.floor((time - start) / stepMs)]?.push(value);
+  return { start, stepMs, values: steps.map((values) => (values.length > 0 ? combine(values) : null)) };
+}

@@ -1,0 +1,50 @@
+import { readNewestTimes } from '../store/evidence/usage.js';
+import type { Server, Times } from '../store/schema.js';
+import type { Store } from '../store/store.js';
+import { significantSkew } from './clock.js';
+import { HOUR_MS, MINUTE_MS } from './thresholds.js';
+
+// Ingest corrects the skew that a heartbeat shows, and times in the future. What is left is a clock or zone that is
+// behind with no heartbeat to say so. That looks just like a backlog, so it is decided here, where no row changes.
+
+export interface ClockFindings {
+  /** The server's clock minus the backend's. */
+  clockSkewMs: number;
+  /** How much later than stored its samples and checks, and its logs, really happened. */
+  sampleShiftMs: number;
+  logShiftMs: number;
+}
+
+export async function inspectClock(store: Store, server: Server): Promise<ClockFindings> {
+  const times =
+    server.heartbeatAt === null
+      ? await readNewestTimes(store, server.id, server.lastHealthAt === null ? 'metrics' : 'healthChecks')
+      : [];
+  const sampleShiftMs = steadyDelay(times);
+  const ahead = times[0] ? significantSkew(times[0].ts - times[0].at) : 0;
+  const logDelay = (server.newestLogReceivedAt ?? 0) - (server.newestLogAt ?? 0);
+  const sharesSlowClock = sampleShiftMs > 0 && logDelay > sampleShiftMs - MINUTE_MS;
+  return {
+    clockSkewMs: significantSkew(server.clockSkewMs) || -sampleShiftMs || ahead,
+    sampleShiftMs,
+    logShiftMs: sharesSlowClock ? Math.floor(sampleShiftMs / MINUTE_MS) * MINUTE_MS : wholeZone(logDelay),
+  };
+}
+
+/** A backlog arrives faster than it was written; a slow clock keeps its distance. */
+function steadyDelay(times: Times[]): number {
+  const [newest] = times;
+  const oldest = times.at(-1);
+  if (!newest || !oldest) return 0;
+  const delay = newest.receivedAt - newest.at;
+  const arrivalSpan = newest.receivedAt - oldest.receivedAt;
+  const steady = arrivalSpan >= 2000 && Math.abs(newest.at - oldest.at - arrivalSpan) < arrivalSpan / 10;
+  return wholeZone(delay) || (steady ? significantSkew(delay) : 0);
+}
+
+const ZONE_HOURS = [1, 2, 3, 3.5, 4, 4.5, 5, 5.5, 5.75, 6, 6.5, 7, 8, 9, 9.5, 10, 10.5, 11, 12, 13, 14];
+
+function wholeZone(delayMs: number): number {
+  const zones = ZONE_HOURS.map((hours) => hours * HOUR_MS);
+  return zones.find((zone) => delayMs > zone - MINUTE_MS && delayMs < zone + 5 * MINUTE_MS) ?? 0;
+}

@@ -1,0 +1,97 @@
+import type { Watched } from './coverage.js';
+import { sum } from './grid.js';
+import { type Bin, findSpike } from './spikes.js';
+import { HOUR_MS, LEARNING_MS, MINUTE_MS, RETURN_AFTER_MS } from './thresholds.js';
+import type { ErrorGroup, TimeRange } from './types.js';
+
+/** Two nights and a margin, so that a nightly job is known to be one. */
+export const BASELINE_MS: number = 50 * HOUR_MS;
+
+/** An incident that began this long before the end of the range is still an incident, not the background. */
+export const INCIDENT_MS: number = 6 * HOUR_MS;
+
+export interface GroupHistory {
+  firstSeen: number;
+  lastSeen: number;
+  /** Oldest first, from the start of the baseline to the end of the range. */
+  bins: Bin[];
+}
+
+export type Rating = Pick<ErrorGroup, 'trend' | 'onset' | 'perMinute' | 'baselinePerMinute' | 'couldBeChance'>;
+
+/** Judges a group against its own past alone, so that a loud old error hides no quiet new one. */
+export function rateGroup(history: GroupHistory, watched: Watched, range: TimeRange): Rating {
+  const { firstSeen, lastSeen, bins } = history;
+  const { since, until } = range;
+  const arrival = findArrival(history, watched, range);
+  // Its first burst is its arrival, which is judged by another rule.
+  const spike = findSpike(bins, watched, since, until);
+  const isSpiking = spike && firstSeen < spike.start;
+
+  if (arrival && !(isSpiking && (arrival.onset < since || arrival.couldBeChance))) {
+    const { trend, onset, count, couldBeChance } = arrival;
+    return { trend, onset, couldBeChance, perMinute: perMinute(count, lastSeen - onset), baselinePerMinute: 0 };
+  }
+  if (isSpiking) {
+    return {
+      trend: 'spiking',
+      onset: spike.start,
+      couldBeChance: false,
+      perMinute: perMinute(spike.count, Math.min(spike.end, until) - spike.start),
+      baselinePerMinute: spike.baseline * MINUTE_MS,
+    };
+  }
+  const before = countOf(bins.filter(({ end }) => end <= since));
+  const hasBaseline = watched(0, since) >= LEARNING_MS;
+  return {
+    trend: lastSeen - firstSeen >= LEARNING_MS ? 'steady' : 'unrated',
+    onset: null,
+    couldBeChance: false,
+    perMinute: perMinute(countOf(bins) - before, watched(since, until)),
+    baselinePerMinute: hasBaseline ? perMinute(before, watched(0, since)) : null,
+  };
+}
+
+interface Arrival {
+  trend: 'new' | 'returned';
+  onset: number;
+  count: number;
+  couldBeChance: boolean;
+}
+
+/** Its first occurrence ever, or after a day away, if it came after a quiet that its own pace does not explain. */
+function findArrival(
+  { firstSeen, lastSeen, bins }: GroupHistory,
+  watched: Watched,
+  range: TimeRange,
+): Arrival | undefined {
+  const horizon = Math.min(range.since, range.until - INCIDENT_MS);
+  const isNew = firstSeen >= horizon;
+  const index = isNew
+    ? 0
+    : bins.findLastIndex(({ start }, at) => start - (bins[at - 1]?.end ?? firstSeen) >= RETURN_AFTER_MS);
+  const onset = isNew ? firstSeen : (bins[index]?.start ?? 0);
+  if (onset < horizon) return undefined;
+
+  const since = bins.slice(index);
+  const count = countOf(since);
+  const quiet = watched(bins[index - 1]?.end ?? 0, onset);
+  const longestPause = since.reduce(
+    (longest, { start }, at) => Math.max(longest, start - (since[at - 1]?.end ?? start)),
+    0,
+  );
+  if (quiet <= 2 * longestPause || quiet < Math.min((lastSeen - onset) / 4, HOUR_MS)) return undefined;
+
+  // How likely it is that occurrences which come at random would all fall after the quiet.
+  const chance = (1 - quiet / (quiet + Math.max(range.until - onset, 1000))) ** count;
+  if (quiet < LEARNING_MS && (count < 3 || chance > 0.001)) return undefined;
+  return { trend: isNew ? 'new' : 'returned', onset, count, couldBeChance: chance > 0.01 };
+}
+
+function countOf(bins: Bin[]): number {
+  return sum(bins.map(({ count }) => count));
+}
+
+function perMinute(count: number, durationMs: number): number {
+  return count / Math.max(1, durationMs / MINUTE_MS);
+}

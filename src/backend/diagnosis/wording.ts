@@ -1,0 +1,65 @@
+import { formatBytes, formatCount, formatDuration } from '../../common/format.js';
+import type { ErrorGroup, ResourceUsage } from './types.js';
+
+// Phrases that findings and tools share. None holds a clock time or text from the server.
+
+const SCOPE_NAMES: Record<string, string> = { host: 'Host', container: 'Container', jvm: 'JVM' };
+
+export function resourceName({ resource, of }: ResourceUsage): string {
+  return resource === 'disk' ? 'Disk' : `${SCOPE_NAMES[of]} ${resource === 'cpu' ? 'CPU' : 'memory'}`;
+}
+
+export function amount(value: number, { unit }: ResourceUsage): string {
+  return unit === 'bytes' ? formatBytes(value) : `${Math.round(value)}%`;
+}
+
+/** The latest value, with its bytes where they are known. */
+export function latestAmount(usage: ResourceUsage): string {
+  const { unit, latest, usedBytes, totalBytes } = usage;
+  if (unit === 'bytes' || usedBytes === null || !totalBytes) return amount(latest, usage);
+  return `${amount(latest, usage)} (${formatBytes(usedBytes)} of ${formatBytes(totalBytes)})`;
+}
+
+export function describeGrowth(usage: ResourceUsage): string | undefined {
+  if (!usage.growth) return undefined;
+  const { from, to, since, until, fullInMs } = usage.growth;
+  const climb = `grew steadily from ${amount(from, usage)} to ${amount(to, usage)} in ${formatDuration(until - since)}`;
+  return fullInMs && fullInMs >= 1000 ? `${climb}, full in about ${formatDuration(fullInMs)} at this rate` : climb;
+}
+
+export function rate(perMinute: number): string {
+  if (perMinute >= 0.95) return `${formatCount(perMinute)}/min`;
+  const perHour = perMinute * 60;
+  return perHour >= 0.95 ? `${formatCount(perHour)}/h` : 'under 1/h';
+}
+
+export function times(count: number): string {
+  return count === 1 ? 'once' : `${formatCount(count)} times`;
+}
+
+export function describeTrend({ level, trend, count, perMinute, baselinePerMinute }: ErrorGroup): string {
+  const noun = level === 'ERROR' ? 'error' : 'warning';
+  const volume = count >= 10 && count > perMinute ? `${times(count)} (${rate(perMinute)})` : times(count);
+  switch (trend) {
+    case 'new':
+      return `New ${noun}, ${volume}`;
+    case 'returned':
+      return `Old ${noun} back after a day or more, ${volume}`;
+    case 'spiking':
+      return `Known ${noun} spiking to ${rate(perMinute)} from its usual ${rate(baselinePerMinute ?? 0)}, ${times(count)}`;
+    case 'steady':
+      return `Background ${noun}, ${volume}${baselinePerMinute ? `, usually ${rate(baselinePerMinute)}` : ''}`;
+    case 'unrated':
+      return `${level === 'ERROR' ? 'Error' : 'Warning'} with no baseline yet, ${volume}`;
+  }
+}
+
+/** Untrusted. The root cause comes first, since it is what the reader is looking for. */
+export function groupEvidence({ title, rootCause, appFrame }: ErrorGroup): string[] {
+  if (!rootCause) return appFrame ? [title, `at ${appFrame}`] : [title];
+  return [
+    rootCause,
+    ...(appFrame ? [`at ${appFrame}`] : []),
+    ...(rootCause.includes(title) ? [] : [`logged as: ${title}`]),
+  ];
+}

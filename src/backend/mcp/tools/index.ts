@@ -1,0 +1,24 @@
+import { diagnoseServer } from './diagnose-server.js';
+import { fetchErrorLogs } from './fetch-error-logs.js';
+import { getHealthStatus } from './get-health-status.js';
+import { getMetrics } from './get-metrics.js';
+import { listContainers } from './list-containers.js';
+import { listDemoServers, listServers } from './list-servers.js';
+import { searchKnowledge } from './search-knowledge.js';
+import { searchLogsTool } from './search-logs.js';
+import { getSetupGuide, registerServerTool } from './set-up.js';
+import type { Tool } from './tool.js';
+
+export const TOOLS: Tool[] = [
+  diagnoseServer,
+  fetchErrorLogs,
+  getHealthStatus,
+  getMetrics,
+  searchLogsTool,
+  listServers,
+  registerServerTool,
+  getSetupGuide,
+  listDemoServers,
+  searchKnowledge,
+  listContainers,
+];
