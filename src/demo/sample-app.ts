@@ -25,6 +25,9 @@ const SLOW_QUERY_AT_MS = 500;
 const FAILURES_AT_MS = 1500;
 const RECOVERY_AT_MS = 5 * 60_000;
 
+/** By then a dozen checkouts have failed. */
+export const INCIDENT_UNDER_WAY_MS: number = FAILURES_AT_MS + 4000;
+
 /** A pretend Spring Boot shop: a slow report holds every database connection, and checkouts fail. */
 export async function startSampleApp({ logFile, host, port }: SampleAppOptions): Promise<SampleApp> {
   const startedAt = Date.now();
