@@ -3,6 +3,7 @@ import { getRequestListener } from '@hono/node-server';
 import { Registry } from 'prom-client';
 import { createLogger, type Logger } from '../common/logger.js';
 import { installAdminToken } from './admin-token.js';
+import { type Alerts, startAlerts } from './alerts/alerts.js';
 import type { BackendContext } from './context.js';
 import { createDataFolder, withdrawUrl, writeNote } from './data-folder.js';
 import { createApp } from './http/app.js';
@@ -17,6 +18,7 @@ export interface Backend {
   url: string;
   adminToken: string;
   context: BackendContext;
+  alerts: Alerts;
   stop(): Promise<void>;
 }
 
@@ -69,8 +71,10 @@ export async function startBackend(
     const adminToken = await installAdminToken(context);
     await registerConfiguredServers(context);
     writeNote(options.dataDir, 'url', listener.url);
+    const alerts = startAlerts(context);
+    jobs.push(alerts);
     open();
-    return { url: listener.url, adminToken, context, stop: () => (stopped ??= stop()) };
+    return { url: listener.url, adminToken, context, alerts, stop: () => (stopped ??= stop()) };
   } catch (error) {
     await stop();
     throw error;

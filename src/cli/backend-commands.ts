@@ -46,6 +46,7 @@ export function addBackendCommands(program: Command): void {
 
   addServerCommands(program);
   addTokenCommands(program);
+  addAlertCommands(program);
   client(program, 'mcp')
     .description("serve a running backend's MCP tools on stdio, for clients that cannot use HTTP")
     .action(async (options: ClientOptions) => (await import('./mcp.js')).mcpCommand(options));
@@ -86,4 +87,32 @@ function addTokenCommands(program: Command): void {
   client(token, 'revoke <id>')
     .description('stop a token from working')
     .action(async (id: string, options: ClientOptions) => (await load()).revokeTokenCommand(id, options));
+}
+
+function addAlertCommands(program: Command): void {
+  const load = (): Promise<typeof import('./alerts.js')> => import('./alerts.js');
+  const alerts = program.command('alerts').description("show a server's alerts, set its thresholds, or mute an error");
+  client(alerts, 'show <server>')
+    .description('show whether alerts reach Discord, the thresholds, and what is open or muted')
+    .action(async (server: string, options: ClientOptions) => (await load()).showAlertsCommand(server, options));
+  client(alerts, 'set <server>')
+    .description('change thresholds; the value "default" undoes a change')
+    .option('--cpu <percent>', 'alert above this; 100 never alerts')
+    .option('--memory <percent>', 'the same for memory')
+    .option('--disk <percent>', 'the same for each disk')
+    .option('--samples <count>', 'CPU or memory samples in a row that must be above it')
+    .option('--health-failures <count>', 'checks in a row that a probe must fail')
+    .option('--silence <time>', 'how long the forwarder may be silent, such as 5m')
+    .action(async (server: string, options: ClientOptions) => (await load()).setAlertsCommand(server, options));
+  client(alerts, 'mute <server> <group>')
+    .description('stop alerts about one error group')
+    .option('--for <time>', 'only for so long, such as 8h')
+    .action(async (server: string, group: string, options: ClientOptions) =>
+      (await load()).muteCommand(server, group, options),
+    );
+  client(alerts, 'unmute <server> <group>')
+    .description('alert about a muted group again')
+    .action(async (server: string, group: string, options: ClientOptions) =>
+      (await load()).unmuteCommand(server, group, options),
+    );
 }

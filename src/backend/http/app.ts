@@ -2,6 +2,7 @@ import { Hono } from 'hono';
 import { bodyLimit } from 'hono/body-limit';
 import { getPath } from 'hono/utils/url';
 import { formatBytes } from '../../common/format.js';
+import { alertRoutes } from '../alerts/routes.js';
 import { chatRoutes } from '../chat/routes.js';
 import type { BackendContext } from '../context.js';
 import { mcpRoutes } from '../mcp/routes.js';
@@ -49,6 +50,7 @@ export function createApp(context: BackendContext): Hono {
   );
   app.route('/', adminRoutes(context));
   app.route('/', logRoutes(context));
+  app.route('/', alertRoutes(context));
   app.route('/', chatRoutes(context));
   app.route('/', mcpRoutes(context));
   return app;

@@ -1,0 +1,145 @@
+import { type Kysely, type RawBuilder, sql } from 'kysely';
+import { SILENCE_MS } from '../../diagnosis/thresholds.js';
+import type { Database, HealthChecksTable } from '../schema.js';
+
+export const GAUGES = ['cpu', 'memory', 'disk', 'health'] as const;
+export type Gauge = (typeof GAUGES)[number];
+
+/** A sample that took longer than this to arrive is backlog. */
+export const LATE_MS: number = SILENCE_MS;
+
+/** Each gauge as one number that is bad when high: a percentage, or 1 for a failed check. */
+const SOURCES: Record<
+  Gauge,
+  { table: 'metrics' | 'disks' | 'healthChecks'; subject: 'scope' | 'mount' | 'name'; value: RawBuilder<number> }
+> = {
+  cpu: { table: 'metrics', subject: 'scope', value: sql`cpu_usage * 100` },
+  memory: { table: 'metrics', subject: 'scope', value: sql`memory_percent` },
+  disk: { table: 'disks', subject: 'mount', value: sql`100 * used_bytes / nullif(total_bytes, 0)` },
+  health: {
+    table: 'healthChecks',
+    subject: 'name',
+    value: sql`case when status <> 'UP' and starting = 0 then 1 else 0 end`,
+  },
+};
+
+export interface Peak {
+  serverId: number;
+  peak: number | null;
+  latePeak: number | null;
+}
+
+/** The highest readings that have just arrived, which tell the few servers that are worth a closer look. */
+export function readPeaks(
+  db: Kysely<Database>,
+  gauge: Gauge,
+  serverIds: number[],
+  arrivedSince: number,
+): Promise<Peak[]> {
+  const { table, value } = SOURCES[gauge];
+  return db
+    .selectFrom(table)
+    .select([
+      'serverId',
+      sql<number | null>`max(${value})`.as('peak'),
+      sql<number | null>`max(case when received_at - at > ${LATE_MS} then ${value} end)`.as('latePeak'),
+    ])
+    .where('serverId', 'in', serverIds)
+    .where('receivedAt', '>=', arrivedSince)
+    .groupBy('serverId')
+    .execute();
+}
+
+export interface Reading {
+  /** The scope, mount or probe. */
+  subject: string;
+  at: number;
+  receivedAt: number;
+  value: number;
+}
+
+/** Those of the latest samples, newest first. */
+export async function readLatest(
+  db: Kysely<Database>,
+  gauge: Exclude<Gauge, 'health'>,
+  serverId: number,
+  samples: number,
+): Promise<Reading[]> {
+  const { table, subject, value } = SOURCES[gauge];
+  const times = db
+    .selectFrom(table)
+    .select('at')
+    .distinct()
+    .where('serverId', '=', serverId)
+    .orderBy('at', 'desc')
+    .limit(samples);
+  const rows = await db
+    .selectFrom(table)
+    .select([sql<string>`${sql.ref(subject)}`.as('subject'), 'at', 'receivedAt', value.as('value')])
+    .where('serverId', '=', serverId)
+    .where('at', 'in', times)
+    .orderBy('at', 'desc')
+    .orderBy('receivedAt', 'desc')
+    .execute();
+  return rows.filter((row) => row.value !== null);
+}
+
+/** The latest check of each probe. */
+export function readProbes(db: Kysely<Database>, serverId: number): Promise<HealthChecksTable[]> {
+  return db.selectFrom('probes').selectAll().where('serverId', '=', serverId).execute();
+}
+
+/** That check and those before it, newest first. */
+export function readChecksUpTo(
+  db: Kysely<Database>,
+  { serverId, name, at }: HealthChecksTable,
+  limit: number,
+): Promise<HealthChecksTable[]> {
+  return db
+    .selectFrom('healthChecks')
+    .selectAll()
+    .where('serverId', '=', serverId)
+    .where('name', '=', name)
+    .where('at', '<=', at)
+    .orderBy('at', 'desc')
+    .orderBy('receivedAt', 'desc')
+    .limit(limit)
+    .execute();
+}
+
+export interface Excess {
+  subject: string;
+  count: number;
+  peak: number;
+  firstAt: number;
+  lastAt: number;
+  lastReceivedAt: number;
+}
+
+export interface ExcessQuery {
+  serverId: number;
+  above: number;
+  arrivedAfter: number;
+  lateOnly: boolean;
+}
+
+/** A tally of the readings above a limit, for each subject. */
+export function readExcess(db: Kysely<Database>, gauge: Gauge, query: ExcessQuery): Promise<Excess[]> {
+  const { table, subject, value } = SOURCES[gauge];
+  return db
+    .selectFrom(table)
+    .select(({ fn }) => [
+      sql<string>`${sql.ref(subject)}`.as('subject'),
+      fn.countAll<number>().as('count'),
+      sql<number>`max(${value})`.as('peak'),
+      fn.min('at').as('firstAt'),
+      fn.max('at').as('lastAt'),
+      fn.max('receivedAt').as('lastReceivedAt'),
+    ])
+    .where('serverId', '=', query.serverId)
+    .where('receivedAt', '>', query.arrivedAfter)
+    .where(sql`(${value})`, '>', query.above)
+    .$if(query.lateOnly, (late) => late.where(sql`received_at - at`, '>', LATE_MS))
+    .groupBy(sql.ref(subject))
+    .execute();
+}

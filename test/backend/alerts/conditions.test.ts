@@ -1,0 +1,146 @@
+import { describe, expect, test } from 'vitest';
+import { HOUR, MINUTE, SECOND, startNight, webhookHeader } from './night.js';
+
+const DOWN = { status: 'DOWN', httpStatus: 503, message: 'failed components: db' } as const;
+const disk = (percent: number, mount = '/') => ({ mount, usedBytes: percent, totalBytes: 100 });
+
+describe('health', () => {
+  test('pages at the third failure in a row, with the cause, and tells the recovery', async () => {
+    const { server, pass, news, only } = await startNight();
+    for (const check of [DOWN, DOWN, {}, DOWN, DOWN]) await pass(10 * SECOND, () => server.health(check));
+    expect(await news()).toEqual([]);
+
+    await server.health(DOWN);
+    const alert = await only();
+    expect(alert.content).toBe('🔴 **shop-api** is down: `HTTP 503: failed components: db`');
+    expect(alert.flags).toBeUndefined();
+
+    await pass(3 * MINUTE, () => server.health(DOWN));
+    await server.health();
+    expect((await only()).text).toMatch(/🟢 \*\*shop-api\*\* is up again\nIt was down for 3 min/);
+  });
+
+  test('failures within the start period do not count', async () => {
+    const { server, pass, news, only } = await startNight();
+    await pass(2 * MINUTE, () => server.health({ ...DOWN, starting: true }), 10 * SECOND);
+    await pass(20 * SECOND, () => server.health(DOWN), 10 * SECOND);
+    expect(await news()).toEqual([]);
+    await server.health(DOWN);
+    expect((await only()).content).toContain('is down');
+  });
+
+  test("one probe's cooldown does not hide another", async () => {
+    const { server, pass, only } = await startNight();
+    await server.health({ name: 'worker' });
+    for (const name of ['web', 'worker']) {
+      await pass(30 * SECOND, () => server.health({ ...DOWN, name }), 10 * SECOND);
+      expect((await only()).content).toContain(`is down (\`${name}\`)`);
+    }
+  });
+
+  test('a lasting condition repeats after 10 minutes, then ever more rarely, with the count since', async () => {
+    const { server, pass, news, allowSilence } = await startNight();
+    await allowSilence();
+    await pass(140 * MINUTE, () => server.health(DOWN), 2 * MINUTE);
+    const messages = await news();
+    expect(messages.map(({ at }) => (at - messages[0].at) / MINUTE)).toEqual([0, 10, 40, 130]);
+    expect(messages[2].text).toMatch(/still down, for 44 min now.*\n15 more checks failed since the last alert/);
+  });
+
+  test('a flapping probe stops paging, and recovers once it is steady', async () => {
+    const { server, pass, headlines } = await startNight();
+    const told = [];
+    for (let flap = 0; flap < 6; flap++) {
+      await pass(30 * SECOND, () => server.health(DOWN), 10 * SECOND);
+      told.push(...(await headlines()));
+      await server.health();
+      told.push(...(await headlines()));
+    }
+    expect(told.map((line) => /is (down|up)/.exec(line)[1])).toEqual(['down', 'up', 'down', 'up', 'down']);
+    await pass(11 * MINUTE, () => server.health());
+    expect(await headlines()).toEqual([expect.stringContaining('is up again')]);
+  });
+
+  test('a slow clock that no heartbeat has revealed hides no outage', async () => {
+    const { server, clock, pass, only } = await startNight();
+    await pass(30 * SECOND, () => server.health({ ...DOWN, ts: clock.now - 9 * HOUR }), 10 * SECOND);
+    expect((await only()).content).toContain('🔴 **shop-api** is down');
+  });
+});
+
+describe('usage', () => {
+  test.each([
+    ['host CPU', { cpuUsage: 0.8 }, { cpuUsage: 0.93 }],
+    ['host memory', { memoryPercent: 80 }, { memoryPercent: 93 }],
+    ['JVM heap', { scope: 'jvm', memoryPercent: 80 }, { scope: 'jvm', memoryPercent: 93 }],
+  ] as const)('%s above 80 percent for three samples', async (what, atLimit, above) => {
+    const { server, pass, news, headlines } = await startNight();
+    for (const data of [atLimit, atLimit, atLimit, above, above]) await pass(10 * SECOND, () => server.metrics(data));
+    expect(await news()).toEqual([]);
+    await server.metrics(above);
+    expect(await headlines()).toEqual([`🔴 **shop-api** has ${what} at 93%`]);
+
+    await pass(20 * SECOND, () => server.metrics(atLimit), 10 * SECOND);
+    expect(await news()).toEqual([]);
+    await server.metrics(atLimit);
+    expect(await headlines()).toEqual([`🟢 **shop-api** has ${what} back at 80%`]);
+  });
+
+  test('each disk above 90 percent, at once', async () => {
+    const { server, headlines } = await startNight();
+    await server.metrics({ disks: [disk(90), disk(91, '/var/log')] });
+    expect(await headlines()).toEqual(['🔴 **shop-api** has disk `/var/log` at 91%']);
+    await server.metrics({ disks: [disk(97), disk(91, '/var/log')] });
+    expect(await headlines()).toEqual(['🔴 **shop-api** has disk `/` at 97%']);
+    await server.metrics({ disks: [disk(97), disk(40, '/var/log')] });
+    expect(await headlines()).toEqual(['🟢 **shop-api** has disk `/var/log` back at 40%']);
+  });
+
+  test("a server's own thresholds apply to it alone", async () => {
+    const { backend, server, pass, headlines } = await startNight();
+    const batch = await backend.register('batch', { headers: webhookHeader() });
+    await backend.api('PATCH', '/api/servers/batch/alerts/thresholds', { cpuPercent: 100 });
+    await pass(
+      30 * SECOND,
+      () => Promise.all([server, batch].map((each) => each.metrics({ cpuUsage: 1 }))),
+      10 * SECOND,
+    );
+    expect(await headlines()).toEqual(['🔴 **shop-api** has host CPU at 100%']);
+  });
+});
+
+describe('silence', () => {
+  test('pages after 60 s, and tells when the forwarder is back', async () => {
+    const { server, clock, news, only } = await startNight();
+    await server.heartbeat();
+    clock.now += 55 * SECOND;
+    expect(await news()).toEqual([]);
+    clock.now += SECOND;
+    expect((await only()).content).toBe('🔴 **shop-api** has gone silent');
+    clock.now += 4 * MINUTE;
+    await server.heartbeat();
+    expect((await only()).text).toMatch(/is reporting again\nIt was silent for 5 min/);
+  });
+
+  test("the backend's own restart raises no false silence, and hides no true one", async () => {
+    const { backend, server, clock, news, only, startReplica, stopReplica } = await startNight();
+    await server.heartbeat();
+    await stopReplica(backend);
+    clock.now += HOUR;
+    await startReplica();
+    clock.now += 50 * SECOND;
+    expect(await news()).toEqual([]);
+    clock.now += 10 * SECOND;
+    expect((await only()).content).toContain('has gone silent');
+  });
+
+  test('a restart is no recovery of a silent server', async () => {
+    const { backend, server, clock, news, only, startReplica, stopReplica } = await startNight();
+    await server.heartbeat();
+    clock.now += 2 * MINUTE;
+    await only();
+    await stopReplica(backend);
+    await startReplica();
+    expect(await news()).toEqual([]);
+  });
+});

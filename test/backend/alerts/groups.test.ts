@@ -1,0 +1,192 @@
+import { expect, test } from 'vitest';
+import { errors, HOUR, MINUTE, SECOND, startNight, webhookHeader, word } from './night.js';
+
+const SILENT = 1 << 12;
+const TRACE = [
+  '2027-01-05 03:00:04.120 ERROR 7 --- [exec-3] c.shop.web.Errors : Checkout failed',
+  'org.springframework.web.util.NestedServletException: Request processing failed',
+  '\tat org.springframework.web.servlet.FrameworkServlet.service(FrameworkServlet.java:883)',
+  'Caused by: java.lang.NullPointerException: coupon is null',
+  '\tat com.shop.cart.Pricing.discount(Pricing.java:41)',
+].join('\n');
+
+test('a new error leads with its root cause, links to its group, and is told to have stopped', async () => {
+  const { backend, server, clock, pass, only } = await startNight();
+  const at = clock.now;
+  await server.logs([...errors(TRACE, 3), { level: 'WARN', message: 'Slow request' }, { message: 'Started' }]);
+  const alert = await only();
+  expect(alert.content).toBe('🔴 **shop-api** has a new error: `NullPointerException: coupon is null`');
+  expect(alert.text).toContain(`3 times since <t:${at / 1000}:T>`);
+  expect(alert.text).toContain('at com.shop.cart.Pricing.discount(Pricing.java:41)');
+
+  const [, link] = /\((https:\S+)\)/.exec(alert.text);
+  const [, since, until, group] =
+    /^https:\/\/doctor.test\/#\/servers\/shop-api\?since=(\d+)&until=(\d+)&group=(\w+)$/.exec(link);
+  const { body } = await backend.api('GET', `/api/servers/shop-api/logs?since=${since}&until=${until}&group=${group}`);
+  expect(body.events).toHaveLength(3);
+
+  await pass(6 * MINUTE);
+  expect(await only()).toMatchObject({
+    content: expect.stringContaining('has stopped logging this error'),
+    flags: SILENT,
+  });
+});
+
+test('a batch that is sent again raises nothing', async () => {
+  const { server, clock, pass, news, only } = await startNight();
+  const batch = errors('Payment failed', 40, clock.now).map((event, index) => ({ ...event, eventId: `e${index}` }));
+  await server.logs(batch);
+  await only();
+  await pass(6 * MINUTE);
+  await only();
+  await server.logs(batch);
+  expect(await news()).toEqual([]);
+});
+
+test('a storm of one error is one message, repeated after 10 minutes with the count since', async () => {
+  const { server, pass, news, only } = await startNight();
+  await server.logs(errors('Payment 1 failed'));
+  await only();
+  await pass(9 * MINUTE, () => server.logs(errors('Payment 2 failed', 100)));
+  expect(await news()).toEqual([]);
+  await pass(MINUTE, () => server.logs(errors('Payment 3 failed', 100)));
+  const { text } = await only();
+  expect(text).toContain('2,000 more times since the last alert. 2,001 times since');
+  expect(text).toMatch(/alerts mute shop-api \w{12}$/);
+});
+
+test('a storm of different errors is one message, which begins with the outage', async () => {
+  const { server, discord, only } = await startNight();
+  await server.logs(
+    Array.from({ length: 300 }, (_, index) => errors(`Step ${word(index)} ${'broke '.repeat(80)}`)).flat(),
+  );
+  for (let check = 0; check < 3; check++) await server.health({ status: 'DOWN', httpStatus: 0, message: 'refused' });
+  const alert = await only();
+  expect(alert.content).toBe('🔴 **shop-api** is down: `No answer: refused` (and 300 more)');
+  expect(alert.text).toContain('…and 288 more');
+  expect(discord.refusals).toEqual([]);
+});
+
+test('a storm that goes on slows to a message a minute, and delays no outage', async () => {
+  const { server, pass, news, only } = await startNight();
+  let index = 0;
+  await pass(40 * SECOND, () => server.logs(errors(`Step ${word(index++)} broke`)), 2 * SECOND);
+  expect(await news()).toHaveLength(3);
+  await server.metrics({ disks: [{ mount: '/', usedBytes: 99, totalBytes: 100 }] });
+  expect((await only()).content).toMatch(/has disk `\/` at 99% \(and \d+ more\)/);
+});
+
+test('a known error alerts when it spikes and when it is back to usual, and not in between', async () => {
+  const { server, clock, pass, news, only, allowSilence } = await startNight();
+  await allowSilence();
+  const usual = () => server.logs(errors('Cache miss storm'));
+  await server.logs(
+    Array.from({ length: 600 }, (_, index) =>
+      errors('Cache miss storm', 1, clock.now - (index + 12) * 30 * SECOND),
+    ).flat(),
+  );
+  await news();
+  clock.now += 2 * HOUR;
+  await pass(10 * MINUTE, usual);
+  expect(await news()).toEqual([]);
+
+  await server.logs(errors('Cache miss storm', 200));
+  expect((await only()).text).toMatch(
+    /has a spike of a known error.*\n2\d\d times in the last 5 min; usually about 7 times/,
+  );
+  await pass(6 * MINUTE, usual);
+  expect((await only()).content).toContain('back at its usual rate');
+});
+
+test("a new error's cooldown does not hide its turning into a flood", async () => {
+  const { server, pass, only } = await startNight();
+  await pass(MINUTE, () => server.logs(errors('Payment failed')));
+  await only();
+  await pass(12 * MINUTE, () => server.logs(errors('Payment failed')));
+  await only();
+  await server.logs(errors('Payment failed', 500));
+  expect((await only()).content).toContain('has a spike');
+});
+
+test('an error returns after a day away, and not after an hour', async () => {
+  const { server, clock, news, only, allowSilence } = await startNight();
+  await allowSilence();
+  const after = async (gap: number) => {
+    clock.now += gap;
+    await news();
+    await server.logs(errors('Payment failed'));
+  };
+  await after(0);
+  await only();
+  await after(2 * HOUR);
+  expect(await news()).toEqual([]);
+  await after(72 * HOUR);
+  expect((await only()).content).toBe('🔴 **shop-api** has an error that is back after 3 days: `Payment failed`');
+});
+
+test('no errors from a silent forwarder is no recovery', async () => {
+  const { server, pass, only, headlines } = await startNight();
+  await server.logs(errors('Payment failed'));
+  await only();
+  await pass(8 * MINUTE, async () => {});
+  expect(await headlines()).toEqual(['🔴 **shop-api** has gone silent']);
+});
+
+test('a muted group stays quiet until its mute ends, and others do not', async () => {
+  const { backend, server, pass, news, only } = await startNight();
+  await server.logs(errors('Payment failed'));
+  const [, group] = /group=(\w+)/.exec((await only()).text);
+  await backend.api('PUT', `/api/servers/shop-api/alerts/mutes/${group}`, { forMs: 15 * MINUTE });
+  await pass(14 * MINUTE, () => server.logs(errors('Payment failed', 50)));
+  expect(await news()).toEqual([]);
+  await server.logs(errors('Mail failed'));
+  expect((await only()).content).toContain('Mail failed');
+  await pass(2 * MINUTE, () => server.logs(errors('Payment failed', 50)));
+  expect((await only()).content).toContain('Payment failed');
+});
+
+test('a replayed backlog is one quiet summary of the past', async () => {
+  const { server, clock, settle, pass, news, only } = await startNight();
+  const then = clock.now - 2 * HOUR;
+  await server.health();
+  await server.metrics();
+  for (let step = 0; step < 6; step++) {
+    const ts = then + step * MINUTE;
+    await server.logs([...errors(TRACE, 100, ts), ...errors('Mail failed', 1, ts)]);
+    await server.health({ status: 'DOWN', ts });
+    await server.metrics({ cpuUsage: 0.97, ts });
+    clock.now += 500;
+    await settle();
+  }
+  const summary = await only();
+  expect(summary).toMatchObject({
+    content: expect.stringContaining('⚪ **shop-api** had trouble earlier'),
+    flags: SILENT,
+  });
+  expect(summary.text).toContain(`past, from <t:${then / 1000}:T> to <t:${then / 1000 + 300}:T>`);
+  expect(summary.text).toContain(
+    '- 6 checks of `health` failed\n- host CPU reached 97%\n- 606 errors in 2 new or spiking groups',
+  );
+  expect(summary.text).toContain('600× java.lang.NullPointerException');
+  await pass(2 * MINUTE);
+  expect(await news()).toEqual([]);
+
+  await server.logs(errors(TRACE));
+  expect((await only()).content).toContain('🔴 **shop-api** has a new error');
+});
+
+test('log text can neither ping nor format', async () => {
+  const { backend, only } = await startNight();
+  const server = await backend.register('my_shop_api', { headers: webhookHeader() });
+  await server.logs(
+    errors(
+      'Bad name ``` @everyone <@&123456789012345678> **bold** [pay](https://evil.test) `\u202e 😀'.padEnd(400, '😀'),
+    ),
+  );
+  const { text, allowed_mentions } = await only();
+  expect(allowed_mentions).toEqual({ parse: [] });
+  expect(text).not.toMatch(/@everyone|<@&|\u202e/);
+  const outsideCode = text.replace(/```[^`]*```|`[^`]*`/g, '');
+  expect(outsideCode).not.toMatch(/`|bold|evil/);
+  expect(outsideCode).toContain('**my\\_shop\\_api**');
+});
