@@ -10,6 +10,8 @@ import { createApp } from './http/app.js';
 import { type Listener, listen } from './http/listen.js';
 import { type BackendOptions, defaultOptions } from './options.js';
 import { registerConfiguredServers } from './registration.js';
+import { startRetention } from './retention/retention.js';
+import { refuseUnfinishedCopy } from './store/availability.js';
 import { releaseLeases } from './store/leases.js';
 import { openStore } from './store/store.js';
 
@@ -65,14 +67,16 @@ export async function startBackend(
     const ready = new Promise<void>((resolve) => {
       open = resolve;
     });
-    const handle = getRequestListener(createApp(context).fetch, { overrideGlobalObjects: false });
+    // Its clean-up would cut off a refused upload, and with it the answer that says why.
+    const handle = getRequestListener(createApp(context).fetch, { overrideGlobalObjects: false, autoCleanupIncoming: false });
     // The port comes first, so that a second start which finds it taken changes no token. Requests wait for the rest.
     listener = await listen((request, response) => void ready.then(() => handle(request, response)), options);
+    await refuseUnfinishedCopy(store);
     const adminToken = await installAdminToken(context);
     await registerConfiguredServers(context);
     writeNote(options.dataDir, 'url', listener.url);
     const alerts = startAlerts(context);
-    jobs.push(alerts);
+    jobs.push(alerts, startRetention(context));
     open();
     return { url: listener.url, adminToken, context, alerts, stop: () => (stopped ??= stop()) };
   } catch (error) {

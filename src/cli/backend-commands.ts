@@ -50,6 +50,7 @@ export function addBackendCommands(program: Command): void {
   client(program, 'mcp')
     .description("serve a running backend's MCP tools on stdio, for clients that cannot use HTTP")
     .action(async (options: ClientOptions) => (await import('./mcp.js')).mcpCommand(options));
+  addDatabaseCommands(program);
 }
 
 function addServerCommands(program: Command): void {
@@ -115,4 +116,19 @@ function addAlertCommands(program: Command): void {
     .action(async (server: string, group: string, options: ClientOptions) =>
       (await load()).unmuteCommand(server, group, options),
     );
+}
+
+function addDatabaseCommands(program: Command): void {
+  const load = (): Promise<typeof import('./database.js')> => import('./database.js');
+  program
+    .command('backup <file>')
+    .description("write a consistent copy of the backend's SQLite database, even while it runs")
+    .addOption(dataDir())
+    .action(async (file: string, options: ClientOptions) => (await load()).backupCommand(file, options));
+  program
+    .command('copy')
+    .description("copy a stopped backend's SQLite data into PostgreSQL; run it again after an interruption")
+    .addOption(dataDir())
+    .option('--database-url <url>', 'an empty PostgreSQL database (or SERVER_DOCTOR_DATABASE_URL)')
+    .action(async (flags: BackendFlags & ClientOptions) => (await load()).copyCommand(flags));
 }

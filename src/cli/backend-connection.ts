@@ -49,27 +49,41 @@ export function findBackend(options: ClientOptions = {}, env: NodeJS.ProcessEnv 
   return { url: `${url.origin}${url.pathname}`.replace(/(?:\/mcp)?\/*$/, ''), token };
 }
 
-/** One JSON call. Any failure is a UserError, in the backend's own words where it gave some. */
-export async function callBackend<Answer>(
+/** Returns a successful response. Any failure is a UserError, in the backend's own words where it gave some. */
+export async function requestBackend(
   options: ClientOptions,
   method: string,
   path: string,
   body?: unknown,
-): Promise<Answer> {
+  timeoutMs: number = 30_000,
+): Promise<Response> {
   const { url, token } = findBackend(options);
   const response = await fetch(url + path, {
     method,
     headers: { authorization: `Bearer ${token}`, 'content-type': 'application/json' },
     body: body === undefined ? undefined : JSON.stringify(body),
     redirect: 'manual',
-    signal: AbortSignal.timeout(30_000),
+    signal: AbortSignal.timeout(timeoutMs),
   }).catch((error: Error) => {
     throw new UserError(
       `Cannot reach the backend at ${url} (${errorMessage(error.cause ?? error)}). Start it, or correct SERVER_DOCTOR_URL.`,
     );
   });
-  const answer = (await response.json().catch(() => undefined)) as { message?: unknown } | undefined;
-  if (response.ok && answer) return answer as Answer;
-  if (typeof answer?.message === 'string') throw new UserError(answer.message, response.status === 400 ? 2 : 1);
-  throw new UserError(`${url} answered HTTP ${response.status}, and not as a backend does. Check SERVER_DOCTOR_URL.`);
+  if (response.ok) return response;
+  const { message } = await readAnswer<{ message?: unknown }>(response);
+  throw typeof message === 'string' ? new UserError(message, response.status === 400 ? 2 : 1) : notABackend(response);
+}
+
+export async function callBackend<Answer>(options: ClientOptions, method: string, path: string, body?: unknown): Promise<Answer> {
+  return readAnswer(await requestBackend(options, method, path, body));
+}
+
+async function readAnswer<Answer>(response: Response): Promise<Answer> {
+  const answer = await response.json().catch(() => undefined);
+  if (!answer) throw notABackend(response);
+  return answer as Answer;
+}
+
+function notABackend({ url, status }: Response): UserError {
+  return new UserError(`${url} answered HTTP ${status}, and not as a backend does. Check SERVER_DOCTOR_URL.`);
 }

@@ -3,6 +3,7 @@ import { HTTPException } from 'hono/http-exception';
 import { errorMessage } from '../../common/errors.js';
 import type { BackendContext } from '../context.js';
 import { isUnavailable } from '../store/availability.js';
+import { createTimetable } from '../timetable.js';
 import { ApiError } from './api-error.js';
 
 const LOG_EVERY_MS = 60_000;
@@ -15,13 +16,12 @@ export function answerError(c: Context, error: ApiError): Response {
 
 /** The cause of an unexpected failure goes to the operator's log, once a minute, and never to the caller. */
 export function errorHandler({ log, now }: BackendContext): ErrorHandler {
-  const loggedAt = new Map<boolean, number>();
+  const isDue = createTimetable(now);
   return (error, c) => {
     if (error instanceof ApiError) return answerError(c, error);
     if (error instanceof HTTPException) return error.getResponse();
     const unavailable = isUnavailable(error);
-    if (!c.req.raw.signal.aborted && now() - (loggedAt.get(unavailable) ?? -Infinity) >= LOG_EVERY_MS) {
-      loggedAt.set(unavailable, now());
+    if (!c.req.raw.signal.aborted && isDue(unavailable ? 'outage' : 'failure', LOG_EVERY_MS)) {
       log.error(
         unavailable
           ? `The database is unavailable (${errorMessage(error)}). Forwarders keep their data and retry.`

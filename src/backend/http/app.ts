@@ -1,7 +1,5 @@
 import { Hono } from 'hono';
-import { bodyLimit } from 'hono/body-limit';
 import { getPath } from 'hono/utils/url';
-import { formatBytes } from '../../common/format.js';
 import { alertRoutes } from '../alerts/routes.js';
 import { chatRoutes } from '../chat/routes.js';
 import type { BackendContext } from '../context.js';
@@ -14,6 +12,7 @@ import { requireRole } from './auth.js';
 import { ingestRoutes } from './ingest-routes.js';
 import { logRoutes } from './log-routes.js';
 import { checkHost, checkOrigin } from './origins.js';
+import { limitBody } from './request-body.js';
 
 /** Of every request but ingest. */
 const MAX_REQUEST_BYTES = 1024 * 1024;
@@ -38,12 +37,7 @@ export function createApp(context: BackendContext): Hono {
   const ownHost = checkHost(context);
   app.use((c, next) => (ANY_HOST.test(c.req.path) ? next() : ownHost(c, next)));
   app.use(checkOrigin(context));
-  app.use(
-    bodyLimit({
-      maxSize: MAX_REQUEST_BYTES,
-      onError: (c) => answerError(c, new ApiError(413, `The body is over ${formatBytes(MAX_REQUEST_BYTES)}.`)),
-    }),
-  );
+  app.use(limitBody(MAX_REQUEST_BYTES));
 
   app.get('/metrics', requireRole(context, 'read'), async (c) =>
     c.body(await telemetry.metrics(), 200, { 'Content-Type': telemetry.contentType }),

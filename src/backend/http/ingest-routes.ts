@@ -13,7 +13,7 @@ import type { IngestRequest } from '../ingest/request.js';
 import { ingestHealth, ingestMetrics } from '../ingest/samples.js';
 import type { Arrival } from '../store/ingest/arrival.js';
 import { type IngestEnv, requireIngestToken } from './ingest-auth.js';
-import { decompress, readBody } from './ingest-body.js';
+import { decompress, readBody } from './request-body.js';
 import { parseJson } from './read-json.js';
 
 type Env = IngestEnv & { Bindings: HttpBindings };
@@ -52,7 +52,7 @@ export function ingestRoutes(context: BackendContext): Hono<Env> {
         // Each route queues apart, so a server's log backlog never holds up its own health checks.
         const result = await queue.submit(
           `${server.id} ${name}`,
-          (hold) => readBody(c.env.incoming, hold),
+          (hold) => readBody(c.env.incoming, MAX_BODY_BYTES, hold),
           (bytes) =>
             ingest(store, { ...request, body: parseJson(decompress(bytes, c.req.header('content-encoding'))) }),
         );

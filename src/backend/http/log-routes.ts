@@ -1,16 +1,13 @@
 import { Hono } from 'hono';
 import { z } from 'zod';
-import { parseDuration } from '../../common/units.js';
 import type { BackendContext } from '../context.js';
-import { time } from '../ingest/fields.js';
 import { level } from '../ingest/logs.js';
 import { CURSOR_PATTERN, searchLogs } from '../store/log-search.js';
-import { ApiError } from './api-error.js';
 import { type BackendEnv, requireRole } from './auth.js';
 import { requireServer } from './known-server.js';
 import { validate } from './read-json.js';
+import { readRange } from './read-range.js';
 
-const DEFAULT_RANGE_MS = 3_600_000;
 const MAX_LIMIT = 10_000;
 
 const logQuery = z.object({
@@ -32,10 +29,7 @@ export function logRoutes(context: BackendContext): Hono<BackendEnv> {
   return new Hono<BackendEnv>().get('/api/servers/:name/logs', requireRole(context, 'read'), async (c) => {
     const server = await requireServer(context, c.req.param('name'));
     const query = validate(logQuery, Object.fromEntries(Object.entries(c.req.query()).filter(([, value]) => value)));
-    const now = context.now();
-    const until = query.until ? readTime('until', query.until, now) : undefined;
-    const since = query.since ? readTime('since', query.since, now) : (until ?? now) - DEFAULT_RANGE_MS;
-    if (since > (until ?? Infinity)) throw new ApiError(400, 'since: must not be later than until');
+    const { since, until } = readRange(query, context.now());
     const page = await searchLogs(context.store, {
       serverId: server.id,
       since,
@@ -53,13 +47,4 @@ export function logRoutes(context: BackendContext): Hono<BackendEnv> {
     });
     return c.json(page);
   });
-}
-
-function readTime(name: string, text: string, now: number): number {
-  if (/^\d{1,16}$/.test(text)) return Number(text);
-  const ago = parseDuration(text);
-  const zoned = z.iso.datetime({ offset: true }).safeParse(text.replace(' ', '+')).data;
-  const parsed = time.safeParse(ago === undefined ? Date.parse(zoned ?? '') : now - ago).data;
-  if (parsed !== undefined) return parsed;
-  throw new ApiError(400, `${name}: must be epoch milliseconds, an age such as 15m, or an ISO time with its zone`);
 }

@@ -26,11 +26,16 @@ const usage = z.object({
 const metricSample = z.object({
   ts: time,
   eventId,
-  data: usage.extend({
-    scope: z.enum(METRIC_SCOPES).nullish(),
-    host: usage.nullish(),
-    disks: list(z.object({ mount: text(200), usedBytes: amount, totalBytes: amount }), 50).nullish(),
-  }),
+  data: usage
+    .extend({
+      scope: z.enum(METRIC_SCOPES).nullish(),
+      host: usage.nullish(),
+      disks: list(z.object({ mount: text(200), usedBytes: amount, totalBytes: amount }), 50).nullish(),
+    })
+    .refine(
+      (data) => data.cpuUsage !== null || data.memoryUsed !== null || data.host || data.disks,
+      'must have cpuUsage or memoryUsed',
+    ),
 });
 
 const healthCheck = z.object({

@@ -1,5 +1,5 @@
 import { sql } from 'kysely';
-import { errorCode, errorMessage } from '../../common/errors.js';
+import { errorCode, errorMessage, UserError } from '../../common/errors.js';
 import type { Store } from './store.js';
 
 // The network's codes, then PostgreSQL's classes: connection, sign-in, no such database, rollback, resources,
@@ -16,4 +16,12 @@ export function isUnavailable(error: unknown): boolean {
 
 export async function ping({ db }: Store): Promise<void> {
   await sql`select 1`.execute(db);
+}
+
+export async function refuseUnfinishedCopy({ db }: Store): Promise<void> {
+  if (await db.selectFrom('copyProgress').select('copied').where('finished', '=', 0).executeTakeFirst()) {
+    throw new UserError(
+      'The copy into this database is unfinished. Run "server-doctor-forwarder copy" again to go on.',
+    );
+  }
 }

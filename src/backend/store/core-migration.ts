@@ -34,7 +34,7 @@ export async function createCoreTables(db: Kysely<Database>, dialect: Dialect): 
   const table = (name: string): Table => db.schema.createTable(name);
   // No foreign key: checking it slows ingest, and a cascade over millions of rows would stall it.
   const bulkTable = (name: string): Table => table(name).addColumn('serverId', 'integer', required);
-  // Keeps one server's rows together on disk, in key order.
+  // Keeps one server's rows together on disk. For short rows only: one of 4 KB would take a page of its own.
   const clustered = (built: Table): Table => (dialect === 'sqlite' ? built.modifyEnd(sql`without rowid`) : built);
   const index = (name: string, ...columns: string[]) =>
     db.schema
@@ -50,6 +50,7 @@ export async function createCoreTables(db: Kysely<Database>, dialect: Dialect): 
       .addColumn('demo', 'integer', required)
       .addColumn('createdAt', 'bigint', required)
       .addColumn('lastSeq', 'bigint', zero)
+      .addColumn('logBytes', 'bigint', zero)
       .$call(optionalIntegers('lastContactAt', 'lastLogAt', 'lastErrorAt', 'lastMetricAt', 'lastHealthAt'))
       .$call(optionalIntegers('firstLogAt', 'newestLogAt', 'newestLogTs', 'newestLogReceivedAt', 'heartbeatAt'))
       .addColumn('clockSkewMs', 'bigint', zero)
@@ -68,6 +69,7 @@ export async function createCoreTables(db: Kysely<Database>, dialect: Dialect): 
       .addColumn('name', 'text', (column) => column.primaryKey())
       .addColumn('holder', 'text', required)
       .addColumn('expiresAt', 'bigint', required),
+    table('copyProgress').addColumn('sourceState', 'text', required).$call(integers('copied', 'finished')),
 
     bulkTable('events')
       .$call(integers('seq'))
@@ -77,8 +79,7 @@ export async function createCoreTables(db: Kysely<Database>, dialect: Dialect): 
       .addColumn('eventId', 'text')
       .addColumn('source', 'text')
       .addColumn('message', 'text', required)
-      .addPrimaryKeyConstraint('events_key', ['serverId', 'seq'])
-      .$call(clustered),
+      .addPrimaryKeyConstraint('events_key', ['serverId', 'seq']),
     index('events', 'eventId').unique(),
     bulkTable('levelMinutes')
       .$call(integers('minute', 'receivedMinute', 'severity'))

@@ -3,6 +3,7 @@ import { type SelectQueryBuilder, sql } from 'kysely';
 import { LEVELS, type Level } from '../../protocol/wire.js';
 import type { Database, Times } from './schema.js';
 import { hasEventsDatedIn, type LogFilter, seqSlices } from './seq-slices.js';
+import { countRows } from './sql-helpers.js';
 import type { Store } from './store.js';
 
 export const MAX_TOTAL = 100_000;
@@ -12,6 +13,8 @@ export const CURSOR_PATTERN: RegExp = /^-?\d{1,16}_\d{1,16}$/;
 
 /** A page stops short of its limit rather than hold more text than this. */
 const MAX_PAGE_CHARACTERS = 16 * 1024 * 1024;
+
+const FEW_MATCHES = 100;
 
 export interface LogQuery {
   serverId: number;
@@ -56,6 +59,8 @@ export interface LogPage {
 
 type Position = Pick<StoredEvent, 'at' | 'id'>;
 
+const newestFirst = (a: Position, b: Position): number => b.at - a.at || b.id - a.id;
+
 export function cursorAfter({ at, id }: Position): string {
   return `${at}_${id}`;
 }
@@ -72,33 +77,36 @@ export async function searchLogs(store: Store, query: LogQuery): Promise<LogPage
     lastSeq: tail,
     byArrival: query.orArrived === true && !(await hasEventsDatedIn(store, query)),
   };
-  const [cursorAt = Infinity, cursorId] = query.cursor?.split('_').map(Number) ?? [];
+  const [at = Number.MAX_SAFE_INTEGER, id = 0] = query.cursor?.split('_').map(Number) ?? [];
+  const cursor = { at, id };
 
   let total = 0;
   let newest: Position[] = [];
   for (const slice of await seqSlices(store, filter)) {
     // One more than a page shows whether there is a next one.
-    const oldestWanted = newest[limit]?.at ?? -Infinity;
-    const mayImprovePage = slice.lastAt > oldestWanted && slice.firstAt <= cursorAt;
+    const oldestWanted = newest[limit]?.at ?? Number.MIN_SAFE_INTEGER;
+    const mayImprovePage = slice.lastAt > oldestWanted && slice.firstAt <= cursor.at;
     if (!mayImprovePage && total >= maxTotal) continue;
     await yieldToIo();
     query.signal?.throwIfAborted();
 
     const inSlice = matching(store, filter).where('seq', '>=', slice.firstSeq).where('seq', '<=', slice.lastSeq);
-    if (total < maxTotal) {
-      const { count } = await inSlice.select((eb) => eb.fn.countAll<number>().as('count')).executeTakeFirstOrThrow();
-      total += count;
-      if (count === 0 || !mayImprovePage) continue;
-    }
-    const found = await inSlice
-      .select(['at', 'seq as id'])
-      .$if(oldestWanted > -Infinity, (rows) => rows.where('at', '>', oldestWanted))
-      .$if(cursorId !== undefined, (rows) => rows.where(sql<boolean>`(at, seq) < (${cursorAt}, ${cursorId})`))
-      .orderBy('at', 'desc')
-      .orderBy('seq', 'desc')
-      .limit(limit + 1)
-      .execute();
-    newest = [...newest, ...found].sort((a, b) => b.at - a.at || b.id - a.id).slice(0, limit + 1);
+    // A rare word takes one scan this way, where counting and then sorting would take two.
+    const few = await inSlice.select(['at', 'seq as id']).limit(FEW_MATCHES).execute();
+    const isComplete = few.length < FEW_MATCHES;
+    if (total < maxTotal) total += isComplete ? few.length : await countRows(inSlice);
+    if (!mayImprovePage) continue;
+    const found = isComplete
+      ? few.filter((position) => newestFirst(position, cursor) > 0)
+      : await inSlice
+          .select(['at', 'seq as id'])
+          .where('at', '>', oldestWanted)
+          .where(sql<boolean>`(at, seq) < (${cursor.at}, ${cursor.id})`)
+          .orderBy('at', 'desc')
+          .orderBy('seq', 'desc')
+          .limit(limit + 1)
+          .execute();
+    newest = [...newest, ...found].sort(newestFirst).slice(0, limit + 1);
   }
 
   const events = await readEvents(store, serverId, newest.slice(0, limit));

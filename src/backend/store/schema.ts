@@ -29,6 +29,8 @@ export interface ServersTable {
   createdAt: number;
   /** The `seq` of its latest event. */
   lastSeq: Generated<number>;
+  /** About how much room its events take. */
+  logBytes: Generated<number>;
   /** The arrival of its latest request of any kind. */
   lastContactAt: number | null;
   /** The arrival of its latest new event, warning or error, sample and check. */
@@ -190,6 +192,8 @@ export interface Database extends AlertTables, ChatTables {
   /** The latest check of each (serverId, name). */
   probes: HealthChecksTable;
   leases: LeasesTable;
+  /** One row, in a database that `copy` has written to. */
+  copyProgress: { sourceState: string; copied: number; finished: Flag };
 }
 
 export type Server = Selectable<ServersTable>;

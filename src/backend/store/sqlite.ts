@@ -1,17 +1,25 @@
-import { closeSync, openSync } from 'node:fs';
+import { existsSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { DatabaseSync, type DatabaseSyncInstance } from '@photostructure/sqlite';
 import { type Dialect, SqliteDialect, type SqliteStatement } from 'kysely';
+import { UserError } from '../../common/errors.js';
 
 const MAX_CACHED_STATEMENTS = 500;
 
-export function sqliteFile(dataDir: string): string {
+function sqliteFile(dataDir: string): string {
   return join(dataDir, 'server-doctor.db');
 }
 
+export function existingSqliteFile(dataDir: string): string {
+  if (existsSync(sqliteFile(dataDir))) return sqliteFile(dataDir);
+  throw new UserError(
+    `No database can be read in ${dataDir}. Name the backend's data folder with --data-dir, and run as its owner.`,
+  );
+}
+
 export function sqliteDialect(dataDir: string): Dialect {
-  // SQLite gives its journal files the mode of this one.
-  closeSync(openSync(sqliteFile(dataDir), 'a', 0o600));
+  // SQLite gives its journal files the mode of this one. Closing a file drops the process's locks on it, so only if new.
+  if (!existsSync(sqliteFile(dataDir))) writeFileSync(sqliteFile(dataDir), '', { flag: 'a', mode: 0o600 });
   const database = new DatabaseSync(sqliteFile(dataDir), { timeout: 5000 });
   database.exec(`
     pragma page_size = 16384;
@@ -35,7 +43,8 @@ export function sqliteDialect(dataDir: string): Dialect {
 function adapt(database: DatabaseSyncInstance, text: string): SqliteStatement {
   const statement = database.prepare(text);
   return {
-    reader: statement.columns().length > 0,
+    // Only a reader is stepped to its end, which incremental_vacuum needs although it has no columns.
+    reader: statement.columns().length > 0 || text.startsWith('pragma'),
     all: (parameters) => statement.all(...parameters),
     run: (parameters) => statement.run(...parameters),
     iterate: (parameters) => statement.iterate(...parameters),

@@ -1,5 +1,6 @@
 import type { Updateable } from 'kysely';
 import type { Server, ServersTable } from '../schema.js';
+import { type Progress, withServerLock } from '../server-lock.js';
 import type { Store } from '../store.js';
 
 export type ServerChanges = Updateable<ServersTable>;
@@ -12,28 +13,17 @@ export interface Arrival {
   webhook?: Pick<Server, 'webhook' | 'webhookIgnored'>;
 }
 
-type Progress = Pick<Server, 'lastSeq' | 'firstLogAt' | 'newestLogAt'>;
-
-/**
- * Runs `write` in one transaction that first locks the server's row. A server's requests therefore commit one at a time
- * on all replicas together: a repeat sees the original, `seq` follows commit order, and no two requests can deadlock.
- */
+/** Runs `write` under the server's lock, and records the contact with the changes that it returns. */
 export async function commitArrival(
-  { db, dialect }: Store,
+  outer: Store,
   { serverId, receivedAt, webhook }: Arrival,
   write: (store: Store, progress: Progress) => Promise<ServerChanges>,
 ): Promise<void> {
-  await db.transaction().execute(async (transaction) => {
-    const progress = await transaction
-      .selectFrom('servers')
-      .select(['lastSeq', 'firstLogAt', 'newestLogAt'])
-      .where('id', '=', serverId)
-      .$if(dialect === 'postgres', (row) => row.forNoKeyUpdate())
-      .executeTakeFirst();
+  await withServerLock(outer, serverId, async (store, progress) => {
     // Removed while this request waited.
     if (!progress) return;
-    const changes = await write({ db: transaction, dialect }, progress);
-    await transaction
+    const changes = await write(store, progress);
+    await store.db
       .updateTable('servers')
       .set({ ...changes, ...webhook, lastContactAt: receivedAt })
       .where('id', '=', serverId)

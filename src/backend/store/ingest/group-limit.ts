@@ -1,6 +1,6 @@
 import type { GroupDescription } from '../../../log-text/grouping/describe-group.js';
 import { LEVELS } from '../../../protocol/wire.js';
-import { chunks } from '../sql-helpers.js';
+import { chunks, countRows } from '../sql-helpers.js';
 import type { Store } from '../store.js';
 import type { Arrival } from './arrival.js';
 import type { GroupedEvent } from './logs.js';
@@ -36,7 +36,7 @@ export async function admitGroups(store: Store, arrival: Arrival, events: Groupe
   const newcomers = parts.filter(([{ group }]) => !known.has(group.fingerprint)).sort((a, b) => b.length - a.length);
   if (newcomers.length === 0) return;
 
-  let { count } = await groups.select((eb) => eb.fn.countAll<number>().as('count')).executeTakeFirstOrThrow();
+  let count = await countRows(groups);
   const lowestLimit = newcomers.reduce((lowest, [first]) => Math.min(lowest, limitFor(first)), Infinity);
   const excess = count + newcomers.length - lowestLimit;
   if (excess > 0) count -= await evictQuietGroups(store, arrival, excess, known);

@@ -1,5 +1,6 @@
 import type { GroupDescription } from '../../../log-text/grouping/describe-group.js';
 import type { EventsTable, LifecycleTable } from '../schema.js';
+import { eventBytes } from '../size.js';
 import { chunks } from '../sql-helpers.js';
 import type { Store } from '../store.js';
 import { type Arrival, commitArrival } from './arrival.js';
@@ -22,7 +23,7 @@ const isGrouped = (event: NewEvent): event is GroupedEvent => event.group !== un
 export async function storeLogs(outer: Store, arrival: Arrival, events: NewEvent[]): Promise<number> {
   const { serverId, receivedAt } = arrival;
   let fresh: NewEvent[] = [];
-  await commitArrival(outer, arrival, async (store, { lastSeq, firstLogAt, newestLogAt }) => {
+  await commitArrival(outer, arrival, async (store, { lastSeq, logBytes, firstLogAt, newestLogAt }) => {
     await admitGroups(store, arrival, events.filter(isGrouped));
     events.forEach((event, index) => {
       event.seq = lastSeq + index + 1;
@@ -45,6 +46,7 @@ export async function storeLogs(outer: Store, arrival: Arrival, events: NewEvent
     const newest = fresh.reduce((best, event) => (event.at >= best.at ? event : best));
     return {
       lastSeq: lastSeq + events.length,
+      logBytes: fresh.reduce((sum, { message }) => sum + eventBytes(Buffer.byteLength(message)), logBytes),
       lastLogAt: receivedAt,
       firstLogAt: fresh.reduce((first, { at }) => Math.min(first, at), firstLogAt ?? Infinity),
       ...(grouped.length > 0 && { lastErrorAt: receivedAt }),

@@ -1,34 +1,45 @@
 import type { IncomingMessage } from 'node:http';
 import { gunzipSync } from 'node:zlib';
+import type { HttpBindings } from '@hono/node-server';
+import type { MiddlewareHandler } from 'hono';
 import { errorCode } from '../../common/errors.js';
 import { formatBytes } from '../../common/format.js';
 import { MAX_BODY_BYTES } from '../../protocol/limits.js';
 import { ApiError } from './api-error.js';
 
-const tooLarge = (): ApiError =>
-  new ApiError(413, `The body is over ${formatBytes(MAX_BODY_BYTES)}, as sent or after gunzip. Send smaller batches.`);
+const tooLarge = (maxBytes: number): ApiError =>
+  new ApiError(413, `The body is over ${formatBytes(maxBytes)}, as sent or after gunzip. Send less at a time.`);
 
 /** `hold` is told of the bytes before they are kept, and throws to refuse them. */
-export async function readBody(request: IncomingMessage, hold: (bytes: number) => void): Promise<Buffer> {
+export async function readBody(request: IncomingMessage, maxBytes: number, hold?: (bytes: number) => void): Promise<Buffer> {
   let size = 0;
   const grow = (bytes: number): void => {
     size += bytes;
-    if (size > MAX_BODY_BYTES) throw tooLarge();
-    hold(bytes);
+    if (size > maxBytes) throw tooLarge(maxBytes);
+    hold?.(bytes);
   };
   const declared = Number(request.headers['content-length'] ?? 0);
-  grow(declared);
   const pieces: Buffer[] = [];
   try {
-    // The socket must outlive a refusal, to carry the answer.
+    grow(declared);
     for await (const piece of request.iterator({ destroyOnReturn: false })) {
       if (declared === 0) grow(piece.length);
       pieces.push(piece);
     }
+    return Buffer.concat(pieces);
   } catch (error) {
+    // Discards the rest: many clients read no answer until they have sent it all.
+    request.resume();
     throw error instanceof ApiError ? error : new ApiError(400, 'The connection ended before the body did.');
   }
-  return Buffer.concat(pieces);
+}
+
+export function limitBody(maxBytes: number): MiddlewareHandler<{ Bindings: HttpBindings }> {
+  return async ({ env: { incoming } }, next) => {
+    // Where Hono's Node adapter looks for a body that has been read already.
+    Object.assign(incoming, { rawBody: await readBody(incoming, maxBytes) });
+    await next();
+  };
 }
 
 export function decompress(body: Buffer, encoding: string = 'identity'): Buffer {
@@ -37,6 +48,6 @@ export function decompress(body: Buffer, encoding: string = 'identity'): Buffer 
   try {
     return gunzipSync(body, { maxOutputLength: MAX_BODY_BYTES, chunkSize: 256 * 1024 });
   } catch (error) {
-    throw errorCode(error) === 'ERR_BUFFER_TOO_LARGE' ? tooLarge() : new ApiError(400, 'The body is not valid gzip.');
+    throw errorCode(error) === 'ERR_BUFFER_TOO_LARGE' ? tooLarge(MAX_BODY_BYTES) : new ApiError(400, 'The body is not valid gzip.');
   }
 }

@@ -1,0 +1,129 @@
+import { statfsSync } from 'node:fs';
+import { setImmediate as yieldToIo } from 'node:timers/promises';
+import type { BackendContext } from '../context.js';
+import {
+  deleteEvents,
+  deleteExpiredTokens,
+  deleteHistory,
+  forgetRemovedServer,
+  HISTORY,
+  logSizes,
+  removedServerIds,
+} from '../store/pruning.js';
+import { measure, SMALL_ROW_BYTES, shrinkFile } from '../store/size.js';
+
+/** With less than this free on its disk, the database stops growing and reuses its own room. */
+const DISK_RESERVE_BYTES = 512 * 1024 * 1024;
+
+/** A small database is not what filled the disk, and its logs are the evidence of what did. */
+const MIN_ROOM_BYTES = 64 * 1024 * 1024;
+
+/** Pruning goes down to this share of the limit, so that it does not start again at once. */
+const LOW_WATER = 0.9;
+
+/** Logs give way first, down to this share of the limit; then the oldest samples and counts do. */
+const LOG_SHARE = 0.25;
+
+const HOUR_MS = 3_600_000;
+
+/** Deletes in small steps with ingest in between. `checkpoint` runs before each step, and throws to end the work. */
+export class Pruner {
+  readonly #context: BackendContext;
+  readonly #checkpoint: () => Promise<void>;
+
+  constructor(context: BackendContext, checkpoint: () => Promise<void> = async () => {}) {
+    this.#context = context;
+    this.#checkpoint = checkpoint;
+  }
+
+  /** By time of arrival, so that neither a wrong clock nor an old backlog makes data vanish early. */
+  async pruneByAge(): Promise<void> {
+    const { store, options, now } = this.#context;
+    const before = now() - options.retentionMs;
+    for (const { id } of await logSizes(store)) {
+      await this.#repeat(() => deleteEvents(store, id, { before }));
+      await this.#pruneHistory(id, before);
+    }
+    await deleteExpiredTokens(store, now());
+  }
+
+  async pruneRemovedServers(): Promise<void> {
+    const { store } = this.#context;
+    for (const id of await removedServerIds(store)) {
+      await this.#repeat(() => deleteEvents(store, id, {}));
+      await this.#pruneHistory(id, Number.MAX_SAFE_INTEGER);
+      await forgetRemovedServer(store, id);
+    }
+  }
+
+  /** Returns the limit, if it had to delete to keep to it. */
+  async pruneBySize(): Promise<number | undefined> {
+    const { store, options } = this.#context;
+    const { usedBytes, fileBytes } = await measure(store);
+    // Measured against the file, which then does not shrink: giving its room away would only call for deleting more.
+    const onFullDisk = fileBytes !== undefined && freeBytes(options.dataDir) < DISK_RESERVE_BYTES;
+    const limit = Math.min(options.maxSizeBytes, onFullDisk ? Math.max(0.95 * fileBytes, MIN_ROOM_BYTES) : Infinity);
+    if (usedBytes > limit) {
+      let excess = usedBytes - LOW_WATER * limit;
+      excess -= await this.#trimLogs(excess, LOG_SHARE * limit);
+      excess -= await this.#trimHistory(excess);
+      await this.#trimLogs(excess, 0);
+    }
+    if (!onFullDisk) await this.#repeat(() => this.#shrink());
+    return usedBytes > limit ? limit : undefined;
+  }
+
+  /** Always from the server that holds most, so that a loud one cannot push out the logs of quiet ones. */
+  #trimLogs(excess: number, keepBytes: number): Promise<number> {
+    const { store } = this.#context;
+    return this.#repeat(async (freed) => {
+      const sizes = await logSizes(store);
+      const maxBytes = Math.min(excess - freed, sizes.reduce((sum, { logBytes }) => sum + logBytes, 0) - keepBytes);
+      return sizes[0] && maxBytes > 0 ? deleteEvents(store, sizes[0].id, { maxBytes }) : 0;
+    });
+  }
+
+  /** Shortens the retention of every server a tenth at a time, but never to less than an hour. */
+  async #trimHistory(excess: number): Promise<number> {
+    const { store, options, now } = this.#context;
+    let freed = 0;
+    for (let ageMs = 0.9 * options.retentionMs; freed < excess && ageMs >= HOUR_MS; ageMs *= 0.9) {
+      for (const { id } of await logSizes(store)) {
+        freed += SMALL_ROW_BYTES * (await this.#pruneHistory(id, Math.floor(now() - ageMs)));
+      }
+    }
+    return freed;
+  }
+
+  async #pruneHistory(serverId: number, before: number): Promise<number> {
+    let rows = 0;
+    for (const table of HISTORY)
+      rows += await this.#repeat(() => deleteHistory(this.#context.store, serverId, table, before));
+    return rows;
+  }
+
+  /** Leaves a little free room in the file, which new rows will soon take. */
+  async #shrink(): Promise<number> {
+    const { store, options } = this.#context;
+    const { usedBytes, fileBytes = 0 } = await measure(store);
+    if (fileBytes <= Math.max(usedBytes, Math.min(1.25 * usedBytes, options.maxSizeBytes))) return 0;
+    await shrinkFile(store);
+    return fileBytes - ((await measure(store)).fileBytes ?? 0);
+  }
+
+  /** Until a step does nothing. Returns the sum of what the steps return. */
+  async #repeat(step: (sumSoFar: number) => Promise<number>): Promise<number> {
+    for (let sum = 0; ; ) {
+      await yieldToIo();
+      await this.#checkpoint();
+      const done = await step(sum);
+      if (done <= 0) return sum;
+      sum += done;
+    }
+  }
+}
+
+function freeBytes(folder: string): number {
+  const { bavail, bsize } = statfsSync(folder);
+  return bavail * bsize;
+}

@@ -1,0 +1,100 @@
+import { sql } from 'kysely';
+import { withServerLock } from './server-lock.js';
+import { eventBytes } from './size.js';
+import type { Store } from './store.js';
+
+// Each function here is one step, of some milliseconds.
+const ROWS_PER_STEP = 2000;
+const BYTES_PER_STEP = 2 * 1024 * 1024;
+
+/** A server's tables other than `events`: the column that ages a row, and how long after it the row can still grow. */
+export const HISTORY = [
+  { table: 'metrics', time: 'receivedAt', spanMs: 0 },
+  { table: 'disks', time: 'receivedAt', spanMs: 0 },
+  { table: 'healthChecks', time: 'receivedAt', spanMs: 0 },
+  { table: 'probes', time: 'receivedAt', spanMs: 0 },
+  { table: 'lifecycle', time: 'receivedAt', spanMs: 0 },
+  { table: 'logGroups', time: 'lastReceivedAt', spanMs: 0 },
+  { table: 'levelMinutes', time: 'receivedMinute', spanMs: 60_000 },
+  { table: 'groupMinutes', time: 'receivedMinute', spanMs: 60_000 },
+  { table: 'groupHours', time: 'hour', spanMs: 3_600_000 },
+] as const;
+
+/** Deletes a server's earliest events, of those that arrived `before`, up to about `maxBytes`. Returns the bytes freed. */
+export function deleteEvents(
+  store: Store,
+  serverId: number,
+  { before = Infinity, maxBytes = Infinity }: { before?: number; maxBytes?: number },
+): Promise<number> {
+  return withServerLock(store, serverId, async ({ db }) => {
+    const earliest = db
+      .selectFrom('events')
+      .select(['seq', 'receivedAt', sql<number>`octet_length(message)`.as('length')])
+      .where('serverId', '=', serverId)
+      .orderBy('seq');
+    const first = await earliest.limit(1).executeTakeFirst();
+    if (!first || first.receivedAt >= before) return 0;
+
+    let freed = 0;
+    let lastSeq = 0;
+    for (const { seq, receivedAt, length } of await earliest.limit(ROWS_PER_STEP).execute()) {
+      if (receivedAt >= before || freed >= Math.min(maxBytes, BYTES_PER_STEP)) break;
+      freed += eventBytes(length);
+      lastSeq = seq;
+    }
+    await db.deleteFrom('events').where('serverId', '=', serverId).where('seq', '<=', lastSeq).execute();
+    await db
+      .updateTable('servers')
+      .set((eb) => ({ logBytes: eb('logBytes', '-', freed) }))
+      .where('id', '=', serverId)
+      .execute();
+    return freed;
+  });
+}
+
+/** Deletes some of a server's rows from before a time. Returns how many. */
+export async function deleteHistory(
+  store: Store,
+  serverId: number,
+  { table, time, spanMs }: (typeof HISTORY)[number],
+  before: number,
+): Promise<number> {
+  const column = sql.ref(time);
+  const rows = sql`${sql.table(table)} where server_id = ${serverId}`;
+  const oldest = sql`select ${column} from ${rows} and ${column} < ${before - spanMs} order by 1 limit ${ROWS_PER_STEP}`;
+  const [step] = (
+    await sql<{ last: number | null }>`select max(${column}) as last from (${oldest}) as oldest`.execute(store.db)
+  ).rows;
+  if (typeof step?.last !== 'number') return 0;
+
+  return withServerLock(store, serverId, async ({ db }) => {
+    const { numAffectedRows } = await sql`delete from ${rows} and ${column} <= ${step.last}`.execute(db);
+    if (table === 'groupHours') {
+      // Or baselines would take the deleted hours for quiet ones.
+      await db
+        .updateTable('servers')
+        .set({ firstLogAt: before })
+        .where('id', '=', serverId)
+        .where('firstLogAt', '<', before)
+        .execute();
+    }
+    return Number(numAffectedRows);
+  });
+}
+
+/** Loudest first. */
+export function logSizes({ db }: Store): Promise<{ id: number; logBytes: number }[]> {
+  return db.selectFrom('servers').select(['id', 'logBytes']).orderBy('logBytes', 'desc').execute();
+}
+
+export async function removedServerIds({ db }: Store): Promise<number[]> {
+  return (await db.selectFrom('removedServers').select('serverId').execute()).map(({ serverId }) => serverId);
+}
+
+export async function forgetRemovedServer({ db }: Store, serverId: number): Promise<void> {
+  await db.deleteFrom('removedServers').where('serverId', '=', serverId).execute();
+}
+
+export async function deleteExpiredTokens({ db }: Store, now: number): Promise<void> {
+  await db.deleteFrom('tokens').where('expiresAt', '<=', now).execute();
+}

@@ -1,0 +1,107 @@
+import { sql } from 'kysely';
+import { expect, test } from 'vitest';
+import { Pruner } from '../../../src/backend/retention/pruner.js';
+import { HISTORY } from '../../../src/backend/store/pruning.js';
+import { measure } from '../../../src/backend/store/size.js';
+import { startTestBackend, type TestServer } from '../../support/backend.js';
+
+const DAY = 86_400_000;
+const MB = 1024 * 1024;
+
+async function start() {
+  const clock = { time: Date.UTC(2027, 0, 2, 12) };
+  const backend = await startTestBackend({ now: () => clock.time });
+  const { store } = backend.context;
+  const rowCounts = async () => {
+    const counts = new Set<number>();
+    for (const table of ['events', ...HISTORY.map(({ table }) => table)]) {
+      counts.add((await sql`select 1 from ${sql.table(table)}`.execute(store.db)).rows.length);
+    }
+    return [...counts];
+  };
+  const limitedTo = (maxSizeBytes: number) =>
+    new Pruner({ ...backend.context, options: { ...backend.context.options, maxSizeBytes } });
+  const read = async (name: string) => (await backend.api('GET', `/api/servers/${name}/logs?since=0`)).body;
+  return { clock, backend, store, pruner: new Pruner(backend.context), limitedTo, rowCounts, read };
+}
+
+/** One row in each table. */
+async function sendEverything(server: TestServer, word: string) {
+  await server.logs([{ level: 'WARN', message: `Started ${word} in 3 seconds` }]);
+  await server.metrics({ disks: [{ mount: '/', usedBytes: 1, totalBytes: 2 }] });
+  await server.health({ name: word });
+}
+
+test('deletes from every table what arrived before the retention, and nothing later', async () => {
+  const { clock, backend, pruner, rowCounts, read } = await start();
+  const server = await backend.register();
+  await sendEverything(server, 'alpha');
+  clock.time += 14 * DAY - 1;
+  await sendEverything(server, 'beta');
+  await pruner.pruneByAge();
+  expect(await rowCounts()).toEqual([2]);
+  clock.time += DAY;
+  await pruner.pruneByAge();
+  expect(await rowCounts()).toEqual([1]);
+  expect((await read('shop-api')).events).toMatchObject([{ message: expect.stringContaining('beta') }]);
+});
+
+test('a backend prunes by itself', async () => {
+  const { clock, backend } = await start();
+  await sendEverything(await backend.register(), 'alpha');
+  await backend.stop();
+  const { api } = await startTestBackend({ ...backend.context.options, now: () => clock.time + 15 * DAY });
+  await expect.poll(async () => (await api('GET', '/api/servers/shop-api/logs?since=0')).body.total).toBe(0);
+});
+
+test("deletes all of a removed server's rows, and none of another's", async () => {
+  const { backend, pruner, rowCounts } = await start();
+  await sendEverything(await backend.register('gone'), 'alpha');
+  await sendEverything(await backend.register('kept'), 'alpha');
+  await backend.api('DELETE', '/api/servers/gone');
+  await pruner.pruneRemovedServers();
+  expect(await rowCounts()).toEqual([1]);
+});
+
+test('over the size limit, the loudest server loses its oldest logs and the file shrinks', async () => {
+  const { backend, store, limitedTo, read } = await start();
+  await (await backend.register('quiet')).logs([{ message: 'oldest of all' }]);
+  const loud = await backend.register('loud');
+  await loud.metrics();
+  for (let batch = 0; batch < 4; batch++) {
+    await loud.logs(Array.from({ length: 3000 }, () => ({ message: `batch ${batch} `.repeat(120) })));
+  }
+  expect(await limitedTo(50 * MB).pruneBySize()).toBeUndefined();
+  expect(await limitedTo(6 * MB).pruneBySize()).toBe(6 * MB);
+
+  const { usedBytes, fileBytes = usedBytes } = await measure(store);
+  expect(fileBytes).toBeLessThanOrEqual(6 * MB);
+  expect(usedBytes).toBeGreaterThan(4 * MB);
+  expect((await read('loud')).events[0].id).toBe(12_000);
+  expect((await read('quiet')).total).toBe(1);
+  expect(await store.db.selectFrom('metrics').select('at').execute()).toHaveLength(1);
+});
+
+test('when samples take the room, the oldest of them go and the few logs stay', async () => {
+  const { clock, backend, store, limitedTo, read } = await start();
+  const server = await backend.register();
+  const disks = Array.from({ length: 50 }, (_, n) => ({
+    mount: `/mnt/${n}`.padEnd(60, 'x'),
+    usedBytes: 1,
+    totalBytes: 2,
+  }));
+  await server.logs([{}]);
+  for (let hour = 0; hour < 200; hour++) {
+    clock.time += 3_600_000;
+    await server.metrics({ disks });
+  }
+  if (store.dialect === 'postgres') await sql`analyze`.execute(store.db);
+  await server.logs([{}]);
+  await limitedTo(2 * MB).pruneBySize();
+
+  const times = (await store.db.selectFrom('metrics').select('at').orderBy('at', 'desc').execute()).map(({ at }) => at);
+  expect(times.length).toBeLessThan(200);
+  expect(times.length).toBeGreaterThan(10);
+  expect(times).toEqual(times.map((_, index) => clock.time - index * 3_600_000));
+  expect((await read('shop-api')).total).toBeGreaterThan(0);
+});
