@@ -68,7 +68,10 @@ export async function startBackend(
       open = resolve;
     });
     // Its clean-up would cut off a refused upload, and with it the answer that says why.
-    const handle = getRequestListener(createApp(context).fetch, { overrideGlobalObjects: false, autoCleanupIncoming: false });
+    const handle = getRequestListener(createApp(context).fetch, {
+      overrideGlobalObjects: false,
+      autoCleanupIncoming: false,
+    });
     // The port comes first, so that a second start which finds it taken changes no token. Requests wait for the rest.
     listener = await listen((request, response) => void ready.then(() => handle(request, response)), options);
     await refuseUnfinishedCopy(store);

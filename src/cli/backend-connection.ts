@@ -74,7 +74,12 @@ export async function requestBackend(
   throw typeof message === 'string' ? new UserError(message, response.status === 400 ? 2 : 1) : notABackend(response);
 }
 
-export async function callBackend<Answer>(options: ClientOptions, method: string, path: string, body?: unknown): Promise<Answer> {
+export async function callBackend<Answer>(
+  options: ClientOptions,
+  method: string,
+  path: string,
+  body?: unknown,
+): Promise<Answer> {
   return readAnswer(await requestBackend(options, method, path, body));
 }
 

@@ -13,8 +13,8 @@ import type { IngestRequest } from '../ingest/request.js';
 import { ingestHealth, ingestMetrics } from '../ingest/samples.js';
 import type { Arrival } from '../store/ingest/arrival.js';
 import { type IngestEnv, requireIngestToken } from './ingest-auth.js';
-import { decompress, readBody } from './request-body.js';
 import { parseJson } from './read-json.js';
+import { decompress, readBody } from './request-body.js';
 
 type Env = IngestEnv & { Bindings: HttpBindings };
 

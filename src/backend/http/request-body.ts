@@ -11,7 +11,11 @@ const tooLarge = (maxBytes: number): ApiError =>
   new ApiError(413, `The body is over ${formatBytes(maxBytes)}, as sent or after gunzip. Send less at a time.`);
 
 /** `hold` is told of the bytes before they are kept, and throws to refuse them. */
-export async function readBody(request: IncomingMessage, maxBytes: number, hold?: (bytes: number) => void): Promise<Buffer> {
+export async function readBody(
+  request: IncomingMessage,
+  maxBytes: number,
+  hold?: (bytes: number) => void,
+): Promise<Buffer> {
   let size = 0;
   const grow = (bytes: number): void => {
     size += bytes;
@@ -48,6 +52,8 @@ export function decompress(body: Buffer, encoding: string = 'identity'): Buffer 
   try {
     return gunzipSync(body, { maxOutputLength: MAX_BODY_BYTES, chunkSize: 256 * 1024 });
   } catch (error) {
-    throw errorCode(error) === 'ERR_BUFFER_TOO_LARGE' ? tooLarge(MAX_BODY_BYTES) : new ApiError(400, 'The body is not valid gzip.');
+    throw errorCode(error) === 'ERR_BUFFER_TOO_LARGE'
+      ? tooLarge(MAX_BODY_BYTES)
+      : new ApiError(400, 'The body is not valid gzip.');
   }
 }
