@@ -1,5 +1,5 @@
-const MINUTE_MS = 60_000;
-const DAY_MS = 86_400_000;
+export const MINUTE_MS = 60_000;
+export const DAY_MS = 86_400_000;
 
 /** Turns a wall-clock time, given as if it were UTC, into epoch milliseconds. */
 export type Zone = (wallMs: number) => number;

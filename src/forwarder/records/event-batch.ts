@@ -1,32 +1,79 @@
-import type { LogEvent } from '../../protocol/wire.js';
+import { MAX_MESSAGE_BYTES } from '../../protocol/limits.js';
+import { LEVELS, type Level } from '../../protocol/wire.js';
+import { MOST_BYTES_PER_BYTE, writeBytes, writeDecimal, writeEscaped, writeHex } from './json-bytes.js';
+
+const OPENINGS = new Map(LEVELS.map((level) => [level, Buffer.from(`{"level":"${level}","ts":`)]));
+const MESSAGE_KEY = Buffer.from(',"message":"');
+const FIXED_BYTES = 128;
+const [COMMA, DASH, QUOTE, OPEN_ARRAY, CLOSE_ARRAY, CLOSE_OBJECT] = [44, 45, 34, 91, 93, 125];
+
+const viewOf = (bytes: Buffer): DataView => new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
+const messageBytes = Buffer.allocUnsafeSlow(MAX_MESSAGE_BYTES);
+const messageView = viewOf(messageBytes);
+
+/** The part of its events that one stream repeats, encoded once. */
+export function eventSource(path: string, streamId: string): Buffer {
+  return Buffer.from(`","source":${JSON.stringify(path)},"eventId":"${streamId}-`);
+}
 
 /** The body of one request to the logs route. Any number of pipelines may write to it; reuse it through `clear()`. */
 export class EventBatch {
-  #events: string[] = [];
-  #bytes = 1;
+  #bytes = Buffer.allocUnsafeSlow(1024);
+  #view = viewOf(this.#bytes);
+  /** Each event is followed by a comma. `body()` turns the last one into the closing bracket. */
+  #length = 1;
+  #count = 0;
 
   get count(): number {
-    return this.#events.length;
+    return this.#count;
   }
 
   /** The size of `body()`. */
   get byteLength(): number {
-    return Math.max(this.#bytes, 2);
+    return Math.max(this.#length, 2);
   }
 
-  add(event: LogEvent): void {
-    const json = JSON.stringify(event);
-    this.#events.push(json);
-    this.#bytes += Buffer.byteLength(json) + 1;
+  /** `message` is byte text within the size limit. The id is the stream's, then the offset and the length in hex. */
+  add(ts: number, level: Level, message: string, source: Buffer, offset: number, length: number): void {
+    const needed = this.#length + FIXED_BYTES + source.length + message.length * MOST_BYTES_PER_BYTE;
+    if (needed > this.#bytes.length) this.#grow(needed);
+    const bytes = this.#bytes;
+    bytes[this.#length - 1] = COMMA;
+    let at = writeBytes(OPENINGS.get(level) as Buffer, bytes, this.#length);
+    if (ts >= 1e12 && ts < 1e13) {
+      const high = Math.floor(ts / 1e6);
+      at = writeDecimal(ts - high * 1e6, 6, bytes, writeDecimal(high, 7, bytes, at));
+    } else {
+      at += bytes.write(String(ts), at);
+    }
+    at = writeBytes(MESSAGE_KEY, bytes, at);
+    at = writeEscaped(messageView, messageBytes.write(message, 0, 'latin1'), this.#view, at);
+    at = writeBytes(source, bytes, at);
+    at = writeHex(offset, 8, bytes, writeHex(offset / 2 ** 32, 4, bytes, at));
+    bytes[at++] = DASH;
+    at = writeHex(length, (35 - Math.clz32(length | 1)) >> 2, bytes, at);
+    bytes[at++] = QUOTE;
+    bytes[at++] = CLOSE_OBJECT;
+    this.#length = at + 1;
+    this.#count++;
   }
 
   /** A JSON array of events. It is a view of the batch's own memory, valid until the next write or `clear()`. */
   body(): Buffer {
-    return Buffer.from(`[${this.#events.join(',')}]`);
+    this.#bytes[0] = OPEN_ARRAY;
+    this.#bytes[this.byteLength - 1] = CLOSE_ARRAY;
+    return this.#bytes.subarray(0, this.byteLength);
   }
 
   clear(): void {
-    this.#events = [];
-    this.#bytes = 1;
+    this.#length = 1;
+    this.#count = 0;
+  }
+
+  #grow(needed: number): void {
+    const larger = Buffer.allocUnsafeSlow(Math.max(needed, this.#bytes.length * 2));
+    this.#bytes.copy(larger, 0, 0, this.#length);
+    this.#bytes = larger;
+    this.#view = viewOf(larger);
   }
 }

@@ -1,0 +1,32 @@
+/** Of a huge line or record, this much of each end is held: twice what is sent, so that masking sees across the cut. */
+export const HELD_END_BYTES: number = 64 * 1024;
+
+/** Byte text that may have lost its middle. */
+export interface BoundedText {
+  text: string;
+  /** How many bytes are missing. */
+  dropped: number;
+}
+
+/** Without its line break. The offsets are those of the file, and include it. */
+export interface Line extends BoundedText {
+  start: number;
+  end: number;
+  /** When the container runtime received it. */
+  receivedAt: number | undefined;
+}
+
+/** Leaves the same two ends however the text was put together. */
+export function dropMiddle(bounded: BoundedText): void {
+  const excess = bounded.text.length - 2 * HELD_END_BYTES;
+  if (excess <= 0) return;
+  bounded.text = bounded.text.slice(0, HELD_END_BYTES) + bounded.text.slice(-HELD_END_BYTES);
+  bounded.dropped += excess;
+}
+
+export function append(bounded: BoundedText, text: string, dropped: number): void {
+  bounded.text += text;
+  bounded.dropped += dropped;
+  // Dropping copies both ends, so it waits until as much again has gathered.
+  if (bounded.text.length > 4 * HELD_END_BYTES) dropMiddle(bounded);
+}

@@ -1,0 +1,21 @@
+// The forwarder handles UTF-8 as "byte text": a string with one character per byte. Making one is a copy, where
+// decoding costs five times as much, and its indices are offsets in the file. Patterns that serve both byte text and
+// ordinary text avoid `\s` and `trim()`, which would take the byte 0xA0 inside a character for a space.
+
+export function toByteText(text: string): string {
+  return Buffer.from(text).toString('latin1');
+}
+
+export function fromByteText(bytes: string): string {
+  return Buffer.from(bytes, 'latin1').toString();
+}
+
+/** A pattern for any of `words`, in either form of text. */
+export function inEitherText(...words: string[]): string {
+  return words.flatMap((word) => [word, toByteText(word)]).join('|');
+}
+
+/** A substring keeps its whole parent alive; its copy does not. */
+export function detached(bytes: string): string {
+  return bytes && Buffer.from(bytes, 'latin1').toString('latin1');
+}

@@ -1,0 +1,65 @@
+import { MASK, type Secret } from './secret.js';
+
+const JSON_TOKEN = /"[^"\\]*(?:\\.[^"\\]*)*"|[\w.+-]+/g;
+const JSON_CHARACTER = /\\u.{4}|\\.|[^\\]+/gs;
+
+function isJson(text: string): boolean {
+  if (!/^[ \t]*(?:\{|\[[{["])/.test(text)) return false;
+  try {
+    JSON.parse(text);
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+function merged(secrets: Secret[]): Secret[] {
+  const result: Secret[] = [];
+  for (const secret of secrets.toSorted((a, b) => a.start - b.start || b.end - a.end)) {
+    const previous = result.at(-1);
+    if (previous && secret.start <= previous.end) previous.end = Math.max(previous.end, secret.end);
+    else result.push({ ...secret });
+  }
+  return result;
+}
+
+function replaced(text: string, secrets: Secret[]): string {
+  let result = '';
+  let at = 0;
+  for (const { start, end, quote = '' } of secrets) {
+    result += text.slice(at, start) + quote + MASK + quote;
+    at = end;
+  }
+  return result + text.slice(at);
+}
+
+/** The parts of `secrets` that lie within strings and numbers, widened to whole escapes and whole numbers. */
+function withinJsonValues(json: string, secrets: Secret[]): Secret[] {
+  const parts: Secret[] = [];
+  let next = 0;
+  const add = (start: number, end: number, whole: boolean, quote?: string): void => {
+    while ((secrets[next]?.end ?? Infinity) <= start) next++;
+    for (let index = next, secret = secrets[index]; secret && secret.start < end; secret = secrets[++index]) {
+      parts.push(
+        whole ? { start, end, quote } : { start: Math.max(start, secret.start), end: Math.min(end, secret.end) },
+      );
+    }
+  };
+  for (const { 0: token, index } of json.matchAll(JSON_TOKEN)) {
+    if (!token.startsWith('"')) add(index, index + token.length, true, '"');
+    else {
+      for (const { 0: part, index: at } of token.slice(1, -1).matchAll(JSON_CHARACTER)) {
+        add(index + 1 + at, index + 1 + at + part.length, part.startsWith('\\'));
+      }
+    }
+  }
+  return merged(parts);
+}
+
+/** Puts the mask in place of each secret. Valid JSON stays valid, whatever a pattern has matched. */
+export function hideSecrets(text: string, secrets: Secret[]): string {
+  if (secrets.length === 0) return text;
+  const ordered = merged(secrets);
+  const hidden = replaced(text, ordered);
+  return isJson(hidden) || !isJson(text) ? hidden : replaced(text, withinJsonValues(text, ordered));
+}

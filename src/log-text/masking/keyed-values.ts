@@ -1,0 +1,79 @@
+import { inEitherText } from '../byte-text.js';
+import type { Rule, Secret } from './secret.js';
+import { valueAt } from './value-extent.js';
+
+const KEY_KINDS =
+  'api|access|secret|private|signing|encryption|master|license|account|client|auth|app|subscription|session';
+const KOREAN = inEitherText('비밀번호', '패스워드', '암호', '토큰', '주민번호', '등록번호', '카드번호');
+/** These may end any longer name: `DB_PASSWORD`, `clientSecret`. */
+const ENDINGS = `pass(?:word|wd|phrase|code)|secret|token|(?:${KEY_KINDS})[ _.-]?key|credential|authorization|cookie|sess(?:ion)?[_-]?id|card[_-]?(?:number|no)|${KOREAN}`;
+/** These are also the ends of everyday words, such as `bypass`. */
+const SHORT_NAMES = 'pass|pwd|pw|auth|jwt|cvv|cvc|ssn|rrn|otp|signature|sig|key';
+const QUALIFIER = '(?:s|[_.-]?(?:hash|digest|value|confirm|confirmation|base|string|plain|raw|new|old|\\d))?';
+const QUOTE = `(?:\\\\{0,15}["']|%22|&quot;)`;
+const SEPARATOR = `[ \\t]{0,40}(?:=>|:=|=(?!=)|:(?!:)|%3[AD]|\\\\u003d)[ \\t]{0,40}`;
+
+/** Its groups: a short name, a closing quote, a separator. */
+const KEY = new RegExp(
+  `(?:${ENDINGS}|(${SHORT_NAMES}))${QUALIFIER}(?:\\]?(${QUOTE})?\\]?(${SEPARATOR})|(${QUOTE})(, ?(?:${QUOTE}value${QUOTE}: ?)?)(?=b?${QUOTE})|( +))`,
+  'gi',
+);
+
+/** What follows "token:" or "password:" in a sentence about a failure, and values that only say whether there is one. */
+const NOT_A_SECRET =
+  /^(?:null|nil|none|undefined|true|false|yes|no|not|invalid|expired|missing|required|failed|unable|cannot|could|error|connection|context|permission|unexpected|timeout|the|[\w.$]+(?:Exception|Error))[.:]?$/i;
+
+const GLIMPSE = 100;
+
+function isShortNameSecret(name: string, before: string, separator: string, quoted: boolean, value: string): boolean {
+  if (/^(?:key|sig)$/i.test(name)) return /[?&]$/.test(before) && value.length >= 16;
+  if (/^signature$/i.test(name)) return /^[\w%+/=-]{16,}$/.test(value);
+  if (/^pwd$/i.test(name)) return !value.startsWith('/') || name !== 'PWD';
+  const startsWord =
+    !/[A-Za-z]$/.test(before) || (/[a-z]$/.test(before) && /^[A-Z]/.test(name)) || /(?:db|user)$/i.test(before);
+  const counts = /^(?:pass|auth)$/i.test(name) && /^(?:\d{1,3}$|\d+\/\d|\{|(?:ok|success|basic|oauth2?)$)/i.test(value);
+  return startsWord && !counts && (quoted || !/^(?:PASS|[Aa]uth|AUTH|jwt|JWT)$/.test(name) || !separator.includes(':'));
+}
+
+function secretAfter(text: string, match: RegExpExecArray): Secret | undefined {
+  const [whole, shortName, keyQuote, separator, pairQuote, pair, space] = match;
+  const before = text.slice(Math.max(match.index - 60, 0), match.index);
+  const at = match.index + whole.length;
+  // With only a space after it, a name is a key as a command's flag, or before a quoted password as in SQL.
+  if (
+    space &&
+    !(/(?:^|[ "'])--[\w-]*$/.test(before) ? text[at] !== '-' : /^password $/i.test(whole) && text[at] === "'")
+  )
+    return undefined;
+  // Before a comma, it is a key in a tuple of two or a {name, value} object, not in a list of names.
+  const tuple = pair !== undefined && !/value/i.test(pair);
+  if (tuple && !/[([]b?\\*["'][\w-]*$/.test(before)) return undefined;
+  // A logger's name, such as `c.e.JwtToken   : message`.
+  if (separator?.startsWith(' ') && separator.includes(':') && /[a-z]\.(?:[A-Z]\w*)?$/.test(before)) return undefined;
+
+  const header = /^(?:authorization|cookie)/i.exec(whole)?.[0].toLowerCase();
+  // Judging by a glimpse keeps the time linear, since a harmless value is searched again for keys of its own.
+  const glimpse = text.slice(at, at + GLIMPSE);
+  const seen = valueAt(glimpse, 0, keyQuote ?? pairQuote, header);
+  if (!seen) return undefined;
+  const value = glimpse.slice(seen.start, seen.end);
+  const harmless =
+    (NOT_A_SECRET.test(value) && !/["']/.test(glimpse.charAt(seen.start - 1))) ||
+    (/^tokens/i.test(whole) && /^[\d{]/.test(value)) ||
+    (tuple && !/^(?:\\*["'][)\]]|$)/.test(glimpse.slice(seen.end))) ||
+    (shortName && !isShortNameSecret(shortName, before, separator ?? '', keyQuote !== undefined, value));
+  return harmless ? undefined : valueAt(text, at, keyQuote ?? pairQuote, header);
+}
+
+/** Values of keys such as `password`, in `k=v`, `k: v`, headers, query strings, flags and JSON escaped to any depth. */
+export const KEYED_VALUES: Rule = {
+  hint: `(?:${ENDINGS}|${SHORT_NAMES})${QUALIFIER}[\\]\\\\"'%&=: \\t]`,
+  find(text: string, found: Secret[]): void {
+    for (let match = KEY.exec(text); match; match = KEY.exec(text)) {
+      const secret = secretAfter(text, match);
+      if (!secret) continue;
+      found.push(secret);
+      KEY.lastIndex = secret.end;
+    }
+  },
+};

@@ -1,0 +1,64 @@
+import type { Level } from '../protocol/wire.js';
+import { type Fields, jsonFields, levelOfFields, logfmtFields, TIME_KEYS, timeOfFields } from './fields.js';
+import { levelOfWord } from './level.js';
+import { commonLogLevel, levelOfText, requestLevel } from './text-level.js';
+import { findTime, type Stamp } from './time.js';
+
+export type Syntax = 'text' | 'access' | 'json' | 'logfmt';
+
+/** What a line says of itself. It depends on no other line, so a file may mix formats and a replay may start anywhere. */
+export interface Reading {
+  syntax: Syntax;
+  stamp: Stamp | undefined;
+  level: Level | undefined;
+}
+
+const JSON_START = /^[ \t]*\{[ \t\n]*"/;
+const LOGFMT_START = /^[\w@.-]{1,40}=[^ ]* .*?=/;
+/** Before a time, these make it part of a message: a sentence, a quoted value, a call or a list. */
+const MESSAGE_BEFORE =
+  /(?:^| )[A-Za-z][a-z]+ [a-z]+[ :]|(?:^| )(?:at|on|since|until|from|to|is|of|by|for) $|[^ ]\(|. ?[('"]$|[=<>,] $|\{"/;
+const KEY_BEFORE = /([\w@.]+)(?:=|: +)["[]?$/;
+const RAILS_REQUEST = /^(?:\[[^\]]*\] )*Started [A-Z]+ ".* at $/;
+
+function isHeaderTime(line: string, stamp: Stamp): boolean {
+  if (stamp.start === 0) return true;
+  const before = line.slice(0, stamp.start);
+  if (stamp.minute === undefined || before.length === 1 || RAILS_REQUEST.test(before)) return true;
+  if (stamp.minute.dates.length === 0 && !/^(?:[^ ]+ +)?\[?$/.test(before)) return false;
+  if (before.endsWith('[') && !/[a-z]{2} [a-z]+ \[$/.test(before.replace(/\{.*\}/, ''))) return true;
+  const key = KEY_BEFORE.exec(before)?.[1]?.toLowerCase();
+  if (key) return before.length < 40 && key !== 'date' && (TIME_KEYS.includes(key) || levelOfWord(key) !== undefined);
+  return !MESSAGE_BEFORE.test(before);
+}
+
+function readFields(syntax: Syntax, fields: Fields): Reading {
+  return { syntax, stamp: timeOfFields(fields), level: levelOfFields(fields) };
+}
+
+export function readLogfmt(line: string): Reading {
+  return readFields('logfmt', logfmtFields(line));
+}
+
+export function readText(line: string): Reading {
+  const found = findTime(line);
+  const request = found && found.start > 0 ? commonLogLevel(line, found) : undefined;
+  if (request) return { syntax: 'access', stamp: found, level: request };
+  const stamp = found && isHeaderTime(line, found) ? found : undefined;
+  const level = levelOfText(line, stamp);
+  if (level) return { syntax: 'text', stamp, level };
+
+  // A process manager or syslog may have put its own header before a structured line.
+  const json = stamp ? line.indexOf(' {"', stamp.end) : -1;
+  const inner =
+    json >= 0 && (json === stamp?.end || line[json - 1] === ':') && levelOfFields(jsonFields(line.slice(json)));
+  if (inner) return { syntax: 'text', stamp, level: inner };
+  const status = requestLevel(line);
+  return { syntax: status ? 'access' : 'text', stamp, level: status };
+}
+
+export function readLine(line: string): Reading {
+  if (JSON_START.test(line)) return readFields('json', jsonFields(line));
+  const logfmt = LOGFMT_START.test(line) ? readLogfmt(line) : undefined;
+  return logfmt && (logfmt.stamp || logfmt.level) ? logfmt : readText(line);
+}

@@ -1,0 +1,121 @@
+import type { Level } from '../protocol/wire.js';
+import { levelOfLetter, levelOfNumber, levelOfStatus, levelOfWord } from './level.js';
+import type { Stamp } from './time.js';
+
+// A level counts by where it stands: among the fields of a header, never inside the message that follows.
+
+const MOST_FIELDS = 12;
+const FIRST_AFTER_TIME = /[\] \t|:,-]{1,4}\[?([A-Z]{3,11})(?=[ \t\]|:]|$)/y;
+const FIELD = /[ \t|]*((?:\[[^\]]{0,120}\]|[^ \t|[])(?:[^ \t|[\]]|\[[^\]]{0,120}\]|\])*|\[)/y;
+const PLAIN_WORD = /^(?:([A-Z])|[a-z\x80-\uffff])[a-z'\x80-\uffff]*[,.]?$/;
+/** `ERROR`, `local.ERROR:`, `main::INFO::`, `[WARN ]`; not `ERROR_CODE`, `/ERROR` or `status=ERROR`. */
+const CAPITALS = /(?<=^|[[\](<:.,;*])-?([A-Z]{3,13}\d?)(?=$|[[\])>:,;!* ])/g;
+/** `[error]`, `[core:warn]`, `<Notice>`, `level=info`. */
+const MARKED = /(?:[[<(](?:\w*:)? *|^(?:level|lvl|severity|loglevel)["']?[=:]["']?)([A-Za-z]+\d?)(?: *[\]>)]|["',]*$)/g;
+/** `error:`, `daemon.err`, `warning/Checker:`. */
+const LABEL =
+  /^(?:(?:daemon|user|kern|auth|authpriv|cron|mail|local\d)\.([a-z]+):?$|([A-Za-z\x80-\uffff]+)(?::|\/\w+:$))/;
+/** Level words that also start sentences and name things. */
+const EVERYDAY_WORD = /^(?:system|config|http|log|note|success|fine|alert|fail|verb|verbose)$/i;
+const LETTER = /^[[<(]?([A-Z]\d?)(?:[\]>),]?$|\/\w)/;
+const METHOD = '(?:GET|POST|PUT|PATCH|DELETE|HEAD|OPTIONS|CONNECT)';
+const REQUEST_FIELD = new RegExp(`^(?:["'{]|${METHOD}$)`);
+
+const QUOTED_REQUEST = /\] "(?:[^"\\]|\\.)*" ([1-5]\d\d) /y;
+/** Access logs in the common format, then those of morgan, Gin, Rails, HAProxy and IIS. */
+const STATUS = new RegExp(
+  [
+    ' HTTP/[\\d.]+" ([1-5]\\d\\d)\\b',
+    `(?:^|[ "])${METHOD} /[^ ]*"?(?: HTTP/[\\d.]+| -| -?->)? ([1-5]\\d\\d)\\b`,
+    '^\\[GIN\\] .{21} \\| ([1-5]\\d\\d) \\|',
+    '(?:^|\\] )Completed ([1-5]\\d\\d) [A-Z]',
+    ' (?:-?\\d+/){4}\\+?\\d+ ([1-5]\\d\\d) ',
+    ' \\(HTTP/[\\d.]+ ([1-5]\\d\\d)\\)',
+    '^[\\d-]{10} [\\d:]{8} .* ([1-5]\\d\\d) \\d+ \\d+ \\d+$',
+  ].join('|'),
+);
+const PHP_ERROR = /(?:^|[\] ])PHP (?:Recoverable )?(?:([Ff]atal|Parse) error|(Warning|Deprecated)|Notice): /;
+const REDIS_PREFIX = /^(?:\d+:[A-Z] |\[\d+\] |\d+:signal-handler \()$/;
+const REDIS_LEVELS: Record<string, Level> = { ' . ': 'DEBUG', ' - ': 'DEBUG', ' * ': 'INFO', ' # ': 'WARN' };
+
+function firstLevel(field: string, pattern: RegExp, skipEveryday: boolean): Level | undefined {
+  pattern.lastIndex = 0;
+  for (let match = pattern.exec(field); match; match = pattern.exec(field)) {
+    const word = match[1] as string;
+    const level = levelOfWord(word);
+    // PostgreSQL's `LOG:` and MySQL's `[System]` are levels; a thread or a user of that name is not.
+    if (level && !(skipEveryday && EVERYDAY_WORD.test(word) && !/^(?:LOG:|\[System\]|\[Note\])$|,LOG,/.test(field)))
+      return level;
+  }
+  return undefined;
+}
+
+/** Walks over fields such as a thread, a pid or a host, and stops where a sentence begins. */
+function levelAmongFields(header: string, timed: boolean): Level | undefined {
+  let words = 0;
+  let onlyNumbers = timed;
+  let afterTag = true;
+  for (let count = 0, at = 0; count < MOST_FIELDS; count++) {
+    FIELD.lastIndex = at;
+    const field = FIELD.exec(header)?.[1];
+    if (field === undefined || REQUEST_FIELD.test(field)) return undefined;
+    const alone =
+      /[\t|]/.test(header.charAt(FIELD.lastIndex)) || /^(?: [ |[]| - |$)/.test(header.slice(FIELD.lastIndex));
+    at = FIELD.lastIndex;
+    if (words < 2 || (words < 3 && /[:\]]$/.test(field))) {
+      const [, facility, label] = afterTag || field.includes('.') ? (LABEL.exec(field) ?? []) : [];
+      const bare = (alone ? words === 0 && (timed || at < header.length) : count === 0 && timed) ? field : undefined;
+      const word = facility ?? label ?? bare ?? '';
+      const level =
+        firstLevel(field, CAPITALS, count > 0 || !timed) ??
+        firstLevel(field, MARKED, true) ??
+        (EVERYDAY_WORD.test(word) && !/^(?:fail|verbose|http): /.test(header) ? undefined : levelOfWord(word)) ??
+        (onlyNumbers || field.length === 3 ? levelOfLetter(LETTER.exec(field)?.[1] ?? '') : undefined);
+      if (level) return level;
+    }
+    const plain = PLAIN_WORD.exec(field);
+    if (plain && !alone) words += plain[1] && count > 0 ? 2 : 1;
+    // A syslog tag ends the header, so the host before it was no sentence.
+    afterTag = /[:\]-]$/.test(field) && (words === 0 || count <= 2);
+    if (afterTag && timed) words = 0;
+    onlyNumbers &&= /^[\dA-F]+$/.test(field);
+  }
+  return undefined;
+}
+
+/** The level of an access log's line: a 5xx is an error. */
+export function requestLevel(line: string): Level | undefined {
+  const status = STATUS.exec(line)?.slice(1).find(Boolean);
+  return status ? levelOfStatus(Number(status)) : undefined;
+}
+
+/** The same for the common log format alone, where the request follows the time. */
+export function commonLogLevel(line: string, stamp: Stamp): Level | undefined {
+  QUOTED_REQUEST.lastIndex = stamp.end;
+  const status = QUOTED_REQUEST.exec(line)?.[1];
+  return status ? levelOfStatus(Number(status)) : undefined;
+}
+
+function levelBeforeTime(line: string, stamp: Stamp): Level | undefined {
+  const before = line.slice(0, stamp.start);
+  const priority = /^<(\d{1,3})>/.exec(before)?.[1];
+  if (priority) return levelOfNumber(Number(priority) % 8);
+  const redis = REDIS_PREFIX.test(before) ? REDIS_LEVELS[line.slice(stamp.end, stamp.end + 3)] : undefined;
+  return redis ?? levelOfLetter(before) ?? (before.length > 1 ? levelAmongFields(before, true) : undefined);
+}
+
+/** The level that a line of text states, before or after its time. */
+export function levelOfText(line: string, stamp: Stamp | undefined): Level | undefined {
+  if (stamp) {
+    const before = stamp.start > 0 ? levelBeforeTime(line, stamp) : undefined;
+    if (before) return before;
+    FIRST_AFTER_TIME.lastIndex = stamp.end;
+    const first = FIRST_AFTER_TIME.exec(line)?.[1];
+    const level = first && levelOfWord(first);
+    if (level) return level;
+  }
+  const header = line.slice(stamp?.end, (stamp?.end ?? 0) + 400).replace(/^[\]:,)"]+/, '');
+  const stated = levelAmongFields(header, stamp !== undefined);
+  const php = stated ? null : PHP_ERROR.exec(header);
+  return php ? (php[1] ? 'ERROR' : php[2] ? 'WARN' : 'INFO') : stated;
+}
