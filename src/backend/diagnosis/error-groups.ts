@@ -8,7 +8,7 @@ import { rankGroups } from './group-ranking.js';
 import { findPatient, type Patient } from './patient.js';
 import type { Bin } from './spikes.js';
 import { HOUR_MS, MINUTE_MS } from './thresholds.js';
-import { BASELINE_MS, rateGroup } from './trend.js';
+import { BASELINE_MS, discountOneOffs, rateGroup } from './trend.js';
 import type { ErrorGroup, ErrorGroupDetail, TimeRange } from './types.js';
 
 const SERIES_POINTS = 60;
@@ -41,7 +41,7 @@ export async function errorGroupDetail(
 export async function groupsInRange(patient: Patient, rows: GroupRow[], range: TimeRange): Promise<ErrorGroup[]> {
   const spanning = rows.filter(({ firstAt, lastAt }) => lastAt >= range.since && firstAt <= range.until);
   const occurred = (await rateGroups(patient, spanning, range)).filter(({ count }) => count > 0);
-  return rankGroups(occurred, range);
+  return rankGroups(discountOneOffs(occurred), range);
 }
 
 async function rateGroups(patient: Patient, rows: GroupRow[], range: TimeRange): Promise<ErrorGroup[]> {
@@ -77,7 +77,7 @@ async function rateGroups(patient: Patient, rows: GroupRow[], range: TimeRange):
       muted: patient.muted.has(id),
       count: sum(inRange.map(({ count }) => count)),
       totalCount: row.count,
-      ...rateGroup({ firstSeen, lastSeen, bins }, watched, range),
+      ...rateGroup({ firstSeen, lastSeen, hasTrace: rootCause !== null, bins }, watched, range),
       series: { ...series, values: series.values.map((count) => count ?? 0) },
     };
   });

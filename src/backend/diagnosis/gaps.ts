@@ -68,6 +68,7 @@ function missingSignals({
   groups,
   probes,
   resources,
+  forwarder,
 }: Evidence): EvidenceGap[] {
   const stale = probes.filter(({ state }) => state.stale).length;
   const hole = longestHole(resources[0]?.readings.map(({ at }) => at) ?? [], range.until);
@@ -79,7 +80,7 @@ function missingSignals({
       `Logs have been watched for only ${formatDuration(historyMs)}, too little to tell a new error from a usual one`,
     server.lastHealthAt === null && 'No health probe reports, so whether the app answers is unseen',
     server.lastHealthAt !== null && probes.length === 0 && 'No health checks in this range',
-    stale > 0 && `${stale} of ${plural(probes.length, 'health probe')} stopped reporting`,
+    stale > 0 && !forwarder.silent && `${stale} of ${plural(probes.length, 'health probe')} stopped reporting`,
     resources.length === 0 && 'No CPU, memory or disk samples in this range',
     hole > 0 && `No CPU or memory samples for ${formatDuration(hole)} of this range`,
   ];

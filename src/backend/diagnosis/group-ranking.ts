@@ -1,5 +1,5 @@
 import { sum } from './grid.js';
-import { isExhaustion, isFatal } from './group-signs.js';
+import { isFatal, signOf } from './group-signs.js';
 import { MINUTE_MS, ONGOING_MS } from './thresholds.js';
 import type { ErrorGroup, TimeRange } from './types.js';
 
@@ -7,22 +7,19 @@ import type { ErrorGroup, TimeRange } from './types.js';
 const INCIDENT_GAP_MS = 15 * MINUTE_MS;
 
 /** Whether the group counts against the verdict. */
-export function isAlarming(group: ErrorGroup, until: number): boolean {
+export function isAlarming(group: ErrorGroup): boolean {
   const { level, trend, count, couldBeChance, muted } = group;
   if (muted) return false;
-  if (trend === 'spiking' || (isFatal(group) && level === 'ERROR')) return true;
+  if (trend === 'spiking' || isFatal(group)) return true;
   if (trend === 'steady') return false;
-  if (isExhaustion(group) && (level === 'ERROR' || count >= 3)) return true;
-  if (trend === 'unrated') return false;
-  if (level === 'WARN') return count >= 10 && !couldBeChance;
-  if (trend === 'returned') return count >= 3 && !couldBeChance;
-  const isFreshException = group.rootCause !== null && until - group.lastSeen < INCIDENT_GAP_MS;
-  return !couldBeChance || isFreshException || count >= 5;
+  if (signOf(group) && count >= 3) return true;
+  if (trend === 'unrated' || couldBeChance) return false;
+  return count >= (level === 'WARN' ? 10 : trend === 'returned' ? 3 : 1);
 }
 
 /** Most telling first: the heaviest incident, and within it what ran out, then what came first. */
 export function rankGroups(groups: ErrorGroup[], range: TimeRange): ErrorGroup[] {
-  const alarming = new Set(groups.filter((group) => isAlarming(group, range.until)));
+  const alarming = new Set(groups.filter(isAlarming));
   const incidents: ErrorGroup[][] = [];
   for (const group of [...alarming].sort((a, b) => began(a) - began(b))) {
     const previous = incidents.at(-1)?.at(-1);
@@ -47,14 +44,14 @@ export function rankGroups(groups: ErrorGroup[], range: TimeRange): ErrorGroup[]
 }
 
 function causeFirst(incident: ErrorGroup[]): ErrorGroup[] {
-  const lastSeen = Math.max(...incident.map((group) => group.lastSeen));
+  const end = Math.max(...incident.map(({ activeUntil }) => activeUntil));
   const isLarge = incident.some(({ count }) => count >= 20);
   return byKeys(incident, (group) => [
     +!isFatal(group),
     // One or two that came and went beside a storm are seldom its cause.
-    +(isLarge && group.count < 3 && lastSeen - group.lastSeen > ONGOING_MS),
+    +(isLarge && group.count < 3 && end - group.activeUntil > ONGOING_MS),
     +(group.level === 'WARN'),
-    +!isExhaustion(group),
+    +!signOf(group),
     // A spike is dated to the minute only, and a line with no trace, such as an access log's 500, is often an echo.
     began(group) + (group.trend === 'spiking' ? MINUTE_MS : 0) + (group.rootCause ? 0 : MINUTE_MS),
     -group.count,
@@ -69,7 +66,7 @@ function began({ onset, firstSeen }: ErrorGroup): number {
 function weight(group: ErrorGroup, until: number): number {
   const level = group.level === 'ERROR' ? 1 : 0.25;
   const novelty = isFatal(group) ? 4 : group.trend === 'spiking' ? 1 : 2;
-  const recency = until - group.lastSeen < ONGOING_MS ? 1 : 0.25;
+  const recency = until - group.activeUntil < ONGOING_MS ? 1 : 0.25;
   return Math.log2(1 + group.count) * level * novelty * recency;
 }
 

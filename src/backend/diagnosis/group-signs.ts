@@ -1,23 +1,44 @@
 import type { ErrorGroup } from './types.js';
 
-// What a group's own words say about its weight, whatever its history.
-
-const FATAL =
-  /OutOfMemory|out of memory|\bMemoryError|Cannot allocate memory|Allowed memory size|ENOSPC|No space left|disk (?:is )?full|quota exceeded \(122\)|Read-only file system|Too many open files|EMFILE|APPLICATION FAILED TO START|Application run failed|EADDRINUSE|Address already in use/i;
-
-const EXHAUSTED =
-  /Connection is not available|pool.{0,30}(?:exhausted|is full|timed? ?out)|QueuePool limit|(?:obtain|acquir|fetch)\w* a (?:new )?connection|too many (?:connections|clients)|connection slots|max_children|worker_connections are not enough|RejectedExecution/i;
-
-function wordsOf({ title, rootCause }: ErrorGroup): string {
-  return `${title}\n${rootCause ?? ''}`;
+/** What a group's own words say, whatever its history. Each of these makes other errors follow. */
+interface Sign {
+  /** Completes "an error about …". */
+  about: string;
+  /** Never an acceptable background. */
+  fatal: boolean;
+  pattern: RegExp;
 }
 
-/** Never an acceptable background: the process is out of memory, disk or descriptors, or cannot start. */
+const SIGNS: Sign[] = [
+  {
+    about: 'running out of memory',
+    fatal: true,
+    pattern: /OutOfMemory|out of memory|\bMemoryError|Cannot allocate memory|Allowed memory size/i,
+  },
+  { about: 'a full disk', fatal: true, pattern: /ENOSPC|No space left|disk (?:is )?full|Disk quota exceeded/i },
+  { about: 'too many open files', fatal: true, pattern: /Too many open files|EMFILE/i },
+  {
+    about: 'a failed start',
+    fatal: true,
+    pattern: /APPLICATION FAILED TO START|Application run failed|EADDRINUSE|Address already in use/i,
+  },
+  {
+    about: 'running out of connections',
+    fatal: false,
+    pattern:
+      /Connection is not available|QueuePool limit|(?:obtain|acquir|fetch)\w* a (?:new )?connection|too many (?:connections|clients)|connection slots/i,
+  },
+  {
+    about: 'an exhausted pool',
+    fatal: false,
+    pattern: /\bpool\b.{0,20}(?:exhausted|is full)|max_children|worker_connections are not enough|RejectedExecution/i,
+  },
+];
+
+export function signOf({ title, rootCause }: ErrorGroup): Sign | undefined {
+  return SIGNS.find(({ pattern }) => pattern.test(rootCause ?? '') || pattern.test(title));
+}
+
 export function isFatal(group: ErrorGroup): boolean {
-  return FATAL.test(wordsOf(group));
-}
-
-/** Something has run out, which makes other errors follow. */
-export function isExhaustion(group: ErrorGroup): boolean {
-  return isFatal(group) || EXHAUSTED.test(wordsOf(group));
+  return group.level === 'ERROR' && signOf(group)?.fatal === true;
 }

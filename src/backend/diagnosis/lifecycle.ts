@@ -9,7 +9,7 @@ export interface LifecycleMark {
 }
 
 const STARTS = [
-  /Started \w+ in \d/, // Spring Boot
+  /Started [A-Z]\w* in [\d.]+ s/, // Spring Boot
   /Starting gunicorn \d/,
   /Application startup complete/, // uvicorn
   /Application started\. Press/, // .NET

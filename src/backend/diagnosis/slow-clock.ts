@@ -1,8 +1,8 @@
 import { readNewestTimes } from '../store/evidence/usage.js';
 import type { Server, Times } from '../store/schema.js';
 import type { Store } from '../store/store.js';
-import { significantSkew } from './clock.js';
-import { HOUR_MS, MINUTE_MS } from './thresholds.js';
+import { significantSkew, ZONES_MS } from './clock.js';
+import { MINUTE_MS } from './thresholds.js';
 
 // Ingest corrects the skew that a heartbeat shows, and times in the future. What is left is a clock or zone that is
 // behind with no heartbeat to say so. That looks just like a backlog, so it is decided here, where no row changes.
@@ -25,7 +25,7 @@ export async function inspectClock(store: Store, server: Server): Promise<ClockF
   const logDelay = (server.newestLogReceivedAt ?? 0) - (server.newestLogAt ?? 0);
   const sharesSlowClock = sampleShiftMs > 0 && logDelay > sampleShiftMs - MINUTE_MS;
   return {
-    clockSkewMs: significantSkew(server.clockSkewMs) || -sampleShiftMs || ahead,
+    clockSkewMs: significantSkew(server.clockSkewMs) || ahead - sampleShiftMs,
     sampleShiftMs,
     logShiftMs: sharesSlowClock ? Math.floor(sampleShiftMs / MINUTE_MS) * MINUTE_MS : wholeZone(logDelay),
   };
@@ -42,9 +42,6 @@ function steadyDelay(times: Times[]): number {
   return wholeZone(delay) || (steady ? significantSkew(delay) : 0);
 }
 
-const ZONE_HOURS = [1, 2, 3, 3.5, 4, 4.5, 5, 5.5, 5.75, 6, 6.5, 7, 8, 9, 9.5, 10, 10.5, 11, 12, 13, 14];
-
 function wholeZone(delayMs: number): number {
-  const zones = ZONE_HOURS.map((hours) => hours * HOUR_MS);
-  return zones.find((zone) => delayMs > zone - MINUTE_MS && delayMs < zone + 5 * MINUTE_MS) ?? 0;
+  return ZONES_MS.find((zone) => delayMs > zone - MINUTE_MS && delayMs < zone + 5 * MINUTE_MS) ?? 0;
 }

@@ -10,32 +10,46 @@ export const BASELINE_MS: number = 50 * HOUR_MS;
 /** An incident that began this long before the end of the range is still an incident, not the background. */
 export const INCIDENT_MS: number = 6 * HOUR_MS;
 
+const FRESH_MS = 15 * MINUTE_MS;
+
 export interface GroupHistory {
   firstSeen: number;
   lastSeen: number;
+  hasTrace: boolean;
   /** Oldest first, from the start of the baseline to the end of the range. */
   bins: Bin[];
 }
 
-export type Rating = Pick<ErrorGroup, 'trend' | 'onset' | 'perMinute' | 'baselinePerMinute' | 'couldBeChance'>;
+export type Rating = Pick<
+  ErrorGroup,
+  'trend' | 'onset' | 'activeUntil' | 'perMinute' | 'baselinePerMinute' | 'couldBeChance'
+>;
 
 /** Judges a group against its own past alone, so that a loud old error hides no quiet new one. */
 export function rateGroup(history: GroupHistory, watched: Watched, range: TimeRange): Rating {
   const { firstSeen, lastSeen, bins } = history;
   const { since, until } = range;
   const arrival = findArrival(history, watched, range);
-  // Its first burst is its arrival, which is judged by another rule.
   const spike = findSpike(bins, watched, since, until);
+  // Its first burst is its arrival, which is judged by another rule.
   const isSpiking = spike && firstSeen < spike.start;
 
   if (arrival && !(isSpiking && (arrival.onset < since || arrival.couldBeChance))) {
     const { trend, onset, count, couldBeChance } = arrival;
-    return { trend, onset, couldBeChance, perMinute: perMinute(count, lastSeen - onset), baselinePerMinute: 0 };
+    return {
+      trend,
+      onset,
+      couldBeChance,
+      activeUntil: lastSeen,
+      perMinute: perMinute(count, lastSeen - onset),
+      baselinePerMinute: 0,
+    };
   }
   if (isSpiking) {
     return {
       trend: 'spiking',
       onset: spike.start,
+      activeUntil: Math.min(spike.end, lastSeen),
       couldBeChance: false,
       perMinute: perMinute(spike.count, Math.min(spike.end, until) - spike.start),
       baselinePerMinute: spike.baseline * MINUTE_MS,
@@ -46,6 +60,7 @@ export function rateGroup(history: GroupHistory, watched: Watched, range: TimeRa
   return {
     trend: lastSeen - firstSeen >= LEARNING_MS ? 'steady' : 'unrated',
     onset: null,
+    activeUntil: lastSeen,
     couldBeChance: false,
     perMinute: perMinute(countOf(bins) - before, watched(since, until)),
     baselinePerMinute: hasBaseline ? perMinute(before, watched(0, since)) : null,
@@ -61,7 +76,7 @@ interface Arrival {
 
 /** Its first occurrence ever, or after a day away, if it came after a quiet that its own pace does not explain. */
 function findArrival(
-  { firstSeen, lastSeen, bins }: GroupHistory,
+  { firstSeen, lastSeen, hasTrace, bins }: GroupHistory,
   watched: Watched,
   range: TimeRange,
 ): Arrival | undefined {
@@ -82,10 +97,23 @@ function findArrival(
   );
   if (quiet <= 2 * longestPause || quiet < Math.min((lastSeen - onset) / 4, HOUR_MS)) return undefined;
 
-  // How likely it is that occurrences which come at random would all fall after the quiet.
-  const chance = (1 - quiet / (quiet + Math.max(range.until - onset, 1000))) ** count;
-  if (quiet < LEARNING_MS && (count < 3 || chance > 0.001)) return undefined;
-  return { trend: isNew ? 'new' : 'returned', onset, count, couldBeChance: chance > 0.01 };
+  // How likely it is that occurrences which come at random would all fall after the quiet, or all so close together.
+  const active = Math.max(range.until - onset, 1000);
+  const allLate = (active / (quiet + active)) ** count;
+  const allClose = count * ((lastSeen - onset) / (quiet + active)) ** (count - 1);
+  if (quiet < LEARNING_MS && (count < 3 || Math.min(allLate, count >= 10 ? allClose : 1) > 0.001)) return undefined;
+  const isFreshException = isNew && hasTrace && quiet >= 2 * FRESH_MS && range.until - lastSeen < FRESH_MS;
+  const couldBeChance = Math.min(allLate, count >= 3 ? allClose : 1) > 0.01 && !isFreshException;
+  return { trend: isNew ? 'new' : 'returned', onset, count, couldBeChance };
+}
+
+/** Where rare errors keep turning up, one more says nothing. Those that come together are an incident. */
+export function discountOneOffs(groups: ErrorGroup[]): ErrorGroup[] {
+  const isRare = ({ totalCount, perMinute }: ErrorGroup): boolean =>
+    totalCount < 3 || (totalCount < 15 && perMinute < 1);
+  const seen = groups.filter(isRare).map(({ firstSeen }) => firstSeen);
+  if (seen.length < 3 || Math.max(...seen) - Math.min(...seen) < LEARNING_MS) return groups;
+  return groups.map((group) => (group.trend === 'new' && isRare(group) ? { ...group, couldBeChance: true } : group));
 }
 
 function countOf(bins: Bin[]): number {

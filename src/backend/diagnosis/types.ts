@@ -103,6 +103,8 @@ export interface ErrorGroup {
   onset: number | null;
   /** New or returned, but so few that it may be a rare error that was not seen before. */
   couldBeChance: boolean;
+  /** When its spike ended, else `lastSeen`. */
+  activeUntil: number;
   /** Since the onset, else over the range. */
   perMinute: number;
   /** Before the onset; null with no history. */

@@ -1,4 +1,5 @@
 import { formatBytes, formatCount, formatDuration } from '../../common/format.js';
+import { isFatal, signOf } from './group-signs.js';
 import type { ErrorGroup, ResourceUsage } from './types.js';
 
 // Phrases that findings and tools share. None holds a clock time or text from the server.
@@ -37,8 +38,10 @@ export function times(count: number): string {
   return count === 1 ? 'once' : `${formatCount(count)} times`;
 }
 
-export function describeTrend({ level, trend, count, perMinute, baselinePerMinute }: ErrorGroup): string {
-  const noun = level === 'ERROR' ? 'error' : 'warning';
+export function describeTrend(group: ErrorGroup): string {
+  const { level, trend, count, perMinute, baselinePerMinute } = group;
+  const sign = signOf(group);
+  const noun = `${level === 'ERROR' ? 'error' : 'warning'}${sign ? ` about ${sign.about}` : ''}`;
   const volume = count >= 10 && count > perMinute ? `${times(count)} (${rate(perMinute)})` : times(count);
   switch (trend) {
     case 'new':
@@ -48,9 +51,9 @@ export function describeTrend({ level, trend, count, perMinute, baselinePerMinut
     case 'spiking':
       return `Known ${noun} spiking to ${rate(perMinute)} from its usual ${rate(baselinePerMinute ?? 0)}, ${times(count)}`;
     case 'steady':
-      return `Background ${noun}, ${volume}${baselinePerMinute ? `, usually ${rate(baselinePerMinute)}` : ''}`;
+      return `${isFatal(group) ? 'Persistent' : 'Background'} ${noun}, ${volume}${baselinePerMinute ? `, usually ${rate(baselinePerMinute)}` : ''}`;
     case 'unrated':
-      return `${level === 'ERROR' ? 'Error' : 'Warning'} with no baseline yet, ${volume}`;
+      return `${noun.replace(/^./, (letter) => letter.toUpperCase())}, ${volume}, with no baseline yet`;
   }
 }
 

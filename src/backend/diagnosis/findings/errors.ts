@@ -1,44 +1,41 @@
 import { formatDuration } from '../../../common/format.js';
+import type { Evidence } from '../evidence.js';
 import { isAlarming } from '../group-ranking.js';
 import { isFatal } from '../group-signs.js';
-import { LEARNING_MS, ONGOING_MS } from '../thresholds.js';
-import type { Diagnosis, ErrorGroup, Severity, TimeRange } from '../types.js';
-import { describeTrend, groupEvidence } from '../wording.js';
+import { HOUR_MS, LEARNING_MS, ONGOING_MS } from '../thresholds.js';
+import type { ErrorGroup, Severity } from '../types.js';
+import { describeTrend, groupEvidence, times } from '../wording.js';
 import { type Clue, Standing } from './clue.js';
 
 const MAX_FINDINGS = 8;
 
-interface Circumstances {
-  range: TimeRange;
-  logs: Diagnosis['logs'];
-  /** How long the server's logs had been watched by the end of the range. */
-  historyMs: number;
-  /** Whether its health checks or restarts show trouble. */
-  isFailing: boolean;
-}
-
-/** `groups` are already in order. */
-export function errorClues(groups: ErrorGroup[], { range, logs, historyMs, isFailing }: Circumstances): Clue[] {
-  const { since, until } = range;
-  // With no past to compare with, a log that is mostly errors is no background. A log of errors alone always is mostly so.
-  const hasOtherLines = logs.total > logs.errors + logs.warnings;
-  const isSwamped =
-    logs.errors >= Math.max(10, logs.total / 2) && historyMs < (hasOtherLines ? until - since : LEARNING_MS);
-
+/** `isFailing` is whether health checks or restarts show trouble. The groups are already in order. */
+export function errorClues(evidence: Evidence, isFailing: boolean): Clue[] {
+  const { groups, logs, range, forwarder } = evidence;
+  // While the forwarder is silent, no error can be said to have stopped.
+  const seenUntil = Math.min(range.until, forwarder.lastContactAt ?? Infinity);
   return groups
     .flatMap((group): Clue[] => {
       if (group.muted) return [];
-      if (isAlarming(group, until)) return [toClue(group, isFatal(group) ? 'critical' : 'warning', until)];
-      if (group.level === 'ERROR' && isSwamped && group.count >= logs.errors / 10) {
-        const share = Math.round((100 * group.count) / logs.total);
-        const summary = `Error with no baseline yet, in ${share}% of all ${logs.total} log events`;
-        return [{ ...toClue(group, 'warning', until), summary }];
+      if (isAlarming(group)) return [toClue(group, isFatal(group) ? 'critical' : 'warning', seenUntil)];
+      if (swampsLog(group, evidence)) {
+        const share = `${Math.round((100 * group.count) / logs.total)}% of all log events`;
+        const summary = `One error makes up ${share}, ${times(group.count)}, with no baseline yet`;
+        return [{ ...toClue(group, 'warning', seenUntil), summary }];
       }
       const isUnexplained = group.level === 'ERROR' && group.trend !== 'steady';
-      if (isUnexplained && isFailing) return [toClue(group, 'warning', until)];
-      return isUnexplained || group.onset !== null ? [toClue(group, 'info', until)] : [];
+      if (isUnexplained && isFailing) return [toClue(group, 'warning', seenUntil)];
+      return isUnexplained || group.onset !== null ? [toClue(group, 'info', seenUntil)] : [];
     })
     .slice(0, MAX_FINDINGS);
+}
+
+/** For an app that was already failing when its forwarder was installed, and so has no better past to compare with. */
+function swampsLog({ level, count, perMinute }: ErrorGroup, { logs, historyMs }: Evidence): boolean {
+  if (level !== 'ERROR' || count < Math.max(10, logs.errors / 10) || perMinute < 5) return false;
+  if (historyMs < LEARNING_MS) return logs.errors >= logs.total / 2;
+  const hasOtherLines = logs.total > logs.errors + logs.warnings;
+  return historyMs < HOUR_MS && hasOtherLines && logs.errors >= 0.8 * logs.total;
 }
 
 const BEGINNINGS = {
@@ -50,19 +47,18 @@ const BEGINNINGS = {
 };
 
 function toClue(group: ErrorGroup, severity: Severity, until: number): Clue {
-  const { id: groupId, level, trend, onset, firstSeen, lastSeen, count } = group;
+  const { id: groupId, level, trend, onset, firstSeen, activeUntil, count } = group;
   const at = onset ?? firstSeen;
-  const hasEnded = until - lastSeen >= ONGOING_MS;
+  const hasEnded = until - activeUntil >= ONGOING_MS;
   const noun = level === 'ERROR' ? 'Error' : 'Warning';
-  // Those that are never a background are not called one.
-  const summary = describeTrend(group).replace(/^Background/, 'Persistent');
+  const calm = `${trend === 'spiking' ? 'back to usual' : 'none'} for ${formatDuration(until - activeUntil)}`;
   return {
     kind: 'errors',
     severity,
     standing: level === 'ERROR' ? Standing.errors : Standing.outage,
     at,
-    endedAt: hasEnded ? lastSeen : null,
-    summary: hasEnded && count > 1 ? `${summary}; none for ${formatDuration(until - lastSeen)}` : summary,
+    endedAt: hasEnded ? activeUntil : null,
+    summary: describeTrend(group) + (hasEnded && count > 1 ? `; ${calm}` : ''),
     evidence: groupEvidence(group),
     groupId,
     timeline: [{ at, groupId, summary: `${noun} ${BEGINNINGS[trend]}` }],

@@ -31,7 +31,7 @@ export function findClues(evidence: Evidence): Clue[] {
   ];
   const isFailing = outages.some(({ severity }) => severity !== 'info');
   return rank([
-    ...errorClues(evidence.groups, { ...evidence, isFailing }),
+    ...errorClues(evidence, isFailing),
     ...evidence.resources.flatMap((history) => pressureClues(history, patient.thresholds, crashTimes)),
     ...outages,
     ...latencyClues(evidence.checks, stepMs, range.until),

@@ -1,6 +1,6 @@
 import { formatDuration } from '../../../common/format.js';
 import type { CheckStep } from '../../store/evidence/health.js';
-import { groupBy, mean, sum } from '../grid.js';
+import { groupBy, sum } from '../grid.js';
 import { ONGOING_MS, PRESSURE_SAMPLES } from '../thresholds.js';
 import { type Clue, Standing } from './clue.js';
 
@@ -12,14 +12,14 @@ export function latencyClues(steps: CheckStep[], stepMs: number, until: number):
   const passing = steps.flatMap(({ latencyMs, ...step }) => (latencyMs === null ? [] : [{ ...step, latencyMs }]));
   return [...groupBy(passing, ({ name }) => name)].flatMap(([name, own]): Clue[] => {
     // The lower quartile, which stays the usual figure while up to three quarters of the range are slow.
-    const usual = own.map(({ latencyMs }) => latencyMs).sort((a, b) => a - b)[Math.floor(own.length / 4)] ?? 0;
+    const usual = quantile(own, 0.25);
     const slow = own.slice(
       own.findLastIndex(({ latencyMs }) => latencyMs < Math.max(SLOW_MS, SLOW_FACTOR * usual)) + 1,
     );
     const [first] = slow;
     if (!first || slow.length < 2 || sum(slow.map(({ passed }) => passed)) < PRESSURE_SAMPLES) return [];
     const end = (slow.at(-1) ?? first).start + stepMs;
-    const latency = mean(slow.map(({ latencyMs }) => latencyMs));
+    const latency = quantile(slow, 0.5);
     const took = latency < 10_000 ? `${Math.round(latency)} ms` : formatDuration(latency);
     return [
       {
@@ -35,4 +35,8 @@ export function latencyClues(steps: CheckStep[], stepMs: number, until: number):
       },
     ];
   });
+}
+
+function quantile(steps: { latencyMs: number }[], share: number): number {
+  return steps.map(({ latencyMs }) => latencyMs).sort((a, b) => a - b)[Math.floor(steps.length * share)] ?? 0;
 }

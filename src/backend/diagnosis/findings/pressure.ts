@@ -19,6 +19,8 @@ const FULL = { cpu: Infinity, memory: 97, disk: 99 };
 /** Growth that fills it sooner than this needs attention now. */
 const SOON_MS = { cpu: 0, memory: 2 * HOUR_MS, disk: 12 * HOUR_MS };
 
+const WARM_UP_MS = 20 * MINUTE_MS;
+
 /** `crashTimes` are when the app was killed, started anew or stopped answering. */
 export function pressureClues(history: ResourceHistory, thresholds: AlertThresholds, crashTimes: number[]): Clue[] {
   const { usage, readings, growth } = history;
@@ -36,7 +38,8 @@ export function pressureClues(history: ResourceHistory, thresholds: AlertThresho
   const isFull = spell && usage.peak >= FULL[resource] && (isLasting || resource === 'disk');
   const isWorrying = ranOut || isFull || isLasting || fillsSoon(history);
   // A heap that climbs and is collected, or a cache that has warmed up, is no finding.
-  const showsGrowth = growth && (isWorrying || (!growth.after && resource !== 'cpu' && !isSawtooth(history)));
+  const keepsGrowing = growth && !growth.after && growth.until - growth.since >= WARM_UP_MS && !isSawtooth(history);
+  const showsGrowth = growth && (isWorrying || (keepsGrowing && resource !== 'cpu'));
   if (!spell && !showsGrowth) return [];
 
   const name = resourceName(usage);
@@ -61,7 +64,7 @@ export function pressureClues(history: ResourceHistory, thresholds: AlertThresho
       standing: isFull || ranOut ? Standing.exhausted : Standing.strain,
       at: timeline[0]?.at ?? null,
       endedAt: spell ? spell.endedAt : (fall?.at ?? null),
-      summary: `${name} ${full}${facts.join(', and ')}; ${peak}now ${latestAmount(usage)}`,
+      summary: `${name} ${full}${facts.join('; it ')}; ${peak}now ${latestAmount(usage)}`,
       evidence: resource === 'disk' ? [`mount: ${usage.of}`] : [],
       timeline,
       keywords: KEYWORDS[resource],

@@ -22,7 +22,7 @@ export function renderDiagnosis(diagnosis: Diagnosis, asked: RangeArguments, now
   if (diagnosis.forwarder.lastContactAt === null) {
     return paragraphs(head, `${suggestCall('get_setup_guide', {})} shows how to start one.`);
   }
-  const more = lines('## More', ...furtherCalls(diagnosis, asked), UNTRUSTED_NOTICE);
+  const more = paragraphs(lines('## More', ...furtherCalls(diagnosis, asked)), UNTRUSTED_NOTICE);
   const evidence = renderEvidence(diagnosis, now);
   const order =
     timeline.length > 1 && lines('## Timeline', ...timeline.map((entry) => renderEntry(entry, findings, now)));
@@ -108,11 +108,11 @@ function renderGap({ summary, evidence }: EvidenceGap): string {
   return withEvidence(`- ${summary}${cut}.`, evidence.slice(0, 3), 200);
 }
 
-function furtherCalls({ serverName, findings, timeline, gaps, groups }: Diagnosis, asked: RangeArguments): string[] {
+function furtherCalls({ serverName, findings, gaps, groups }: Diagnosis, asked: RangeArguments): string[] {
   const has = (...kinds: Finding['kind'][]): boolean => findings.some(({ kind }) => kinds.includes(kind));
   const groupId = findings.find((finding) => finding.groupId)?.groupId;
   const elsewhere = gaps.find((gap) => gap.elsewhere)?.elsewhere;
-  const began = findings.find(({ severity, at }) => severity !== 'info' && at !== null)?.at ?? timeline.at(-1)?.at;
+  const began = findings.find(({ severity, kind }) => severity !== 'info' && !['memory', 'disk'].includes(kind))?.at;
   const calls = [
     groupId && `The whole trace: ${suggestCall('fetch_error_logs', { serverName, groupId, ...asked })}`,
     !groupId && groups.length > 0 && `All groups: ${suggestCall('fetch_error_logs', { serverName, ...asked })}`,

@@ -1,0 +1,36 @@
+import { expect, test } from 'vitest';
+import { serverCharts } from '../../../src/backend/diagnosis/charts.js';
+import { listServerSummaries } from '../../../src/backend/diagnosis/summaries.js';
+import { END, HOUR, MINUTE, NEW_ERROR, REFUSED, stage } from './stage.js';
+
+test('series share one axis, where no errors is 0 and no data is a gap', async () => {
+  const { backend } = await stage(
+    (ago) => ({
+      silent: ago < 40 && ago > 30,
+      cpu: 25,
+      logs: [],
+      once: ago === 10 ? [NEW_ERROR, NEW_ERROR] : [],
+      health: ago < 5 ? REFUSED : {},
+    }),
+    { minutes: 60 },
+  );
+  const { usage, disks, probes, logs } = await serverCharts(backend.context, 'shop-api', {
+    since: END - HOUR,
+    until: END,
+  });
+  const [summary] = await listServerSummaries(backend.context);
+  const at = (ago: number) =>
+    [
+      usage[0]?.cpu,
+      disks[0]?.used,
+      probes[0]?.up,
+      logs.errors,
+      summary?.cpu,
+      summary?.health,
+      summary?.errorsPerMinute,
+    ].map((series) => series?.values[Math.floor((END - ago * MINUTE - series.start) / series.stepMs)]);
+  expect(at(35)).toEqual(Array(7).fill(null));
+  expect(at(10)).toEqual([25, 55, 1, 2, 25, 1, 2]);
+  expect(at(2)).toEqual([25, 55, 0, 0, 25, 0, 0]);
+  expect(summary).toMatchObject({ verdict: 'down', errorCount: 2 });
+});
