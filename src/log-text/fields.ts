@@ -18,7 +18,7 @@ export const LEVEL_KEYS: string[] = [
   'severitytext', 'severity_text', 'error_severity', 'sev', 's', 'l', 'priority', 'status', 'type', 'at',
 ];
 export const MESSAGE_KEYS: string[] = ['message', 'msg', '@m', '@mt', '@message', 'event', 'short_message', 'text'];
-const STATUS_KEYS = ['status', 'status_code', 'statuscode', 'response_code', 'downstreamstatus'];
+export const STATUS_KEYS: string[] = ['status', 'status_code', 'statuscode', 'response_code', 'downstreamstatus'];
 /** Loggers that nest their own fields do it under these. */
 const WRAPPER_KEYS = ['log', 'record', '@fields', 'fields'];
 /** Elsewhere a number is a count, or a priority of the app's own. */

@@ -18,7 +18,7 @@ const LABEL =
 /** Level words that also start sentences and name things. */
 const EVERYDAY_WORD = /^(?:system|config|http|log|note|success|fine|alert|fail|verb|verbose)$/i;
 const LETTER = /^[[<(]?([A-Z]\d?)(?:[\]>),]?$|\/\w)/;
-const METHOD = '(?:GET|POST|PUT|PATCH|DELETE|HEAD|OPTIONS|CONNECT)';
+export const METHOD = '(?:GET|POST|PUT|PATCH|DELETE|HEAD|OPTIONS|CONNECT)';
 const REQUEST_FIELD = new RegExp(`^(?:["'{]|${METHOD}$)`);
 
 const QUOTED_REQUEST = /\] "(?:[^"\\]|\\.)*" ([1-5]\d\d) /y;

@@ -24,8 +24,8 @@ export interface WrittenMinute {
 }
 
 const MONTHS = ['jan', 'feb', 'mar', 'apr', 'may', 'jun', 'jul', 'aug', 'sep', 'oct', 'nov', 'dec'];
-const MONTH = `(${MONTHS.join('|')})[a-z]{0,6}\\.?`;
-const WEEKDAY = '(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]{0,6},? )?';
+export const MONTH: string = `(${MONTHS.join('|')})[a-z]{0,6}\\.?`;
+export const WEEKDAY = '(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]{0,6},? )?';
 const YEAR = '((?:19|20)\\d\\d)';
 const NUMBER = '(\\d\\d?)';
 const AFTERNOON = new RegExp(`p\\.?m|${inEitherText('오후')}`, 'i');
