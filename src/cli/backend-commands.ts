@@ -44,6 +44,11 @@ export function addBackendCommands(program: Command): void {
     .addHelpText('after', VARIABLES_HELP)
     .action(async (flags: BackendFlags) => (await import('./backend.js')).backendCommand(flags));
 
+  client(program, 'ask <question...>')
+    .description('ask about your servers in words; needs a backend started with --chat')
+    .option('--session <name>', 'go on with the conversation of this name')
+    .action(async (words: string[], options: ClientOptions) => (await import('./ask.js')).askCommand(words, options));
+
   addServerCommands(program);
   addTokenCommands(program);
   addAlertCommands(program);

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { type ChatEvent, chatError } from './events.js';
 import { MAX_TURNS } from './lockdown.js';
-import { OUR_SERVER } from './mcp-config.js';
+import { OUR_SERVER, OUR_TOOL_PREFIX } from './mcp-config.js';
 
 const MAX_ANSWER_LENGTH = 100_000;
 const LOGIN_TROUBLE = /\/login|not logged in|api key|authenticat|oauth|unauthorized/i;
@@ -103,7 +103,7 @@ export class ClaudeOutput {
     if (block.type === 'tool_result') return [{ type: 'tool_result', id: block.tool_use_id, failed: !!block.is_error }];
     if (block.type !== 'tool_use') return [];
     this.#afterTool = true;
-    const name = block.name.replace(`mcp__${OUR_SERVER}__ServerDoctor-`, '').replace(/^mcp__/, '');
+    const name = block.name.replace(OUR_TOOL_PREFIX, '').replace(/^mcp__/, '');
     return [{ type: 'tool', id: block.id, name, input: block.input }];
   }
 }

@@ -1,5 +1,7 @@
 // What the `claude` CLI may do and see.
 
+import { OUR_TOOL_PREFIX } from './mcp-config.js';
+
 export const MAX_TURNS = 12;
 
 interface Invocation {
@@ -16,6 +18,8 @@ export function claudeArguments({ mcpConfigFile, serverNames, instructions, mode
     ['--tools', ''],
     ['--strict-mcp-config', '--mcp-config', mcpConfigFile],
     ['--allowedTools', serverNames.map((name) => `mcp__${name}__*`).join(',')],
+    // The run's token could not call it anyway.
+    ['--disallowedTools', `${OUR_TOOL_PREFIX}register_server`],
     ['--permission-mode', 'dontAsk'],
     ['--setting-sources', ''],
     ['--disable-slash-commands', '--no-session-persistence'],

@@ -1,8 +1,12 @@
 import { readFileSync } from 'node:fs';
 import { z } from 'zod';
 import { errorCode, UserError } from '../../common/errors.js';
+import { TOOL_PREFIX } from '../mcp/identity.js';
 
 export const OUR_SERVER = 'doctor';
+
+/** Of our tools' names, as the CLI spells them. */
+export const OUR_TOOL_PREFIX: string = `mcp__${OUR_SERVER}__${TOOL_PREFIX}`;
 
 export type McpServers = Record<string, object>;
 

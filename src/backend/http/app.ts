@@ -3,6 +3,7 @@ import { getPath } from 'hono/utils/url';
 import { alertRoutes } from '../alerts/routes.js';
 import { chatRoutes } from '../chat/routes.js';
 import type { BackendContext } from '../context.js';
+import { dashboardRoutes } from '../dashboard/routes.js';
 import { mcpRoutes } from '../mcp/routes.js';
 import { ping } from '../store/availability.js';
 import { adminRoutes } from './admin-routes.js';
@@ -46,6 +47,7 @@ export function createApp(context: BackendContext): Hono {
   app.route('/', logRoutes(context));
   app.route('/', alertRoutes(context));
   app.route('/', chatRoutes(context));
+  app.route('/', dashboardRoutes(context));
   app.route('/', mcpRoutes(context));
   return app;
 }

@@ -17,6 +17,8 @@ export interface Scale {
 }
 
 interface Listeners {
+  /** The steps to shade, by index. */
+  shaded(): number[];
   onCursor(index: number | undefined): void;
   onZoom(range: TimeRange): void;
 }
@@ -38,6 +40,15 @@ function lineStyle({ color }: Line): uPlot.Series {
   return { stroke, fill, width: 1.5, points: { show: false, filter: lonePoints, size: 5, fill: stroke } };
 }
 
+function shadeSteps({ ctx, bbox, data: [times] }: uPlot, steps: number[], color: string): void {
+  const width = bbox.width / Math.max(times.length - 1, 1);
+  const edge = (step: number): number => Math.round(bbox.left + Math.min(Math.max(step * width, 0), bbox.width));
+  ctx.save();
+  ctx.fillStyle = color;
+  for (const step of steps) ctx.fillRect(edge(step - 0.5), bbox.top, edge(step + 0.5) - edge(step - 0.5), bbox.height);
+  ctx.restore();
+}
+
 function zoomToSelection(plot: uPlot, onZoom: Listeners['onZoom']): void {
   const { left, width } = plot.select;
   plot.setSelect({ left: 0, top: 0, width: 0, height: 0 }, false);
@@ -52,6 +63,7 @@ export function plotOptions(
   listeners: Listeners,
 ): Omit<uPlot.Options, 'width' | 'height'> {
   const axis = { stroke: themeColor('muted'), font: '11px system-ui, sans-serif', ticks: { show: false }, gap: 6 };
+  const shade = themeColor('failing');
   return {
     ms: 1,
     padding: [8, 18, 0, 0],
@@ -76,6 +88,7 @@ export function plotOptions(
     ],
     series: [{}, ...lines.map(lineStyle)],
     hooks: {
+      drawAxes: [(plot) => shadeSteps(plot, listeners.shaded(), shade)],
       setCursor: [(plot) => listeners.onCursor(plot.cursor.idx ?? undefined)],
       setSelect: [(plot) => zoomToSelection(plot, listeners.onZoom)],
     },

@@ -12,16 +12,20 @@ interface TimeChartProps {
   title: string;
   lines: Line[];
   scale: Scale;
+  /** The steps in which a health check failed, by index. */
+  failing: number[];
+  /** Explains them in this chart's legend. */
+  note?: string;
   onZoom(range: TimeRange): void;
 }
 
 /** The legend shows the values under the cursor, which all charts share, or else the newest. */
-export function TimeChart({ title, lines: allLines, scale, onZoom }: TimeChartProps): VNode {
+export function TimeChart({ title, lines: allLines, scale, failing, note, onZoom }: TimeChartProps): VNode {
   const lines = allLines.filter(({ series }) => known(series.values).length > 0);
   const box = useRef<HTMLDivElement>(null);
   const plot = useRef<uPlot | undefined>(undefined);
-  const zoom = useRef(onZoom);
-  zoom.current = onZoom;
+  const latest = useRef({ failing, onZoom });
+  latest.current = { failing, onZoom };
   const [cursor, setCursor] = useState<number | undefined>(undefined);
   const theme = useTheme();
 
@@ -32,7 +36,11 @@ export function TimeChart({ title, lines: allLines, scale, onZoom }: TimeChartPr
       width: element.clientWidth,
       height: element.clientHeight,
     });
-    const options = plotOptions(lines, scale, { onCursor: setCursor, onZoom: (range) => zoom.current(range) });
+    const options = plotOptions(lines, scale, {
+      shaded: () => latest.current.failing,
+      onCursor: setCursor,
+      onZoom: (range) => latest.current.onZoom(range),
+    });
     const created = new uPlot({ ...options, ...size() }, plotData(lines), element);
     const resizing = new ResizeObserver(() => created.setSize(size()));
     resizing.observe(element);
@@ -60,6 +68,12 @@ export function TimeChart({ title, lines: allLines, scale, onZoom }: TimeChartPr
           </span>
         );
       })}
+      {note && failing.length > 0 && (
+        <span>
+          <i class="failing" />
+          {note}
+        </span>
+      )}
     </p>
   );
   const peaks = lines.map(({ label, series }) => `${label} at ${scale.format(Math.max(...known(series.values)))}`);

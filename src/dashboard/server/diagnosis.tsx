@@ -6,6 +6,7 @@ import { type Tone, VERDICT_NAMES } from '../ui/badges.js';
 import { Card } from '../ui/card.js';
 import { Icon } from '../ui/icon.js';
 import { Markdown } from '../ui/markdown.js';
+import { breakable, sentence } from '../ui/text.js';
 
 const SEVERITY_TONES: Record<Severity, Tone> = { critical: 'down', warning: 'degraded', info: 'unknown' };
 
@@ -15,7 +16,7 @@ export function VerdictBanner({ diagnosis: { verdict, reason } }: { diagnosis: D
       <Icon name={verdict} />
       <div>
         <h2>{VERDICT_NAMES[verdict]}</h2>
-        <p>{reason}</p>
+        <p>{sentence(reason)}</p>
       </div>
     </div>
   );
@@ -34,7 +35,13 @@ export function DiagnosisCard({ diagnosis, route, withVerdict }: DiagnosisProps)
       ...finding,
       link: groupId && hrefWith(route, { group: groupId }),
     })),
-    ...gaps.map((gap): FindingProps => ({ ...gap, severity: gap.blocksHealthy ? 'warning' : 'info' })),
+    ...gaps.map(
+      ({ blocksHealthy, elsewhere, ...gap }): FindingProps => ({
+        ...gap,
+        severity: blocksHealthy ? 'warning' : 'info',
+        link: elsewhere && hrefWith(route, { ...elsewhere }),
+      }),
+    ),
   ];
   if (!withVerdict && rows.length + timeline.length === 0) return null;
   return (
@@ -65,21 +72,23 @@ interface FindingProps {
   summary: string;
   evidence: string[];
   at?: number | null;
+  endedAt?: number | null;
   link?: string;
 }
 
-function Finding({ severity, summary, evidence, at, link }: FindingProps): VNode {
+function Finding({ severity, summary, evidence, at, endedAt, link }: FindingProps): VNode {
   const tone = SEVERITY_TONES[severity];
   const content = (
     <>
       <Icon name={tone === 'unknown' ? 'info' : tone} />
       <div>
         <p>
-          {summary} {at && <time>{formatTime(at)}</time>}
+          {sentence(summary)} {at && <time>{formatTime(at)}</time>}{' '}
+          {endedAt && endedAt !== at && <time>until {formatTime(endedAt)}</time>}
         </p>
-        {evidence.map((line) => (
-          <code key={line} class={link && 'clamp'}>
-            {line}
+        {evidence.map((line, index) => (
+          <code key={index} class={link ? 'evidence clamp' : 'evidence'}>
+            {breakable(line)}
           </code>
         ))}
       </div>

@@ -5,13 +5,8 @@ import { formatAgo, formatTime } from '../time.js';
 import { Badge } from '../ui/badges.js';
 import { Card, Facts } from '../ui/card.js';
 
-function Contact({ forwarder: { lastContactAt, silent } }: { forwarder: ForwarderState }): VNode {
-  if (lastContactAt === null) return <Badge tone="unknown">Never connected</Badge>;
-  return silent ? <Badge tone="down">Silent</Badge> : <Badge tone="healthy">Connected</Badge>;
-}
-
 export function Forwarder({ forwarder, now }: { forwarder: ForwarderState; now: number }): VNode {
-  const { lastContactAt, clockSkewMs, heartbeat } = forwarder;
+  const { lastContactAt, silent, clockSkewMs, heartbeat } = forwarder;
   const facts = {
     'Last contact': lastContactAt === null ? 'never' : formatAgo(lastContactAt, now),
     ...(heartbeat && {
@@ -26,12 +21,13 @@ export function Forwarder({ forwarder, now }: { forwarder: ForwarderState; now: 
     }),
   };
   return (
-    <Card title="Forwarder" aside={<Contact forwarder={forwarder} />}>
+    <Card
+      title="Forwarder"
+      aside={silent ? <Badge tone="down">Silent</Badge> : <Badge tone="healthy">Connected</Badge>}
+    >
       <div class="card-body">
         <Facts facts={facts} />
-        {!heartbeat && lastContactAt !== null && (
-          <p class="muted">No heartbeat has arrived, so lag and losses are unknown.</p>
-        )}
+        {!heartbeat && <p class="muted">No heartbeat has arrived, so lag and losses are unknown.</p>}
       </div>
       <div class="rows">
         {heartbeat?.losses.map(({ reason, count, bytes, lastAt }) => (

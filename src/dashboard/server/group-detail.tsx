@@ -1,14 +1,15 @@
 import type { VNode } from 'preact';
 import { useLayoutEffect, useRef } from 'preact/hooks';
-import type { ErrorGroupDetail } from '../../backend/diagnosis/types.js';
+import type { ErrorGroupDetail, TimeRange } from '../../backend/diagnosis/types.js';
+import { rate } from '../../backend/diagnosis/wording.js';
 import { formatCount } from '../../common/format.js';
 import { serverPath } from '../api.js';
-import { formatRate } from '../charts/series.js';
 import { href, hrefWith, queryString, type Route } from '../route.js';
 import { formatAgo, formatTime } from '../time.js';
 import { Facts } from '../ui/card.js';
 import { Icon } from '../ui/icon.js';
 import { Loaded } from '../ui/states.js';
+import { breakable } from '../ui/text.js';
 import { Trace } from '../ui/trace.js';
 import { useResource } from '../use-resource.js';
 import { GroupBadges, GroupTrend } from './group-list.js';
@@ -20,10 +21,11 @@ interface GroupDetailProps {
   name: string;
   groupId: string;
   route: Route;
+  range: TimeRange;
   now: number;
 }
 
-export function GroupDetail({ name, groupId, route, now }: GroupDetailProps): VNode {
+export function GroupDetail({ name, groupId, route, range, now }: GroupDetailProps): VNode {
   const path = serverPath(name, `groups/${encodeURIComponent(groupId)}${queryString(rangeParams(route))}`);
   const detail = useResource<ErrorGroupDetail>(path, 10_000);
   const box = useRef<HTMLElement>(null);
@@ -48,15 +50,23 @@ export function GroupDetail({ name, groupId, route, now }: GroupDetailProps): VN
             <div class="card-body">
               <h3>{group.title}</h3>
               <Cause group={group} />
-              <Facts
-                facts={{
-                  Count: `${formatCount(group.count)} (${formatCount(group.totalCount)} in all)`,
-                  Rate: describeRate(group),
-                  'First seen': formatTime(group.firstSeen),
-                  'Last seen': formatAgo(group.lastSeen, now),
-                }}
-              />
-              <GroupTrend group={group} bars={60} />
+              <div class="group-figures">
+                <Facts
+                  facts={{
+                    Count: describeCount(group),
+                    Rate: describeRate(group),
+                    'First seen': formatTime(group.firstSeen),
+                    'Last seen': formatAgo(group.lastSeen, now),
+                  }}
+                />
+                <div class="figure">
+                  <GroupTrend group={group} bars={60} />
+                  <p>
+                    <span>{formatTime(range.since, false)}</span>
+                    <span>{formatTime(range.until, false)}</span>
+                  </p>
+                </div>
+              </div>
               <Sample name={name} samples={group.samples} />
               <a href={href(['servers', name, 'logs'], { ...rangeParams(route), group: groupId })}>Every occurrence</a>
             </div>
@@ -67,9 +77,13 @@ export function GroupDetail({ name, groupId, route, now }: GroupDetailProps): VN
   );
 }
 
+function describeCount({ count, totalCount }: ErrorGroupDetail): string {
+  return totalCount > count ? `${formatCount(count)} (${formatCount(totalCount)} in all)` : formatCount(count);
+}
+
 function describeRate({ perMinute, baselinePerMinute, onset }: ErrorGroupDetail): string {
-  const before = onset !== null && baselinePerMinute ? `, was ${formatRate(baselinePerMinute)}` : '';
-  return `${formatRate(perMinute)} a minute${before}`;
+  const before = onset !== null && baselinePerMinute ? `, was ${rate(baselinePerMinute)}` : '';
+  return `${rate(perMinute)}${before}`;
 }
 
 function Cause({ group: { rootCause, appFrame } }: { group: ErrorGroupDetail }): VNode | null {
@@ -81,7 +95,7 @@ function Cause({ group: { rootCause, appFrame } }: { group: ErrorGroupDetail }):
         <div key={label}>
           <dt>{label}</dt>
           <dd>
-            <code>{text}</code>
+            <code>{breakable(text ?? '')}</code>
           </dd>
         </div>
       ))}

@@ -1,8 +1,10 @@
 import type { VNode } from 'preact';
 import type { ServerOverview } from '../../backend/dashboard/types.js';
+import type { Diagnosis } from '../../backend/diagnosis/types.js';
 import { serverPath } from '../api.js';
 import { queryString, type Route } from '../route.js';
-import { Loaded } from '../ui/states.js';
+import { CodeBlock } from '../ui/code-block.js';
+import { Empty, Loaded } from '../ui/states.js';
 import { useResource } from '../use-resource.js';
 import { Containers } from './containers.js';
 import { DiagnosisCard, Runbooks, VerdictBanner } from './diagnosis.js';
@@ -16,6 +18,8 @@ import { ServerChartGrid } from './server-charts.js';
 export function Overview({ name, route }: { name: string; route: Route }): VNode {
   const overview = useResource<ServerOverview>(serverPath(name, `overview${queryString(rangeParams(route))}`), 5000);
   const { group } = route.params;
+  if (overview.data?.diagnosis.forwarder.lastContactAt === null)
+    return <NeverConnected diagnosis={overview.data.diagnosis} />;
   return (
     <Loaded resource={overview}>
       {({ now, diagnosis, groupCount, charts, containers }) => (
@@ -26,7 +30,7 @@ export function Overview({ name, route }: { name: string; route: Route }): VNode
               <div class="card">
                 <VerdictBanner diagnosis={diagnosis} />
               </div>
-              <GroupDetail key={group} name={name} groupId={group} route={route} now={now} />
+              <GroupDetail key={group} name={name} groupId={group} route={route} range={diagnosis.range} now={now} />
             </>
           )}
           <DiagnosisCard diagnosis={diagnosis} route={route} withVerdict={!group} />
@@ -41,5 +45,17 @@ export function Overview({ name, route }: { name: string; route: Route }): VNode
         </>
       )}
     </Loaded>
+  );
+}
+
+function NeverConnected({ diagnosis }: { diagnosis: Diagnosis }): VNode {
+  return (
+    <div class="card">
+      <VerdictBanner diagnosis={diagnosis} />
+      <Empty icon="server" title="Waiting for its forwarder">
+        <p>This page fills in when the first data arrives. If its token is lost, this makes a new one:</p>
+        <CodeBlock text={`server-doctor-forwarder server rotate ${diagnosis.serverName}`} />
+      </Empty>
+    </div>
   );
 }

@@ -34,13 +34,16 @@ export function RangePicker({ route }: { route: Route }): VNode {
 export function FixedRangeNotice({ route }: { route: Route }): VNode | null {
   if (!Number(route.params.since) && !Number(route.params.until)) return null;
   const { since, until } = absoluteRange(route);
+  const past = until < Date.now() - 1000;
   const seconds = until - since < 300_000;
   return (
     <p class="notice tone-unknown">
       <Icon name="info" />
       <span>
-        {formatTime(since, seconds)} to {route.params.until ? formatTime(until, seconds) : 'now'} ({zoneName()}).{' '}
-        <a href={hrefWith(route, { since: undefined, until: undefined })}>Show the last hour</a>
+        {past
+          ? `Looking back at ${formatTime(since, seconds)} to ${formatTime(until, seconds)}`
+          : `Since ${formatTime(since, seconds)}`}{' '}
+        {zoneName()}. <a href={hrefWith(route, { since: undefined, until: undefined })}>Show the last hour</a>
       </span>
     </p>
   );

@@ -35,11 +35,20 @@ export function ServerChartGrid({ charts, route }: { charts: ServerCharts; route
     ['Memory', inBytes ? BYTES : PERCENT, linesOf(usage, (of) => [of.scope, inBytes ? of.memoryBytes : of.memory])],
     ['Disk', PERCENT, linesOf(disks, ({ mount, used }) => [mount, used])],
   ];
+  const failing = [...logs.total.values.keys()].filter((step) => probes.some(({ up }) => (up.values[step] ?? 1) < 1));
   const onZoom = (range: TimeRange): void => location.assign(hrefWith(route, { ...range }));
   return (
     <div class="charts">
       {all.map(([title, scale, lines]) => (
-        <TimeChart key={title} title={title} scale={scale} lines={lines} onZoom={onZoom} />
+        <TimeChart
+          key={title}
+          title={title}
+          scale={scale}
+          lines={lines}
+          failing={failing}
+          note={scale === LATENCY ? 'checks failing' : undefined}
+          onZoom={onZoom}
+        />
       ))}
     </div>
   );

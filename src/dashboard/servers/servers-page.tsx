@@ -9,6 +9,7 @@ import { formatAgo } from '../time.js';
 import { Badge, VerdictBadge } from '../ui/badges.js';
 import { Icon } from '../ui/icon.js';
 import { Loaded } from '../ui/states.js';
+import { breakable, sentence } from '../ui/text.js';
 import { useResource } from '../use-resource.js';
 
 export function ServersPage({ session }: { session: Session }): VNode {
@@ -60,7 +61,8 @@ function ServerRow({ server, now }: { server: ServerSummary; now: number }): VNo
           <VerdictBadge verdict={server.verdict} />
           {server.demo && <Badge tone="unknown">Demo</Badge>}
         </div>
-        <p>{server.reason}</p>
+        <p>{sentence(server.reason)}</p>
+        {server.evidence && <code class="clamp">{breakable(server.evidence)}</code>}
         <p class="muted contact">
           {server.lastContactAt === null
             ? 'Waiting for its first data'

@@ -1,6 +1,7 @@
 import type { ComponentChildren, VNode } from 'preact';
 import type { Resource } from '../use-resource.js';
 import { Icon, type IconName } from './icon.js';
+import { sentence } from './text.js';
 
 export function Empty({
   icon,
@@ -20,11 +21,11 @@ export function Empty({
   );
 }
 
-export function Problem({ children }: { children: ComponentChildren }): VNode {
+export function Problem({ children }: { children: string }): VNode {
   return (
     <p class="notice tone-down" role="alert">
       <Icon name="degraded" />
-      <span>{children}</span>
+      <span>{sentence(children)}</span>
     </p>
   );
 }
@@ -51,7 +52,7 @@ export function Loaded<T>({
   if (data !== undefined) {
     return (
       <div class="stack" aria-busy={loading}>
-        {error && <Problem>{error.message} What you see may be out of date.</Problem>}
+        {error && <Problem>{`${error.message} What you see may be out of date.`}</Problem>}
         {children(data)}
       </div>
     );

@@ -2,17 +2,18 @@ import type { VNode } from 'preact';
 import { useMemo } from 'preact/hooks';
 import { belongsToApplication, parseFrame } from '../../log-text/grouping/frames.js';
 import { CodeBlock } from './code-block.js';
+import { breakable } from './text.js';
 
 function traceLine(line: string): VNode {
   const frame = parseFrame(line);
   if (frame && belongsToApplication(frame)) {
     return (
       <mark class="trace-line" title="Your code">
-        {line}
+        {breakable(line)}
       </mark>
     );
   }
-  return <span class={frame ? 'trace-line library' : 'trace-line'}>{line}</span>;
+  return <span class={frame ? 'trace-line library' : 'trace-line'}>{breakable(line)}</span>;
 }
 
 /** A whole record, with the application's frames marked and those of libraries dimmed. */
