@@ -16,7 +16,10 @@ export interface Frame {
 const MAX_FRAME_LENGTH = 600;
 
 const AT_STYLES: [FrameStyle, RegExp][] = [
-  ['java', /^(?:[\w.@-]*\/){0,2}(?<name>[\w$]+\.[^\s(]+)\((?:[\w$ -]+(?:\.\w+)?(?::-?\d+)?|<generated>)\)(?: ~?\[|$)/],
+  [
+    'java',
+    /^(?:[\w.@-]*\/){0,2}(?<name>[\w$]+\.[^\s(]+)\((?:[\w$.<>-]+|Native Method|Unknown Source)(?::-?\d+)?\)(?: ~?\[|$)/,
+  ],
   ['node', /^(?:async )?(?<name>[^(]*) \((?<file>.*:\d+|<anonymous>|native|index \d+)\)(?: \{|,)?$/],
   ['dotnet', /^(?<name>[^\s(]+) ?\([^)]*\)(?:\+| in | \[0x|$)/],
   ['node', /^(?:async )?(?<file>\S.*:\d+:\d+)(?: \{|,)?$/],
@@ -60,7 +63,7 @@ const DOTNET_LIBRARIES = anyOf(`
   System Microsoft Npgsql MySql MySqlConnector Oracle MongoDB StackExchange Newtonsoft Dapper Polly Serilog NLog
   MediatR AutoMapper Autofac Castle FluentValidation Hangfire MassTransit RabbitMQ Grpc Azure Amazon Swashbuckle`);
 const GO_STANDARD_LIBRARY = anyOf(
-  'runtime net database encoding reflect sync testing os io bufio context crypto fmt log strconv strings time syscall',
+  'runtime net database encoding reflect sync testing os io bufio context crypto fmt log strconv strings time syscall internal sort slices maps text html math regexp path bytes compress mime',
 );
 
 const LIBRARY: Record<FrameStyle, RegExp> = {
@@ -68,9 +71,9 @@ const LIBRARY: Record<FrameStyle, RegExp> = {
   dotnet: new RegExp(`^${DOTNET_LIBRARIES}\\.|^lambda_method`),
   node: /node_modules|^(?:node:|internal\/|<anonymous>|native$|index \d|[\w-]+\.js:)/,
   python: /(?:site|dist)-packages|[\\/]lib(?:64)?[\\/]python\d|[\\/]Python\d*[\\/]Lib[\\/]|^</i,
-  go: new RegExp(`@v\\d|/vendor/|/(?:go|golang|go-?[\\d.]+|libexec|x64)/src/[a-z]+/|^${GO_STANDARD_LIBRARY}/`),
+  go: new RegExp(`@v\\d|/vendor/|(?:^|/(?:go|golang|go-?[\\d.]+|libexec|x64)/src/)${GO_STANDARD_LIBRARY}/`),
   ruby: /\/gems\/|\/lib\/ruby\/|^<internal:|^[\w-]+ \(/,
-  php: /[\\/]vendor[\\/]|^$/,
+  php: /[\\/](?:vendor[\\/]|public[\\/]+index\.php$|artisan$)|^$/,
 };
 
 export function belongsToApplication({ style, name, file }: Frame): boolean {

@@ -22,13 +22,14 @@ const MAX_HEADING_LENGTH = 1000;
 /** Enough to hold a whole cycle of a runaway recursion. */
 const WANTED_FRAMES = 6;
 
-const CAUSE = /^(?:Caused by:|\s*\[cause\]:|\s*cause:|\s*caused by:|\[previous exception\])/;
+const CAUSE = /^(?:Caused by:|\s*\[cause\]:|\s*cause:|\s*caused by:|\[previous exception\]| *\+-\+-+ 1 -)/;
 const OUTER = /^(?:Wrapped by:|Next |[\s|+]*(?:Exception Group )?Traceback \(most)/;
 const ASIDE = /^\s+Suppressed:|^goroutine \d+ \[(?!running)/;
-const RUBY_HEADING = /:in [`'][^']*': (.*) \(([\w:]+)\)$/;
+const RUBY_HEADING = /^(?:\S+:\d+:in [`'][^']*': |.*? -- \S*: )?(.*) \(([A-Z][\w:]*)\)$/;
 
 /** Undefined for a record with no stack frames. */
 export function readTrace(lines: string[]): Trace | undefined {
+  if (lines.length < 2) return undefined;
   const parsed = lines.map(parseFrame);
   const style = parsed.find((frame) => frame !== undefined)?.style;
   if (!style) return undefined;
@@ -48,7 +49,11 @@ export function readTrace(lines: string[]): Trace | undefined {
   const { headingStart, frameLines } = chain[0] as Section;
   if (style === 'python') return { rootCause: pythonException(lines, frameLines.at(-1) ?? 0), frames };
   const heading = lines.slice(headingStart, frameLines[0] === undefined ? undefined : frameLines[0] + 1);
-  return { rootCause: style === 'go' ? goPanic(heading) : findException(heading), frames };
+  return {
+    rootCause:
+      style === 'go' ? goPanic(heading) : (style === 'ruby' && rubyException(heading)) || findException(heading),
+    frames,
+  };
 }
 
 /** The exceptions of a chain, root cause first. */
@@ -85,14 +90,20 @@ function findException(heading: string[]): Exception | undefined {
   const lines = heading.map((line) => line.slice(0, MAX_HEADING_LENGTH).trimEnd());
   const inner = heading.findLast((line) => line.includes('---> '));
   if (inner) lines.unshift(inner.slice(inner.lastIndexOf('---> ') + 5).slice(0, MAX_HEADING_LENGTH));
-  const ruby = RUBY_HEADING.exec(lines.at(-1) ?? '');
-  if (ruby) return { type: ruby[2] as string, message: ruby[1] as string };
   for (const pattern of [LEADING_EXCEPTION, LARAVEL_EXCEPTION, INLINE_EXCEPTION]) {
     for (const line of lines) {
       const [, type, message = ''] = pattern.exec(line) ?? [];
-      if (type)
-        return { type: type.replaceAll('\\\\', '\\'), message: message.replace(/\):$| (?:in|at) \S+:\d+\)?$/, '') };
+      if (type) return { type, message: message.replace(/\):$| (?:in|at) \S+:\d+\)?$/, '') };
     }
+  }
+  return undefined;
+}
+
+/** Ruby names the type after the message. */
+function rubyException(heading: string[]): Exception | undefined {
+  for (const line of heading) {
+    const [, message = '', type] = RUBY_HEADING.exec(line.slice(0, MAX_HEADING_LENGTH).trimEnd()) ?? [];
+    if (type) return { type, message };
   }
   return undefined;
 }
