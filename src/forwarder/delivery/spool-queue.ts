@@ -1,0 +1,233 @@
+import {
+  closeSync,
+  fdatasyncSync,
+  fstatSync,
+  openSync,
+  readdirSync,
+  readSync,
+  rmSync,
+  statSync,
+  writeFileSync,
+} from 'node:fs';
+import { join } from 'node:path';
+import { constants, gunzipSync, gzipSync } from 'node:zlib';
+import type { Logger } from '../../common/logger.js';
+import type { Problems } from '../problems.js';
+import type { Ledger } from '../state/ledger.js';
+import { describeWriteError, makeFolder, PRIVATE_FILE, setAside, syncFolder } from '../state/state-folder.js';
+
+// A queue is a run of segment files, and a segment is a run of frames: a 4-byte length and one gzipped request body.
+// gzip's own CRC is the checksum. The ledger lists the segments, which is how a missing or shortened one is noticed.
+
+const EXTENSION = '.v1';
+const LENGTH_BYTES = 4;
+const MAX_SEGMENT_BYTES = 4 * 1024 * 1024;
+
+interface Segment {
+  number: number;
+  size: number;
+  /** What lies past this was being written at a crash: it may be torn, and no position was committed on it. */
+  vouched: number;
+}
+
+interface Manifest {
+  segments: Segment[];
+  /** Of the oldest frame, in the first segment. */
+  offset: number;
+  nextNumber: number;
+}
+
+export interface Frame {
+  id: string;
+  body: Buffer;
+}
+
+export interface SpoolOptions {
+  folder: string;
+  name: string;
+  maxBytes: number;
+  ledger: Ledger;
+  problems: Problems;
+  log: Logger;
+}
+
+export class SpoolQueue {
+  /** Called when something that was spooled cannot be read back. */
+  onDamage: () => void = () => {};
+  readonly #options: SpoolOptions;
+  readonly #manifest: Manifest;
+  /** Where each frame ends that was settled and is not yet at the head. */
+  readonly #settled = new Map<string, number>();
+  #writing: Segment | undefined;
+
+  constructor(options: SpoolOptions) {
+    this.#options = options;
+    this.#manifest = options.ledger.get(`spool ${options.name}`) ?? { segments: [], offset: 0, nextNumber: 1 };
+    this.#addUnlistedFrames();
+  }
+
+  get bytes(): number {
+    return this.#manifest.segments.reduce((sum, { size }) => sum + size, 0);
+  }
+
+  get isEmpty(): boolean {
+    return this.#manifest.segments.length === 0;
+  }
+
+  /** Returns the frame's id once it is synced to disk, or undefined if there is no room or no disk. */
+  append(body: Buffer): string | undefined {
+    const { folder, maxBytes, problems } = this.#options;
+    const packed = gzipSync(body, { level: constants.Z_BEST_SPEED });
+    const frame = Buffer.concat([Buffer.alloc(LENGTH_BYTES), packed]);
+    frame.writeUInt32BE(packed.length);
+    if (this.bytes + frame.length > maxBytes) return undefined;
+    try {
+      const { number, size } = this.#write(frame);
+      problems.clear('state', folder);
+      this.#save();
+      return frameId(number, size - frame.length, size);
+    } catch (error) {
+      this.#writing = undefined;
+      problems.raise('state', folder, `${describeWriteError(error)}. Until then, logs wait in their own files`);
+      return undefined;
+    }
+  }
+
+  /** The oldest frame that is still whole. */
+  peek(): Frame | undefined {
+    for (let segment = this.#manifest.segments[0]; segment; segment = this.#manifest.segments[0]) {
+      const { offset } = this.#manifest;
+      const packed = this.#readFrame(segment, offset);
+      const end = packed ? offset + LENGTH_BYTES + packed.length : segment.size;
+      const id = frameId(segment.number, offset, end);
+      const body = packed && unpack(packed);
+      if (body) return { id, body };
+      if (offset < segment.vouched) this.#reportDamage(segment);
+      this.settle(id);
+    }
+    return undefined;
+  }
+
+  /** Frames may be settled in any order, but a restart forgets those that were settled ahead of their turn. */
+  settle(id: string): void {
+    const [number, offset, end] = id.split(' ').map(Number) as [number, number, number];
+    const manifest = this.#manifest;
+    const emptied: Segment[] = [];
+    this.#settled.set(`${number} ${offset}`, end);
+    for (let segment = manifest.segments[0]; segment; segment = manifest.segments[0]) {
+      const head = `${segment.number} ${manifest.offset}`;
+      const next = this.#settled.get(head);
+      if (next === undefined) break;
+      this.#settled.delete(head);
+      manifest.offset = next < segment.size ? next : 0;
+      if (next >= segment.size) emptied.push(...manifest.segments.splice(0, 1));
+    }
+    if (this.isEmpty) this.#writing = undefined;
+    // Saved first: a crash here leaves a file that is sent again, not one that seems to be missing.
+    this.#save();
+    for (const segment of emptied) this.#remove(segment);
+  }
+
+  #write(frame: Buffer): Segment {
+    const { folder, maxBytes } = this.#options;
+    let segment = this.#writing;
+    if (!segment || segment.size >= Math.min(MAX_SEGMENT_BYTES, maxBytes / 8)) {
+      makeFolder(folder);
+      segment = { number: this.#manifest.nextNumber++, size: 0, vouched: 0 };
+    }
+    const fd = openSync(this.#path(segment), 'a', PRIVATE_FILE);
+    try {
+      if (fstatSync(fd).size !== segment.size) throw new Error('a spool file was changed by another program');
+      writeFileSync(fd, frame);
+      fdatasyncSync(fd);
+      if (segment.size === 0) syncFolder(folder);
+    } catch (error) {
+      if (segment.size === 0) this.#remove(segment);
+      throw error;
+    } finally {
+      closeSync(fd);
+    }
+    if (segment.size === 0) this.#manifest.segments.push(segment);
+    segment.size += frame.length;
+    segment.vouched = segment.size;
+    this.#writing = segment;
+    return segment;
+  }
+
+  #readFrame(segment: Segment, offset: number): Buffer | undefined {
+    let fd: number | undefined;
+    try {
+      fd = openSync(this.#path(segment), 'r');
+      const header = Buffer.alloc(LENGTH_BYTES);
+      readSync(fd, header, 0, LENGTH_BYTES, offset);
+      const length = header.readUInt32BE();
+      if (length === 0 || offset + LENGTH_BYTES + length > segment.size) return undefined;
+      const packed = Buffer.allocUnsafe(length);
+      return readSync(fd, packed, 0, length, offset + LENGTH_BYTES) === length ? packed : undefined;
+    } catch {
+      return undefined;
+    } finally {
+      if (fd !== undefined) closeSync(fd);
+    }
+  }
+
+  #reportDamage(segment: Segment): void {
+    const { folder, name, log } = this.#options;
+    setAside(this.#path(segment), join(folder, `${name}.damaged`));
+    log.warn(`${this.#path(segment)} is damaged or missing, and was set aside`);
+    this.onDamage();
+  }
+
+  /** Frames that were synced just before a crash, or whose ledger is lost. */
+  #addUnlistedFrames(): void {
+    const { folder, name } = this.#options;
+    const manifest = this.#manifest;
+    const pattern = new RegExp(`^${name}-(\\d+)\\${EXTENSION}$`);
+    const oldest = manifest.segments[0]?.number ?? manifest.nextNumber;
+    try {
+      for (const file of readdirSync(folder).sort()) {
+        const number = Number(pattern.exec(file)?.[1]);
+        if (!number) continue;
+        const { size } = statSync(join(folder, file));
+        const listed = manifest.segments.find((segment) => segment.number === number);
+        if (listed) listed.size = Math.max(listed.size, size);
+        else if (number < oldest || size === 0) this.#remove({ number });
+        else manifest.segments.push({ number, size, vouched: 0 });
+        manifest.nextNumber = Math.max(manifest.nextNumber, number + 1);
+      }
+    } catch {
+      // Nothing has been spooled yet.
+    }
+  }
+
+  #remove(segment: Pick<Segment, 'number'>): void {
+    try {
+      rmSync(this.#path(segment), { force: true });
+    } catch {
+      // The disk is read-only, which the ledger reports.
+    }
+  }
+
+  #save(): void {
+    this.#options.ledger.set(`spool ${this.#options.name}`, this.#manifest);
+    this.#options.ledger.save();
+  }
+
+  #path({ number }: Pick<Segment, 'number'>): string {
+    return join(this.#options.folder, `${this.#options.name}-${String(number).padStart(10, '0')}${EXTENSION}`);
+  }
+}
+
+function frameId(segment: number, start: number, end: number): string {
+  return `${segment} ${start} ${end}`;
+}
+
+function unpack(packed: Buffer): Buffer | undefined {
+  try {
+    // gzip ends with the size within, so one allocation is enough.
+    const size = Math.min(packed.readUInt32LE(packed.length - 4), MAX_SEGMENT_BYTES);
+    return gunzipSync(packed, { chunkSize: size + constants.Z_MIN_CHUNK });
+  } catch {
+    return undefined;
+  }
+}

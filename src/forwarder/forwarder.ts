@@ -1,0 +1,117 @@
+import { formatDuration } from '../common/format.js';
+import type { Logger } from '../common/logger.js';
+import { VERSION } from '../common/package-info.js';
+import type { Heartbeat, Problem } from '../protocol/wire.js';
+import type { ForwarderConfig } from './config/config.js';
+import { type ForwarderContext, openContext } from './context.js';
+import { BackendClient } from './delivery/backend-client.js';
+import { Delivery } from './delivery/delivery.js';
+import { startProbes } from './health/probes.js';
+import { startHeartbeat } from './heartbeat.js';
+import { limitLog } from './limit-log.js';
+import { describeMetrics, startMetrics } from './metrics/metrics.js';
+import { lockStateFolder } from './state/lock.js';
+import type { StatusReport } from './state/status-report.js';
+import type { Tailer } from './tail/tailer.js';
+import { startTailing } from './tail/tailing.js';
+
+/** On top of the 3 s that tailing may take to stop, which keeps SIGTERM well within 5 s. */
+const LAST_REQUESTS_MS = 700;
+const STUCK_AFTER_MS = 60_000;
+const MAX_REPORTED_PROBLEMS = 50;
+
+export interface Forwarder {
+  /** Delivers or spools what was read, and releases every timer, file and socket. */
+  stop(): Promise<void>;
+}
+
+interface Parts {
+  context: ForwarderContext;
+  delivery: Delivery;
+  tailer: Tailer;
+  startedAt: number;
+}
+
+export async function startForwarder(config: ForwarderConfig, log: Logger): Promise<Forwarder> {
+  let parts: Parts | undefined;
+  const lock = await lockStateFolder(config.stateDir, () => JSON.stringify(parts ? reportStatus(parts) : null));
+  try {
+    const startedAt = Date.now();
+    announce(config, log);
+    const context = openContext(config, limitLog(log));
+    const client = new BackendClient(config);
+    const delivery = new Delivery(context, client);
+    const tailing = startTailing(context, delivery);
+    const running: Parts = { context, delivery, tailer: tailing.tailer, startedAt };
+    parts = running;
+    delivery.start();
+    const timers = [
+      startMetrics(config, context.problems, (sample) => delivery.sendSample('metrics', sample)),
+      startProbes(config, context.log, (check) => delivery.sendSample('health', check)),
+      startHeartbeat(context, client, () => describeHeartbeat(running)),
+    ];
+    return {
+      async stop(): Promise<void> {
+        for (const timer of timers) timer.stop();
+        await tailing.stop();
+        await delivery.stop(LAST_REQUESTS_MS);
+        await client.close();
+        context.ledger.close();
+        lock.release();
+      },
+    };
+  } catch (error) {
+    lock.release();
+    throw error;
+  }
+}
+
+function announce({ server, backend, logs, metrics, health, stateDir }: ForwarderConfig, log: Logger): void {
+  log.info(`Sending to ${backend.url} as ${server}, with state in ${stateDir}`);
+  for (const { path } of logs) log.info(`Watching ${path}`);
+  if (metrics) log.info(`Sampling ${describeMetrics(metrics)} every ${formatDuration(metrics.intervalMs)}`);
+  for (const { name, intervalMs } of health) log.info(`Probing ${name} every ${formatDuration(intervalMs)}`);
+}
+
+function describeHeartbeat({ context, delivery, tailer, startedAt }: Parts): Heartbeat {
+  const files = tailer.files();
+  return {
+    ts: Date.now(),
+    version: VERSION,
+    startedAt,
+    files: files.length,
+    lagBytes: files.reduce((sum, { size, position }) => sum + size - position, 0),
+    spoolBytes: delivery.spoolBytes,
+    losses: context.losses.list(),
+    problems: listProblems(context),
+  };
+}
+
+function reportStatus({ context, delivery, tailer, startedAt }: Parts): StatusReport {
+  const { config, losses } = context;
+  const waitedMs = performance.now() - (delivery.logs.waitingSince ?? Number.POSITIVE_INFINITY);
+  return {
+    pid: process.pid,
+    version: VERSION,
+    server: config.server,
+    backendUrl: config.backend.url,
+    startedAt,
+    stuck: waitedMs > STUCK_AFTER_MS ? `logs have waited ${formatDuration(waitedMs)} for the backend` : null,
+    lastDeliveryAt: delivery.link.lastDeliveryAt ?? null,
+    files: tailer.files(),
+    spoolBytes: delivery.spoolBytes,
+    spoolMaxBytes: config.spoolMaxBytes,
+    losses: losses.list(),
+    problems: listProblems(context),
+    refusedFile: delivery.refused.pathIfAny ?? null,
+  };
+}
+
+/** A glob can match thousands of unreadable files, so those come last. */
+function listProblems({ problems }: ForwarderContext): Problem[] {
+  const rank = ({ kind }: Problem): number => Number(kind === 'logs');
+  return problems
+    .list()
+    .sort((a, b) => rank(a) - rank(b))
+    .slice(0, MAX_REPORTED_PROBLEMS);
+}

@@ -1,0 +1,99 @@
+import type { Fate, LogLane } from '../delivery/log-lane.js';
+import type { Checkpoint } from '../records/checkpoint.js';
+import { EventBatch } from '../records/event-batch.js';
+import type { Ledger } from '../state/ledger.js';
+import type { Outlet, StreamReader } from './stream-reader.js';
+
+/** With the last slice on top, a batch of ordinary lines stays under nginx's default limit of 1 MB. */
+const BATCH_BYTES = 768 * 1024;
+
+/** Fills one batch while the lane delivers the one before, and commits each once it is safe. */
+export class Batcher implements Outlet {
+  readonly #lane: LogLane;
+  readonly #ledger: Ledger;
+  readonly #waitMs: number;
+  readonly #onSafe: () => void;
+  readonly #batch = new EventBatch();
+  readonly #contributors = new Set<StreamReader>();
+  #oldestReadAt = Number.POSITIVE_INFINITY;
+  /** The first batch does not wait for company, so a new user sees at once that it works. */
+  #isFirst = true;
+  /** The contributors to the batch that the lane has. */
+  #handedOver: StreamReader[] = [];
+
+  constructor(lane: LogLane, ledger: Ledger, waitMs: number, onSafe: () => void) {
+    this.#lane = lane;
+    this.#ledger = ledger;
+    this.#waitMs = waitMs;
+    this.#onSafe = onSafe;
+  }
+
+  get hasRoom(): boolean {
+    return this.#batch.byteLength < BATCH_BYTES;
+  }
+
+  get isIdle(): boolean {
+    return this.#contributors.size === 0 && this.#lane.isReady;
+  }
+
+  /** When `dispatch` will have work, short of the lane calling back. */
+  get dueAt(): number {
+    if (this.#contributors.size === 0 || !this.#lane.isReady) return Number.POSITIVE_INFINITY;
+    return !this.hasRoom || (this.#isFirst && this.#batch.count > 0) ? 0 : this.#oldestReadAt + this.#waitMs;
+  }
+
+  batchFor(reader: StreamReader, readAt: number): EventBatch {
+    this.#contributors.add(reader);
+    this.#oldestReadAt = Math.min(this.#oldestReadAt, readAt);
+    return this.#batch;
+  }
+
+  dispatch(force = false): void {
+    const isFragile = [...this.#contributors].some(hasNoFile);
+    if (isFragile || this.#handedOver.some(hasNoFile)) this.#secure();
+    const isDue = force || isFragile || performance.now() >= this.dueAt;
+    if (!isDue || this.#contributors.size === 0 || !this.#lane.isReady) return;
+
+    const checkpoints = [...this.#contributors].map((reader) => [reader, reader.checkpoint()] as const);
+    const commitAll = (fate: Fate): void => {
+      for (const [reader, checkpoint] of checkpoints) commit(reader, checkpoint, fate);
+      this.#handedOver = [];
+      this.#ledger.save();
+      this.#onSafe();
+    };
+    this.#handedOver = [...this.#contributors];
+    this.#contributors.clear();
+    this.#oldestReadAt = Number.POSITIVE_INFINITY;
+    if (this.#batch.count === 0) {
+      commitAll('acknowledged');
+      return;
+    }
+    // The marks and cuts that a replay of this batch would depend on.
+    this.#ledger.save();
+    this.#lane.deliver(this.#batch.body(), commitAll);
+    this.#batch.clear();
+    this.#isFirst = false;
+    if (isFragile) this.#secure();
+  }
+
+  /** Events whose file is gone exist only in memory, so they do not wait for the backend. */
+  #secure(): void {
+    if (this.#handedOver.length === 0) return;
+    this.#handedOver = [];
+    this.#lane.spoolNow();
+  }
+}
+
+function hasNoFile({ stream }: StreamReader): boolean {
+  return stream.isDetached || !stream.hasOwner;
+}
+
+function commit({ stream, isDiscarded }: StreamReader, checkpoint: Checkpoint, fate: Fate): void {
+  if (isDiscarded) return;
+  const { committed, acknowledged, cuts } = stream.entry;
+  stream.update({
+    committed: checkpoint,
+    acknowledged: acknowledged ?? (fate === 'spooled' ? committed : undefined),
+    cuts: cuts.filter(([offset]) => offset >= checkpoint.offset),
+  });
+}

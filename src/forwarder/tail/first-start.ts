@@ -1,0 +1,97 @@
+import { closeSync } from 'node:fs';
+import { MAX_MESSAGE_BYTES } from '../../protocol/limits.js';
+import type { LogSource } from '../config/config.js';
+import type { Ledger } from '../state/ledger.js';
+import { glanceAtGzip, isGzip, readAt, readTrailer } from './gzip-file.js';
+import { NO_MARKS, plainContent, takeMarks } from './marks.js';
+import { openFile } from './open-files.js';
+import { FILE_CLOCK_MS, isWanted, type LogFile } from './scan.js';
+import type { NewStream, Streams } from './streams.js';
+
+interface SourceEntry {
+  startedAt: number;
+  /** Its history could not be listed in full, or the list is lost. Only then do file times decide what is history. */
+  goesByTime: boolean;
+}
+
+/** Draws the line between what was there before a source's first ever start and what must be sent. */
+export class FirstStart {
+  readonly #ledger: Ledger;
+  readonly #streams: Streams;
+  /** Sources whose first ever look at the files has not ended yet. */
+  readonly #starting = new Set<LogSource>();
+
+  constructor(sources: LogSource[], ledger: Ledger, streams: Streams) {
+    this.#ledger = ledger;
+    this.#streams = streams;
+    const isLost = ledger.found === 'lost';
+    for (const source of sources) {
+      if (this.#entry(source)) continue;
+      if (isLost) this.#record(source, { startedAt: ledger.firstStartAt, goesByTime: true });
+      else this.#starting.add(source);
+    }
+  }
+
+  /** Enters those of the unknown `files` that are old, as history or from their end. Returns the others. */
+  setOldFilesApart(files: LogFile[], hasUnreadableFolder: boolean): { rest: LogFile[]; skippedBytes: number } {
+    for (const source of this.#starting)
+      this.#record(source, { startedAt: Date.now(), goesByTime: hasUnreadableFolder });
+    const newLogs = new Set(files.map(({ log }) => log).filter((log) => this.#streams.of([log]).length === 0));
+    const rest: LogFile[] = [];
+    let skippedBytes = 0;
+    for (const file of files) {
+      const old = this.#isOld(file, newLogs.has(file.log)) ? this.#describe(file) : undefined;
+      if (old) this.#streams.add(file, old);
+      else if (old === undefined) rest.push(file);
+      if (old && isWanted(file)) skippedBytes += old.offset ?? file.size;
+    }
+    this.#starting.clear();
+    return { rest, skippedBytes };
+  }
+
+  #isOld(file: LogFile, isNewLog: boolean): boolean {
+    const isFirstLook = isNewLog && this.#starting.has(file.source);
+    if (file.size === 0) return false;
+    // With no state on disk, every restart would be a first start and would skip what was written meanwhile.
+    if (isWanted(file)) return isFirstLook && file.source.startAt === 'end' && this.#ledger.isWritable;
+    const { startedAt, goesByTime } = this.#entry(file.source) as SourceEntry;
+    return isFirstLook || ((isNewLog || goesByTime) && file.modifiedAt < startedAt - FILE_CLOCK_MS);
+  }
+
+  /** Null when it is history that cannot be read now. */
+  #describe(file: LogFile): NewStream | null {
+    let fd: number | undefined;
+    try {
+      fd = openFile(file.path, file.inode);
+      if (isGzip(fd)) return { role: 'history', marks: glanceAtGzip(fd), trailer: readTrailer(fd) };
+      const marks = takeMarks(plainContent(fd), file.size);
+      if (!marks) return null;
+      return isWanted(file)
+        ? { role: 'followed', marks, offset: lastLineEnd(fd, file.size) }
+        : { role: 'history', marks };
+    } catch {
+      if (isWanted(file)) return { role: 'followed', marks: NO_MARKS, offset: file.size };
+      const entry = this.#entry(file.source) as SourceEntry;
+      if (!entry.goesByTime) this.#record(file.source, { ...entry, goesByTime: true });
+      return null;
+    } finally {
+      if (fd !== undefined) closeSync(fd);
+    }
+  }
+
+  #entry({ path }: LogSource): SourceEntry | undefined {
+    return this.#ledger.get(`source ${path}`);
+  }
+
+  #record({ path }: LogSource, entry: SourceEntry): void {
+    this.#ledger.set(`source ${path}`, entry);
+    this.#streams.hasNew = true;
+  }
+}
+
+/** A line that is still being written is sent whole. */
+function lastLineEnd(fd: number, size: number): number {
+  const start = Math.max(size - MAX_MESSAGE_BYTES, 0);
+  const end = readAt(fd, start, size - start).lastIndexOf('\n') + 1;
+  return end > 0 || start === 0 ? start + end : size;
+}

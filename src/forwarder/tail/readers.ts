@@ -1,0 +1,158 @@
+import { createMasker, type Masker } from '../../log-text/masking/masker.js';
+import type { LogSource } from '../config/config.js';
+import type { ForwarderContext } from '../context.js';
+import type { Checkpoint } from '../records/checkpoint.js';
+import { type Notice, RecordPipeline } from '../records/record-pipeline.js';
+import { describeReadError, isMissing } from './folders.js';
+import type { Stream } from './stream.js';
+import { type Outlet, StreamReader, TURN_BYTES } from './stream-reader.js';
+
+/** Gives each stream with something to read its turn, and ends records in files that have gone quiet. */
+export class Readers {
+  readonly #context: ForwarderContext;
+  readonly #outlet: Outlet;
+  readonly #requestScan: () => void;
+  readonly #masker: Masker;
+  readonly #readers = new Map<Stream, StreamReader>();
+  /** Streams with unread bytes, or with a record that waits for its end. */
+  readonly #active = new Set<Stream>();
+  readonly #noticed = new Set<string>();
+
+  constructor(context: ForwarderContext, outlet: Outlet, requestScan: () => void) {
+    this.#context = context;
+    this.#outlet = outlet;
+    this.#requestScan = requestScan;
+    this.#masker = createMasker(context.config.masking);
+  }
+
+  get hasUnread(): boolean {
+    return [...this.#active].some((stream) => stream.unread > 0);
+  }
+
+  /** When there is next something to do, given room in the batch. */
+  get dueAt(): number {
+    let dueAt = Number.POSITIVE_INFINITY;
+    for (const stream of this.#active) {
+      dueAt = Math.min(dueAt, stream.unread > 0 ? 0 : (this.#readers.get(stream)?.quietAt ?? dueAt));
+    }
+    return dueAt;
+  }
+
+  /** Picks up what the stream's marks show. */
+  notice(stream: Stream): void {
+    const isHolding = Number.isFinite(this.#readers.get(stream)?.quietAt);
+    if (stream.hasOwner && stream.source && (stream.unread > 0 || isHolding)) this.#active.add(stream);
+    else this.#active.delete(stream);
+  }
+
+  /** Looks at the file for more. */
+  refresh(stream: Stream): boolean {
+    try {
+      if (stream.refresh()) return true;
+      this.#giveUp(stream);
+    } catch (error) {
+      this.#giveUp(stream, error);
+    }
+    return false;
+  }
+
+  async takeTurns(): Promise<void> {
+    for (const stream of this.#active) this.#flushIfQuiet(stream);
+    for (const stream of this.#queue()) {
+      if (!this.#outlet.hasRoom) return;
+      try {
+        if (!(await this.#readerOf(stream).read())) this.#giveUp(stream);
+        else stream.failure = undefined;
+      } catch (error) {
+        this.#giveUp(stream, error);
+      }
+      if (this.#active.has(stream)) this.#flushIfQuiet(stream);
+    }
+  }
+
+  /** Sends what was read of a stream whose file is gone. */
+  flushLast(stream: Stream): void {
+    this.#readers.get(stream)?.flushLast();
+  }
+
+  /** Frees a reader that holds nothing. Returns whether the stream is now without one. */
+  release(stream: Stream): boolean {
+    const reader = this.#readers.get(stream);
+    if (reader && stream.entry.committed.offset >= stream.position) this.#readers.delete(stream);
+    return !this.#readers.has(stream);
+  }
+
+  /** Reads again from `checkpoint`. */
+  rewind(stream: Stream, checkpoint: Checkpoint): void {
+    const reader = this.#readers.get(stream);
+    if (reader) reader.isDiscarded = true;
+    this.#readers.delete(stream);
+    stream.stopUnpacking?.();
+    stream.position = checkpoint.offset;
+    stream.update({ committed: checkpoint, acknowledged: undefined });
+    this.notice(stream);
+  }
+
+  /** The oldest unread generation of each log. Files with a few new lines go before those with a backlog. */
+  #queue(): Stream[] {
+    const oldest = new Map<string, Stream>();
+    for (const stream of this.#active) {
+      const { log, order } = stream.entry;
+      if (stream.unread > 0 && order < (oldest.get(log)?.entry.order ?? Number.POSITIVE_INFINITY))
+        oldest.set(log, stream);
+    }
+    const streams = [...oldest.values()];
+    // One gzip at a time, since each keeps buffers and a descriptor until its end.
+    const gzip = streams.find((stream) => stream.stopUnpacking) ?? streams.find(({ entry }) => entry.trailer);
+    const hasBacklog = (stream: Stream): number => Number(stream.unread > TURN_BYTES);
+    const lastTurn = (stream: Stream): number => this.#readers.get(stream)?.lastReadAt ?? 0;
+    return streams
+      .filter((stream) => !stream.entry.trailer || stream === gzip)
+      .sort((a, b) => hasBacklog(a) - hasBacklog(b) || lastTurn(a) - lastTurn(b));
+  }
+
+  #flushIfQuiet(stream: Stream): void {
+    const reader = this.#readers.get(stream);
+    const isQuiet = (): boolean =>
+      stream.unread === 0 && performance.now() >= (reader?.quietAt ?? Number.POSITIVE_INFINITY);
+    // Quiet means that the file is quiet, not that we have been busy elsewhere.
+    if (this.#outlet.hasRoom && isQuiet()) {
+      if (!this.refresh(stream)) return;
+      if (isQuiet()) reader?.flushQuiet();
+    }
+    this.notice(stream);
+  }
+
+  /** Leaves the stream alone until a scan has found out what became of its file. */
+  #giveUp(stream: Stream, error?: unknown): void {
+    this.#active.delete(stream);
+    stream.signature = undefined;
+    stream.stopUnpacking?.();
+    if (error && !isMissing(error)) stream.failure = describeReadError(error);
+    else this.#requestScan();
+  }
+
+  #readerOf(stream: Stream): StreamReader {
+    const reader =
+      this.#readers.get(stream) ?? new StreamReader(stream, this.#outlet, (from) => this.#openPipeline(stream, from));
+    this.#readers.set(stream, reader);
+    return reader;
+  }
+
+  #openPipeline(stream: Stream, from: Checkpoint): RecordPipeline {
+    const { id: streamId, log: path } = stream.entry;
+    const onNotice = ({ kind, message }: Notice): void => {
+      if (kind === 'refused') stream.refusal = message;
+      else if (!this.#noticed.has(`${kind} ${path}`)) this.#context.log.info(`${path}: ${message}`);
+      this.#noticed.add(`${kind} ${path}`);
+    };
+    return new RecordPipeline({
+      streamId,
+      path,
+      settings: stream.source as LogSource,
+      masker: this.#masker,
+      from,
+      onNotice,
+    });
+  }
+}

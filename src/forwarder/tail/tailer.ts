@@ -1,0 +1,187 @@
+import { dirname } from 'node:path';
+import { formatCount } from '../../common/format.js';
+import type { ForwarderContext } from '../context.js';
+import type { Delivery } from '../delivery/delivery.js';
+import type { FileStatus } from '../state/status-report.js';
+import { Batcher } from './batcher.js';
+import { FirstStart } from './first-start.js';
+import { type BrokenGzips, Matching } from './matching.js';
+import { Readers } from './readers.js';
+import { countGap, retireStreams } from './retirement.js';
+import { type Scan, scanSources } from './scan.js';
+import { ScanSchedule } from './scan-schedule.js';
+import type { Stream } from './stream.js';
+import { RECORD_QUIET_MS } from './stream-reader.js';
+import { Streams } from './streams.js';
+
+/** A live file must have been untouched this long for its time alone to show that it is quiet. */
+const LONG_QUIET_MS = 5000;
+
+/** Owns all file state. Nothing happens between two polls, and it has no timer of its own. */
+export class Tailer {
+  readonly batcher: Batcher;
+  /** Where a change could matter, as of the last scan. */
+  folders: string[] = [];
+  readonly #context: ForwarderContext;
+  readonly #streams: Streams;
+  readonly #readers: Readers;
+  readonly #firstStart: FirstStart;
+  readonly #schedule = new ScanSchedule();
+  readonly #brokenGzips: BrokenGzips = new Map();
+  readonly #aborting = new AbortController();
+  /** Every file of the last scan, with the stream that is read from it, if any. */
+  #byPath = new Map<string, Stream | undefined>();
+  readonly #written = new Set<Stream>();
+  #reported = new Set<string>();
+
+  constructor(context: ForwarderContext, delivery: Pick<Delivery, 'logs' | 'logSpool'>, wake: () => void) {
+    const { config, ledger } = context;
+    this.#context = context;
+    // Shows at once whether the state folder can be written.
+    ledger.save();
+    this.#streams = new Streams(ledger);
+    this.#firstStart = new FirstStart(config.logs, ledger, this.#streams);
+    this.batcher = new Batcher(delivery.logs, ledger, config.batch.flushIntervalMs, wake);
+    this.#readers = new Readers(context, this.batcher, () => this.#schedule.request());
+    delivery.logSpool.onDamage = (): void => {
+      for (const stream of this.#streams.list()) {
+        if (stream.entry.acknowledged) this.#readers.rewind(stream, stream.entry.acknowledged);
+      }
+      wake();
+    };
+    delivery.logs.onSpoolDrained = (): void => {
+      for (const stream of this.#streams.list())
+        if (stream.entry.acknowledged) stream.update({ acknowledged: undefined });
+    };
+  }
+
+  /** When the next poll has work, if nothing wakes it before. */
+  get dueAt(): number {
+    const readAt = this.batcher.hasRoom ? this.#readers.dueAt : Number.POSITIVE_INFINITY;
+    return Math.min(readAt, this.batcher.dueAt, this.#schedule.dueAt);
+  }
+
+  get hasUnread(): boolean {
+    return this.#readers.hasUnread;
+  }
+
+  /** When there is next something to read, or a record to end. */
+  get readDueAt(): number {
+    return this.#readers.dueAt;
+  }
+
+  /** Takes note of a write to `path`, and returns whether it is of any interest. */
+  noteWrite(path: string): boolean {
+    const stream = this.#byPath.get(path);
+    if (stream) this.#written.add(stream);
+    else if (this.#byPath.has(path)) this.#schedule.request(true);
+    return this.#byPath.has(path);
+  }
+
+  requestScan({ now = false } = {}): void {
+    if (now) this.#schedule.force();
+    else this.#schedule.request();
+  }
+
+  async poll(): Promise<void> {
+    if (performance.now() >= this.#schedule.dueAt) await this.#scan();
+    for (const stream of this.#written)
+      if (stream.hasOwner && this.#readers.refresh(stream)) this.#readers.notice(stream);
+    this.#written.clear();
+    await this.#readers.takeTurns();
+    this.batcher.dispatch();
+  }
+
+  /** At a stop: the next start will not find these files, so nothing of theirs may wait for its end. */
+  flushDeletedFiles(): void {
+    for (const stream of this.#streams.list())
+      if (stream.isDeleted || !stream.hasOwner) this.#readers.flushLast(stream);
+  }
+
+  files(): FileStatus[] {
+    return this.#streams
+      .list()
+      .filter((stream) => stream.isFollowed && stream.hasOwner)
+      .map(({ entry: { path, isLive, marks, committed, acknowledged = committed }, position }) => {
+        const size = Math.max(marks.length, position);
+        return { isLive, status: { path, position, size, lagBytes: size - acknowledged.offset } };
+      })
+      .filter(({ isLive, status }) => isLive || status.lagBytes > 0)
+      .map(({ status }) => status);
+  }
+
+  /** Breaks off a long look into a gzip. */
+  abort(): void {
+    this.#aborting.abort();
+  }
+
+  close(): void {
+    for (const stream of this.#streams.list()) stream.close();
+  }
+
+  async #scan(): Promise<void> {
+    const { config, ledger, losses, log } = this.#context;
+    const streams = this.#streams;
+    const wasAway = this.#schedule.begin();
+    const known = streams.list().map(({ entry }) => entry);
+    const scan = scanSources(config.logs, known, config.stateDir);
+    this.#schedule.listed();
+    const matching = new Matching(scan, {
+      streams,
+      firstStart: this.#firstStart,
+      brokenGzips: this.#brokenGzips,
+      wasAway,
+      signal: this.#aborting.signal,
+      onShortCopy: ({ entry }, bytes) => countGap(losses, { ...entry, path: entry.log, ended: 'truncated' }, bytes),
+    });
+    await matching.run();
+    retireStreams({
+      streams,
+      readers: this.#readers,
+      losses,
+      liveLogs: new Set([...scan.files.values()].filter(({ standing }) => standing === 'live').map((file) => file.log)),
+      waitingLogs: matching.waitingLogs,
+      isHidden: ({ entry }) =>
+        scan.problems.has(dirname(entry.path)) || !config.logs.some(({ path }) => path === entry.source),
+    });
+    this.#takeStock(scan, wasAway);
+    // A new stream's id and starting offset must outlive even a power cut.
+    ledger.save({ sync: streams.hasNew });
+    streams.hasNew = false;
+    if (matching.skippedBytes > 0) {
+      log.info(
+        `No saved state: skipped ${formatCount(matching.skippedBytes)} bytes of earlier logs (startAt: beginning sends them)`,
+      );
+    }
+    this.#schedule.end();
+  }
+
+  #takeStock({ files, problems, folders }: Scan, wasAway: boolean): void {
+    this.folders = folders;
+    this.#byPath = new Map(
+      [...files.values()].filter((file) => file.standing !== 'maybe').map(({ path }) => [path, undefined]),
+    );
+    for (const inode of this.#brokenGzips.keys()) if (!files.has(inode)) this.#brokenGzips.delete(inode);
+    for (const stream of this.#streams.list()) {
+      this.#readers.notice(stream);
+      if (!stream.isFollowed || !stream.hasOwner) continue;
+      const { path, inode, isLive } = stream.entry;
+      const file = files.get(inode as string);
+      if (file) this.#byPath.set(path, stream);
+      const problem = stream.refusal ?? stream.failure;
+      if (problem) problems.set(path, problem);
+      // What was written long before we looked need not wait for quiet again.
+      if (wasAway && file && Date.now() - file.modifiedAt > (isLive ? LONG_QUIET_MS : RECORD_QUIET_MS)) {
+        stream.grewAt = Math.min(stream.grewAt, performance.now() - RECORD_QUIET_MS);
+      }
+    }
+    this.#report(problems);
+  }
+
+  #report(found: Map<string, string>): void {
+    const { problems } = this.#context;
+    for (const path of this.#reported) if (!found.has(path)) problems.clear('logs', path);
+    for (const [path, message] of found) problems.raise('logs', path, message);
+    this.#reported = new Set(found.keys());
+  }
+}
