@@ -55,6 +55,7 @@ function walkFields(head: string, from: number): { logger: string; end: number }
   let end = from;
   let logger = '';
   let hasLevel = false;
+  let isComplete = false;
   let names: string[] = [];
   for (let at = from; at < head.length; ) {
     FIELD.lastIndex = at;
@@ -71,7 +72,9 @@ function walkFields(head: string, from: number): { logger: string; end: number }
       logger = names.filter((each) => /^[A-Z][a-z]/.test(each)).join(' ') || logger;
     } else if (SEPARATOR.test(field) || whole.endsWith('\t') || source) {
       if (names.length > 1 || (source && name && /^[A-Z][a-z]+$/.test(name))) break;
-      logger = source ?? (name && !logger ? name : logger);
+      // A dotted name in small letters may be a host or a file, which vary.
+      logger = source ?? (name && !name.includes('.') ? logger + name : logger);
+      isComplete ||= hasLevel && source !== undefined;
     } else if (/^[[(<]/.test(field) || CERTAIN_ID.test(field)) {
       // A word before a bracket begins a sentence, unless it is a dotted logger or the tag of a pid.
       if (name && !name.includes('.') && !/^\[\d+\]$/.test(field)) {
@@ -79,16 +82,17 @@ function walkFields(head: string, from: number): { logger: string; end: number }
         continue;
       }
     } else {
-      if (!ID.test(field) && names.push(field) > (hasLevel ? 1 : MAX_NAMES)) break;
-      // Two plain words in a row are a sentence.
-      if (names.length > 1 && names.every((each) => /^[A-Za-z][a-z']+[:,]?$/.test(each)) && /^[A-Z]/.test(name ?? ''))
-        break;
+      if (isComplete || (!ID.test(field) && names.push(field) > (hasLevel ? 1 : MAX_NAMES)) || isSentence(names)) break;
       continue;
     }
     names = [];
     end = at;
   }
   return { logger, end };
+}
+
+function isSentence(names: string[]): boolean {
+  return /^[A-Z][a-z']+[:,]?(?: [A-Za-z][a-z']+[:,]?)+$/.test(names.join(' '));
 }
 
 /** The length of a field up to the end of the level in it, or 0. In small letters, a level could be a word of the message. */
