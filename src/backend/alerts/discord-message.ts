@@ -46,9 +46,7 @@ export function renderMessage(waiting: QueuedNotice[], publicUrl: string): Disco
   }
   const rest = notices.slice(embeds.length);
   if (rest.length > 0) embeds.push({ description: listBriefly(rest), color: LOOKS.past.color });
-  const wakes = notices.some(
-    (notice) => notice.phase !== 'past' && !(notice.phase === 'recovery' && isAboutLogs(notice)),
-  );
+  const wakes = notices.some((notice) => notice.phase !== 'recovery' || !isAboutLogs(notice));
   return { content: summarise(notices), embeds, flags: wakes ? undefined : SUPPRESS_NOTIFICATIONS };
 }
 

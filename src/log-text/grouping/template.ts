@@ -25,9 +25,7 @@ const NAMED_THING = oneOf(`
   user username login account customer tenant member client host node peer queue topic channel bucket table column
   index database key job task service product coupon group role device region project`);
 const BEFORE_A_THING = oneOf('for by from of to as on in invalid illegal unknown such');
-const AFTER_A_NAME = oneOf(
-  `from not is has was does did had in on at for with to after by because and already`,
-);
+const AFTER_A_NAME = oneOf(`from not is has was does did had in on at for with to after by because and already`);
 /** Names that nothing marks as values but their place: "for user alice", "User bob not found", "queue: mail". */
 const BARE_NAME = new RegExp(
   String.raw`((?:^|: )${NAMED_THING} +(?![a-z]{3,}ed\b)|\b${BEFORE_A_THING} +${NAMED_THING} +|\b(?:${NAMED_THING}|name|id): *|\bfor (?=\S+ from ))` +

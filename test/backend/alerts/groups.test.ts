@@ -145,7 +145,7 @@ test('a muted group stays quiet until its mute ends, and others do not', async (
   expect((await only()).content).toContain('Payment failed');
 });
 
-test('a replayed backlog is one quiet summary of the past', async () => {
+test('a replayed backlog is one summary of the past', async () => {
   const { server, clock, settle, pass, news, only } = await startNight();
   const then = clock.now - 2 * HOUR;
   await server.health();
@@ -159,10 +159,7 @@ test('a replayed backlog is one quiet summary of the past', async () => {
     await settle();
   }
   const summary = await only();
-  expect(summary).toMatchObject({
-    content: expect.stringContaining('⚪ **shop-api** had trouble earlier'),
-    flags: SILENT,
-  });
+  expect(summary).toMatchObject({ content: expect.stringContaining('⚪ **shop-api** had trouble earlier') });
   expect(summary.text).toContain(`past, from <t:${then / 1000}:T> to <t:${then / 1000 + 300}:T>`);
   expect(summary.text).toContain(
     '- 6 checks of `health` failed\n- host CPU reached 97%\n- 606 errors in 2 new or spiking groups',

@@ -16,7 +16,7 @@ const MAX_LINES = 3;
 
 type LateExcess = Excess & { gauge: Gauge };
 
-/** One notice, that wakes nobody, for the trouble in data that arrived late. */
+/** One notice for the trouble in data that arrived late. */
 export async function checkBacklog(review: Review): Promise<Notice[]> {
   const { db, server, state, thresholds, muted, now } = review;
   const arrivedAfter = Math.max(state.backlog.arrival, now - NEWS_MS);
