@@ -1,4 +1,70 @@
 import type { Command } from 'commander';
+import { printable } from '../common/format.js';
+import type { InitOptions } from './init.js';
+import type { PreviewOptions } from './preview.js';
+
+const CONFIG_FLAG = '-c, --config <file>';
+const CONFIG_HELP = 'the config (default: ./forwarder.yml, else environment variables)';
 
 /** Each action imports its code only when it runs, which keeps `--help` quick and the daemon small. */
-export function addForwarderCommands(_program: Command): void {}
+export function addForwarderCommands(program: Command): void {
+  program
+    .usage('[--config <file>]\n       server-doctor-forwarder <command> [options]')
+    .option(CONFIG_FLAG, `with no command, run the forwarder; ${CONFIG_HELP}`)
+    .helpCommand(true)
+    // Any word that is no command arrives here, with whatever follows it.
+    .argument('[words...]')
+    .passThroughOptions()
+    .action(async ([word]: string[], options: { config?: string }) => {
+      if (word !== undefined) return refuseUnknownCommand(program, word);
+      await (await import('./run.js')).runCommand(options);
+    })
+    // `--config FILE check` means `check --config FILE`.
+    .hook('preSubcommand', (_, command) => {
+      const { config } = program.opts();
+      if (config !== undefined) command.setOptionValue('config', config);
+    });
+
+  program
+    .command('init')
+    .description('find your logs and write a forwarder.yml')
+    .option(CONFIG_FLAG, 'the file to write (default: forwarder.yml)')
+    .option('--server <name>', "this server's name (default: this folder's)")
+    .option('--backend-url <url>', "the backend's base URL (default: the one on this machine)")
+    .option('--log <paths...>', 'log files, folders or globs (default: those under this folder)')
+    .option('--health-url <url>', "the app's health URL")
+    .option('--actuator-url <url>', "Spring Boot's /actuator/metrics")
+    .option('--data-dir <dir>', 'the data folder of a backend on this machine, to register with')
+    .option('-y, --yes', 'ask nothing, as when there is no terminal')
+    .action(async (options: InitOptions) => (await import('./init.js')).initCommand(options));
+
+  program
+    .command('status')
+    .description('show what the running forwarder is doing; exit 1 if it is not running or is stuck')
+    .option(CONFIG_FLAG, CONFIG_HELP)
+    .option('--json', 'print JSON')
+    .action(async (options: { config?: string; json?: boolean }) =>
+      (await import('./status.js')).statusCommand(options),
+    );
+
+  program
+    .command('preview <file>')
+    .description('show the events that a log would become, and send nothing')
+    .option(CONFIG_FLAG, "take the log's settings and the masking rules from this config")
+    .option('--timezone <zone>', 'the zone of times that name none, such as Asia/Seoul or +09:00')
+    .option('--json', 'print one event a line, as it would be sent')
+    .action(async (file: string, options: PreviewOptions) =>
+      (await import('./preview.js')).previewCommand(file, options),
+    );
+}
+
+async function refuseUnknownCommand(program: Command, word: string): Promise<never> {
+  const { closest, distance } = await import('fastest-levenshtein');
+  const typed = word.toLowerCase();
+  const nearest = closest(
+    typed,
+    program.commands.map((command) => command.name()),
+  );
+  const meant = /\.ya?ml$/.test(typed) ? `--config ${word}` : distance(typed, nearest) <= 2 && nearest;
+  return program.error(printable(`error: unknown command '${word}'${meant ? `\n(Did you mean ${meant}?)` : ''}`));
+}

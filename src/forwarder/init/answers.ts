@@ -1,0 +1,42 @@
+import { basename } from 'node:path';
+import { SERVER_NAME_PATTERN } from '../../protocol/limits.js';
+import { checkSettings } from '../config/check-settings.js';
+import type { ConfigProblem } from '../config/config-source.js';
+import { settingsSchema } from '../config/schema.js';
+
+/** What `init` needs to know, from flags or from questions. */
+export interface Answers {
+  server: string;
+  backendUrl: string;
+  log: string[];
+  healthUrl?: string;
+  actuatorUrl?: string;
+}
+
+const ANSWER_OF_KEY: Record<string, keyof Answers> = {
+  server: 'server',
+  backend: 'backendUrl',
+  logs: 'log',
+  health: 'healthUrl',
+  metrics: 'actuatorUrl',
+};
+
+/** By the config's own rules, so that `init` never writes a value that the daemon refuses. */
+export function answerProblems(answers: Partial<Answers>): Map<keyof Answers, string> {
+  const { server, backendUrl, log = [], healthUrl, actuatorUrl } = answers;
+  const settings = {
+    server,
+    backend: { url: backendUrl },
+    logs: log.map((path) => ({ path })),
+    health: healthUrl ? [{ url: healthUrl }] : [],
+    metrics: { actuatorUrl },
+  };
+  const problems: ConfigProblem[] = [];
+  checkSettings(settingsSchema, settings, problems);
+  return new Map(problems.map(({ path, message }) => [ANSWER_OF_KEY[String(path[0])] ?? 'server', message]));
+}
+
+export function serverNameOf(folder: string): string {
+  const name = basename(folder).replace(/[^\p{L}\p{N}._-]+/gu, '-');
+  return SERVER_NAME_PATTERN.test(name) ? name : 'my-server';
+}
