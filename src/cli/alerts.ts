@@ -80,7 +80,7 @@ async function call(
 
 function describeStatus({ serverName, problem, waiting, thresholds, open, muted }: AlertStatus): string {
   const section = (title: string, lines: string[]): string[] =>
-    lines.length === 0 ? [`${title}: none`] : [`${title}:`, ...lines.map((line) => `  ${line}`)];
+    lines.length === 0 ? [`${title}: none`] : [`${title}:`, ...lines.map((line) => `  ${line.trimEnd()}`)];
   const inARow = `for ${plural(thresholds.samples, 'sample')}`;
   return [
     problem ? `${serverName}: ${problem}` : `${serverName}: alerts go to Discord.`,
@@ -95,8 +95,8 @@ function describeStatus({ serverName, problem, waiting, thresholds, open, muted 
     ...section(
       'Open alerts',
       open.map(
-        ({ kind, subject, since }) =>
-          `${`${KIND_NAMES[kind]} ${subject}`.trim()}, since ${new Date(since).toISOString()}`,
+        ({ kind, subject, title, since }) =>
+          `${`${KIND_NAMES[kind]} ${subject}`.trim()}, since ${new Date(since).toISOString()}  ${title ?? ''}`,
       ),
     ),
     ...section(

@@ -13,7 +13,9 @@ test('the executable alerts, and its commands mute the group and set thresholds'
   await expect.poll(() => discord.messages).toHaveLength(1);
   const [, group] = /group=(\w+)/.exec(discord.messages[0].text);
 
-  expect((await alerts('show', 'shop-api')).stdout).toContain(`Open alerts:\n  new error ${group}, since`);
+  expect((await alerts('show', 'shop-api')).stdout).toMatch(
+    new RegExp(`Open alerts:\n  new error ${group}, since \\S+  Payment failed`),
+  );
   expect((await alerts('mute', 'shop-api', group.toUpperCase(), '--for', '8h')).stdout).toMatch(
     new RegExp(`Open alerts: none\nMuted groups:\n  ${group} until \\S+  Payment failed`),
   );

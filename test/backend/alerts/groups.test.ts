@@ -60,10 +60,12 @@ test('a storm of different errors is one message, which begins with the outage',
   await server.logs(
     Array.from({ length: 300 }, (_, index) => errors(`Step ${word(index)} ${'broke '.repeat(80)}`)).flat(),
   );
+  await server.logs(errors('The loudest', 9));
   for (let check = 0; check < 3; check++) await server.health({ status: 'DOWN', httpStatus: 0, message: 'refused' });
   const alert = await only();
-  expect(alert.content).toBe('🔴 **shop-api** is down: `No answer: refused` (and 300 more)');
-  expect(alert.text).toContain('…and 288 more');
+  expect(alert.content).toBe('🔴 **shop-api** is down: `No answer: refused` (and 301 more)');
+  expect(alert.embeds[1].description).toContain('9 times since');
+  expect(alert.text).toContain('…and 289 more');
   expect(discord.refusals).toEqual([]);
 });
 

@@ -24,7 +24,8 @@ export function usualPerWindow(count: number, spanMs: number): number {
 
 export async function checkGroups(review: Review, activity: GroupActivity[], isHeard: boolean): Promise<Notice[]> {
   const { db, server, state, muted, now } = review;
-  const active = new Map(activity.map((group) => [group.fingerprint, group]));
+  // Most frequent first, since a storm's message has room for only a few.
+  const active = new Map(activity.toSorted((a, b) => b.recent - a.recent).map((group) => [group.fingerprint, group]));
   const known = Object.keys(state.conditions).flatMap((key) =>
     key.startsWith(PREFIX) ? key.slice(PREFIX.length) : [],
   );
