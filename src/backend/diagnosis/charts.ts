@@ -62,9 +62,12 @@ export function logRate(
   key: LogCount,
   aliveAt: number[],
 ): Series {
+  // The first and last steps are only partly in the range. The floor keeps one early event from looking like a spike.
+  const lengthOf = ({ start }: LogVolume): number =>
+    Math.max(15_000, Math.min(start + stepMs, range.until) - Math.max(start, wholeMinutes(range).since));
   const points: [number, number][] = [
     ...aliveAt.map((at): [number, number] => [at, 0]),
-    ...volume.map((step): [number, number] => [step.start, (step[key] * MINUTE_MS) / stepMs]),
+    ...volume.map((step): [number, number] => [step.start, (step[key] * MINUTE_MS) / lengthOf(step)]),
   ];
   return toSeries(range, stepMs, points, (values) => Math.max(...values));
 }

@@ -1,6 +1,6 @@
 import { readLogVolume } from '../store/evidence/logs.js';
 import { readSampledSpans } from '../store/evidence/usage.js';
-import { sum } from './grid.js';
+
 import type { Patient } from './patient.js';
 import { MINUTE_MS } from './thresholds.js';
 import type { TimeRange } from './types.js';
@@ -29,5 +29,6 @@ export function watchedDuring(spans: { firstAt: number; lastAt: number }[]): Wat
     if (last && firstAt - last.until <= SLOT_MS) last.until = Math.max(last.until, lastAt);
     else merged.push({ since: firstAt, until: lastAt });
   }
-  return (from, to) => sum(merged.map(({ since, until }) => Math.max(0, Math.min(to, until) - Math.max(from, since))));
+  return (from, to) =>
+    merged.reduce((total, { since, until }) => total + Math.max(0, Math.min(to, until) - Math.max(from, since)), 0);
 }

@@ -5,6 +5,7 @@ import { type AlertSettings, readAlertSettings } from '../store/alerts/settings.
 import type { EvidenceScope } from '../store/evidence/scope.js';
 import type { Server } from '../store/schema.js';
 import { inspectClock } from './slow-clock.js';
+import { HOUR_MS } from './thresholds.js';
 
 /** A server, with all that is needed to read its evidence. The verdict honours its alert settings. */
 export interface Patient extends AlertSettings {
@@ -25,10 +26,12 @@ export async function findPatient(context: BackendContext, serverName: string): 
 
 export async function toPatient({ store, now }: BackendContext, server: Server): Promise<Patient> {
   const { clockSkewMs, logShiftMs, sampleShiftMs } = await inspectClock(store, server);
+  // Else the problems of a forwarder that was replaced by one without heartbeats would last for ever.
+  const sendsHeartbeats = (server.lastContactAt ?? 0) - (server.heartbeatAt ?? 0) < HOUR_MS;
   return {
     server,
     now: now(),
-    heartbeat: JSON.parse(server.heartbeat ?? 'null'),
+    heartbeat: sendsHeartbeats ? JSON.parse(server.heartbeat ?? 'null') : null,
     clockSkewMs,
     logs: { store, serverId: server.id, shiftMs: logShiftMs },
     samples: { store, serverId: server.id, shiftMs: sampleShiftMs },

@@ -14,15 +14,37 @@ import { judge } from './verdict.js';
 
 const WORST_FIRST: Verdict[] = ['down', 'degraded', 'unknown', 'healthy'];
 
+/** Each summary is a whole diagnosis. Past this many servers, one is reused until about when the next sample is due. */
+const ALWAYS_FRESH_SERVERS = 10;
+const REUSE_MS = 15_000;
+
+/** Each this long, ingest gets a turn. */
+const SLICE_MS = 20;
+
+type RecentSummaries = Map<number, { at: number; summary: ServerSummary }>;
+
+const remembered = new WeakMap<BackendContext, RecentSummaries>();
+
 /** Worst first, by the same rules as a full diagnosis. */
 export async function listServerSummaries(
   context: BackendContext,
   include: (server: Server) => boolean = () => true,
 ): Promise<ServerSummary[]> {
+  const servers = (await listServers(context.store)).filter(include);
+  const recent: RecentSummaries = remembered.get(context) ?? new Map();
+  remembered.set(context, recent);
+  for (const [id, { at }] of recent) if (context.now() - at > REUSE_MS) recent.delete(id);
+
   const summaries: ServerSummary[] = [];
-  for (const server of (await listServers(context.store)).filter(include)) {
-    summaries.push(await summarize(context, server));
+  let sliceStart = performance.now();
+  for (const server of servers) {
+    const known = servers.length > ALWAYS_FRESH_SERVERS ? recent.get(server.id) : undefined;
+    const entry = known ?? { at: context.now(), summary: await summarize(context, server) };
+    recent.set(server.id, entry);
+    summaries.push(entry.summary);
+    if (performance.now() - sliceStart < SLICE_MS) continue;
     await yieldToIo();
+    sliceStart = performance.now();
   }
   return summaries.sort((a, b) => WORST_FIRST.indexOf(a.verdict) - WORST_FIRST.indexOf(b.verdict));
 }

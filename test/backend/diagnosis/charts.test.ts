@@ -34,3 +34,16 @@ test('series share one axis, where no errors is 0 and no data is a gap', async (
   expect(at(2)).toEqual([25, 55, 0, 0, 25, 0, 0]);
   expect(summary).toMatchObject({ verdict: 'down', errorCount: 2 });
 });
+
+test("a large fleet's summaries are at most 15 s old", async () => {
+  const { backend, clock, server } = await stage(() => ({}), { minutes: 1 });
+  for (let n = 0; n < 10; n++) await backend.register(`idle-${n}`);
+  const verdict = async () =>
+    (await listServerSummaries(backend.context)).find(({ name }) => name === 'shop-api')?.verdict;
+  expect(await verdict()).toBe('healthy');
+  for (let n = 0; n < 3; n++) {
+    clock.now += 5001;
+    await server.health(REFUSED);
+  }
+  expect(await verdict()).toBe('down');
+});

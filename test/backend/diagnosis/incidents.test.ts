@@ -54,6 +54,19 @@ test.each(['host', 'jvm'] as const)('a leak of %s memory that ends in a restart'
   expect(text).toMatch(/## Timeline.*memory is growing.*above 80%.*Health check fails.*The app starts/s);
 });
 
+test("a heap that filled before the app stopped answering comes before that outage's errors", async () => {
+  const { verdict, findings } = await stage(
+    (ago) => ({
+      memory: ago < 8 ? null : 94 - Math.min(ago - 8, 50),
+      health: ago < 9 ? REFUSED : {},
+      logs: plus([ACCESS_500, ago < 9 ? 20 : 0]),
+    }),
+    { scope: 'jvm' },
+  );
+  expect(verdict).toBe('down');
+  expect(findings[0]).toMatch(/JVM memory grew steadily .* last seen at 94%/);
+});
+
 test('a leak that has not yet done harm says when memory will be full', async () => {
   const { verdict, findings } = await stage((ago, random) => ({ memory: 72 - Math.min(ago, 60) / 2 + random() }));
   expect(verdict).toBe('degraded');

@@ -18,7 +18,10 @@ const UNRELATED_MS = 10 * MINUTE_MS;
 export function findClues(evidence: Evidence): Clue[] {
   const { patient, range, isCurrent, stepMs, volume, lifecycle, probes, forwarder } = evidence;
   const failures = probes.flatMap(({ runs }) => runs.filter(({ first }) => first.outcome === 'failed'));
-  const crashTimes = [...lifecycle, ...failures.map(({ first }) => first)].map(({ at }) => at);
+  const crashTimes = [
+    ...lifecycle.flatMap(({ kind, at }) => (kind === 'stop' ? [] : [at])),
+    ...failures.flatMap(({ checks, first }) => (checks > 1 ? [first.at] : [])),
+  ];
   const isLogCurrent = !isCurrent || !forwarder.silent;
 
   const outages = [
@@ -32,7 +35,7 @@ export function findClues(evidence: Evidence): Clue[] {
   const isFailing = outages.some(({ severity }) => severity !== 'info');
   return rank([
     ...errorClues(evidence, isFailing),
-    ...evidence.resources.flatMap((history) => pressureClues(history, patient.thresholds, crashTimes)),
+    ...evidence.resources.flatMap((history) => pressureClues(history, evidence, crashTimes)),
     ...outages,
     ...latencyClues(evidence.checks, stepMs, range.until),
     ...(isLogCurrent ? quietLogClues(volume, stepMs, range.until) : []),
