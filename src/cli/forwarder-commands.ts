@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { printable } from '../common/format.js';
+import type { CheckOptions } from './check.js';
 import type { InitOptions } from './init.js';
 import type { PreviewOptions } from './preview.js';
 
@@ -16,7 +16,7 @@ export function addForwarderCommands(program: Command): void {
     .argument('[words...]')
     .passThroughOptions()
     .action(async ([word]: string[], options: { config?: string }) => {
-      if (word !== undefined) return refuseUnknownCommand(program, word);
+      if (word !== undefined) return (await import('./unknown-command.js')).refuseUnknownCommand(program, word);
       await (await import('./run.js')).runCommand(options);
     })
     // `--config FILE check` means `check --config FILE`.
@@ -39,6 +39,13 @@ export function addForwarderCommands(program: Command): void {
     .action(async (options: InitOptions) => (await import('./init.js')).initCommand(options));
 
   program
+    .command('check')
+    .description('try everything that the config names; exit 1 if anything fails')
+    .option(CONFIG_FLAG, CONFIG_HELP)
+    .option('--test-alert', 'have the backend post a test alert to Discord')
+    .action(async (options: CheckOptions) => (await import('./check.js')).checkCommand(options));
+
+  program
     .command('status')
     .description('show what the running forwarder is doing; exit 1 if it is not running or is stuck')
     .option(CONFIG_FLAG, CONFIG_HELP)
@@ -56,15 +63,4 @@ export function addForwarderCommands(program: Command): void {
     .action(async (file: string, options: PreviewOptions) =>
       (await import('./preview.js')).previewCommand(file, options),
     );
-}
-
-async function refuseUnknownCommand(program: Command, word: string): Promise<never> {
-  const { closest, distance } = await import('fastest-levenshtein');
-  const typed = word.toLowerCase();
-  const nearest = closest(
-    typed,
-    program.commands.map((command) => command.name()),
-  );
-  const meant = /\.ya?ml$/.test(typed) ? `--config ${word}` : distance(typed, nearest) <= 2 && nearest;
-  return program.error(printable(`error: unknown command '${word}'${meant ? `\n(Did you mean ${meant}?)` : ''}`));
 }

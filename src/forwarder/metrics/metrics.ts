@@ -16,7 +16,7 @@ import { readHostUsage } from './host.js';
 interface Gauge {
   scope: MetricScope;
   source: string;
-  read(stopped: AbortSignal): Promise<Usage>;
+  read(stopped?: AbortSignal): Promise<Usage>;
 }
 
 /** CPU is a difference between two readings; over less than this it would show mostly our own start. */
@@ -79,7 +79,7 @@ export function isInContainer(): boolean {
   return existsSync('/.dockerenv') || existsSync('/run/.containerenv') || 'KUBERNETES_SERVICE_HOST' in process.env;
 }
 
-function gaugesOf({ scope, actuatorUrl }: MetricsConfig): Gauge[] {
+export function gaugesOf({ scope, actuatorUrl }: MetricsConfig): Gauge[] {
   const gauges: Gauge[] = [];
   if (actuatorUrl) {
     gauges.push({ scope: 'jvm', source: displayUrl(actuatorUrl), read: (stop) => readJvmUsage(actuatorUrl, stop) });
