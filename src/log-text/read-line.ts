@@ -19,14 +19,16 @@ const LOGFMT_START = /^[\w@.-]{1,40}=[^ ]* .*?=/;
 const MESSAGE_BEFORE =
   /(?:^| )[A-Za-z][a-z]+ [a-z]+[ :]|(?:^| )(?:at|on|since|until|from|to|is|of|by|for) $|[^ ]\(|. ?[('"]$|[=<>,] $|\{"/;
 const KEY_BEFORE = /([\w@.]+)(?:=|: +)["[]?$/;
-const RAILS_REQUEST = /^(?:\[[^\]]*\] )*Started [A-Z]+ ".* at $/;
+const RAILS_REQUEST = /^(?:\[[^\]]*\] )*Started [A-Z]+ "/;
 
 function isHeaderTime(line: string, stamp: Stamp): boolean {
   if (stamp.start === 0) return true;
   const before = line.slice(0, stamp.start);
-  if (stamp.minute === undefined || before.length === 1 || RAILS_REQUEST.test(before)) return true;
+  if (stamp.minute === undefined || before.length === 1) return true;
   if (stamp.minute.dates.length === 0 && !/^(?:[^ ]+ +)?\[?$/.test(before)) return false;
   if (before.endsWith('[') && !/[a-z]{2} [a-z]+ \[$/.test(before.replace(/\{.*\}/, ''))) return true;
+  // A program's name, as Go's log prefix puts it, unless the time is all that follows.
+  if (/^[a-z][\w-]*: $/.test(before) && line.length > stamp.end + 1) return true;
   const key = KEY_BEFORE.exec(before)?.[1]?.toLowerCase();
   if (key) return before.length < 40 && key !== 'date' && (TIME_KEYS.includes(key) || levelOfWord(key) !== undefined);
   return !MESSAGE_BEFORE.test(before);
@@ -44,6 +46,7 @@ export function readText(line: string): Reading {
   const found = findTime(line);
   const request = found && found.start > 0 ? commonLogLevel(line, found) : undefined;
   if (request) return { syntax: 'access', stamp: found, level: request };
+  if (found && found.start > 8 && RAILS_REQUEST.test(line)) return { syntax: 'access', stamp: found, level: 'INFO' };
   const stamp = found && isHeaderTime(line, found) ? found : undefined;
   const level = levelOfText(line, stamp);
   if (level) return { syntax: 'text', stamp, level };

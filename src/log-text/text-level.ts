@@ -9,7 +9,7 @@ const FIRST_AFTER_TIME = /[\] \t|:,-]{1,4}\[?([A-Z]{3,11})(?=[ \t\]|:]|$)/y;
 const FIELD = /[ \t|]*((?:\[[^\]]{0,120}\]|[^ \t|[])(?:[^ \t|[\]]|\[[^\]]{0,120}\]|\])*|\[)/y;
 const PLAIN_WORD = /^(?:([A-Z])|[a-z\x80-\uffff])[a-z'\x80-\uffff]*[,.]?$/;
 /** `ERROR`, `local.ERROR:`, `main::INFO::`, `[WARN ]`; not `ERROR_CODE`, `/ERROR` or `status=ERROR`. */
-const CAPITALS = /(?<=^|[[\](<:.,;*])-?([A-Z]{3,13}\d?)(?=$|[[\])>:,;!* ])/g;
+const CAPITALS = /(?<=^|[[\](<:.,;*])-?([A-Z]{3,13}\d?)(?=$|[[\])>:,;!* ]|\/\w[\w-]*\])/g;
 /** `[error]`, `[core:warn]`, `<Notice>`, `level=info`. */
 const MARKED = /(?:[[<(](?:\w*:)? *|^(?:level|lvl|severity|loglevel)["']?[=:]["']?)([A-Za-z]+\d?)(?: *[\]>)]|["',]*$)/g;
 /** `error:`, `daemon.err`, `warning/Checker:`. */
@@ -19,7 +19,7 @@ const LABEL =
 const EVERYDAY_WORD = /^(?:system|config|http|log|note|success|fine|alert|fail|verb|verbose)$/i;
 const LETTER = /^[[<(]?([A-Z]\d?)(?:[\]>),]?$|\/\w)/;
 export const METHOD = '(?:GET|POST|PUT|PATCH|DELETE|HEAD|OPTIONS|CONNECT)';
-const REQUEST_FIELD = new RegExp(`^(?:["'{]|${METHOD}$)`);
+const REQUEST_FIELD = new RegExp(`^(?:["']|\\{["']|${METHOD}$)`);
 
 const QUOTED_REQUEST = /\] "(?:[^"\\]|\\.)*" ([1-5]\d\d) /y;
 /** Access logs in the common format, then those of morgan, Gin, Rails, HAProxy and IIS. */
@@ -69,7 +69,7 @@ function levelAmongFields(header: string, timed: boolean): Level | undefined {
       const level =
         firstLevel(field, CAPITALS, count > 0 || !timed) ??
         firstLevel(field, MARKED, true) ??
-        (EVERYDAY_WORD.test(word) && !/^(?:fail|verbose|http): /.test(header) ? undefined : levelOfWord(word)) ??
+        (EVERYDAY_WORD.test(word) && !/^(?: ?fail|verbose|http): /.test(header) ? undefined : levelOfWord(word)) ??
         (onlyNumbers || field.length === 3 ? levelOfLetter(LETTER.exec(field)?.[1] ?? '') : undefined);
       if (level) return level;
     }
@@ -101,7 +101,11 @@ function levelBeforeTime(line: string, stamp: Stamp): Level | undefined {
   const priority = /^<(\d{1,3})>/.exec(before)?.[1];
   if (priority) return levelOfNumber(Number(priority) % 8);
   const redis = REDIS_PREFIX.test(before) ? REDIS_LEVELS[line.slice(stamp.end, stamp.end + 3)] : undefined;
-  return redis ?? levelOfLetter(before) ?? (before.length > 1 ? levelAmongFields(before, true) : undefined);
+  return (
+    redis ??
+    levelOfLetter(before.replace(/^\[| $/g, '')) ??
+    (before.length > 1 ? levelAmongFields(before, true) : undefined)
+  );
 }
 
 /** The level that a line of text states, before or after its time. */

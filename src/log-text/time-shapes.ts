@@ -38,6 +38,7 @@ const DATE_SHAPES = (
     [`${YEAR}[-/ ]${MONTH}[-/ ]+${NUMBER}`, 'ymd'],
     [`${NUMBER}[-/ ]${MONTH}[-/ ](\\d{4}|\\d\\d)`, 'dmy'],
     [`${MONTH}[-/ ]+${NUMBER}(?:st|nd|rd|th)?,?[-/ ]${YEAR}`, 'mdy'],
+    [`${YEAR}(?:${inEitherText('년')}) ?${NUMBER}(?:${inEitherText('월')}) ?${NUMBER}(?:${inEitherText('일')})`, 'ymd'],
     [`${NUMBER}(?:${inEitherText('월')}) ${NUMBER}, ${YEAR}`, 'mdy'],
     [`${NUMBER}/${NUMBER}/${YEAR}`, 'mdy', 'dmy'],
     [`${NUMBER}[-.]${NUMBER}[-.]${YEAR}`, 'dmy', 'mdy'],

@@ -21,7 +21,7 @@ const TERSE_SHAPES = [
   /^(\[?)(\d{8}[T ._-]?|\d{6} )(\d\d)(\d\d)(\d\d)(?!\d)/,
   /^(\[?|.{1,100} )(\d{4}-\d\d-\d\d[T _-])(\d\d)[.-](\d\d)[.-](\d\d)(?![\d.]*[a-z])/,
 ];
-const EPOCH = /^(\[|- |.{0,80}\b(?:audit|signal-handler )\()?(1\d{9}(?:\d{3}){0,3}(?:\.\d+)?)(?![\w.-])/;
+const EPOCH = /^(\[|- |.{0,80}\b(?:audit|signal-handler )\()?(1\d{9}(?:\d{3}){0,3}(?:\.\d+)?|1\.\d+e\+09)(?![\w.-])/;
 
 /** Reading a date takes a table of patterns, and nearly every line has the date and minute of the one before. */
 let last: { before: string; after: string; lead: string; minute: WrittenMinute } | undefined;

@@ -37,11 +37,12 @@ const FRAME = anyOf(
   '[ \\t]*File ".*", line \\d',
   '#\\d+ +(?:/|\\{main\\}|\\[internal|0x|[A-Z]:\\\\|[^ ]+\\(\\d+\\): )',
   "[ \\t]*(?:from )?(?:[\\w-]+ \\([\\w.]+\\) )?[^ ]+:\\d+:in [`'][^']*'$",
-  'PHP +\\d+\\. ',
+  'PHP +(?:\\d+\\. |Stack trace:)',
+  '[ \\t]*\\.\\.\\. \\d+ (?:more|common)',
 );
 const BETWEEN_FRAMES = anyOf(
-  '(?:Caused by|Suppressed|Wrapped by|(?:PHP )?Stack ?trace|stack backtrace|Require stack|Backtrace):',
-  '\\.\\.\\. \\d+ ',
+  '(?:Caused by|Suppressed|Wrapped by|Stack ?trace|stack backtrace|Require stack|Backtrace):',
+  '\\(Use `node ',
   '\\[(?:stacktrace|previous exception)\\]',
   ' ?(?:--- End of |---> )',
   '["\\]})]+[,;]? *$',

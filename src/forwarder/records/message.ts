@@ -18,7 +18,7 @@ export function endsInsideKey(text: string): boolean {
 
 /** For a record that follows the beginning of a private key, when each of the key's lines became a record. */
 export function maskKeyBody(text: string): string {
-  return text.replace(KEY_BODY, MASK);
+  return text.replace(KEY_BODY, (run) => (/^[\da-f]+$/.test(run) ? run : MASK));
 }
 
 function characterStart(bytes: string, index: number): number {

@@ -52,10 +52,7 @@ function joinTimedLine(record: OpenRecord, line: string, reading: Reading): Trac
   const indented = /^(?:\t| {3})/.test(line) && !/^[ \t]/.test(record.head);
   // In a record whose header starts with a full date, a lesser time is part of the message.
   const lesser =
-    first &&
-    first.start <= 1 &&
-    next &&
-    (next.start > 12 || (!next.minute?.dates.length && first.minute?.dates.length));
+    first?.minute?.dates.length && first.start <= 1 && next && (next.start > 12 || !next.minute?.dates.length);
   if (indented || (lesser && !reading.level)) return joinUntimedLine(record, line, { ...reading, stamp: undefined });
   const message = messageOf(line, reading);
   const trace = traceOf(record);
@@ -83,7 +80,8 @@ function joinUntimedLine(record: OpenRecord, line: string, reading: Reading): Tr
     if (!isSevere(record.level) && trace === 'none' && record.text.length + line.length >= MAX_MESSAGE_BYTES)
       return undefined;
   } else if (begun !== 'none' && trace === 'none') {
-    if (!isSevere(record.level)) return undefined;
+    const announced = record.level ? isSevere(record.level) : ANNOUNCES_TRACE.test(record.head) && begun === 'python';
+    if (!announced) return undefined;
   } else if (
     begun !== 'none' ||
     record.looseLines >= (MOST_LOOSE_LINES[trace] ?? 0) ||

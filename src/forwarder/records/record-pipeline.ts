@@ -98,7 +98,7 @@ export class RecordPipeline {
       if (unfinished) unfinished.text = detached(unfinished.text);
     }
     if (this.#content === 'utf-16') this.#notify(UTF_16_REFUSED);
-    else if (this.#content && chunk.includes(0)) this.#notify(HOLE_SKIPPED);
+    else if (chunk.includes(0) && chunk.includes('\0\0\0\0')) this.#notify(HOLE_SKIPPED);
   }
 
   /** Ends the open record, after a short quiet. An unfinished line stays. */
@@ -194,6 +194,8 @@ export class RecordPipeline {
     });
     const lane = { channel, joiner, unfinished: undefined };
     this.#lanes.push(lane);
+    // A replay may meet the channels in another order, and must flush them in the same.
+    this.#lanes.sort((a, b) => (a.channel < b.channel ? -1 : 1));
     return lane;
   }
 

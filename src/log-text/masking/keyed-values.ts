@@ -15,7 +15,7 @@ const SEPARATOR = `[ \\t]{0,40}(?:=>|:=|=(?!=)|:(?!:)|%3[AD]|\\\\u003d)[ \\t]{0,
 
 /** Its groups: a short name, a closing quote, a separator. */
 const KEY = new RegExp(
-  `(?:${ENDINGS}|(${SHORT_NAMES}))${QUALIFIER}(?:\\]?(${QUOTE})?\\]?(${SEPARATOR})|(${QUOTE})(, ?(?:${QUOTE}value${QUOTE}: ?)?)(?=b?${QUOTE})|( +))`,
+  `(?:${ENDINGS}|(${SHORT_NAMES}))${QUALIFIER}(?:(?:\\]|%5D)?(${QUOTE})?\\]?(${SEPARATOR})|(${QUOTE})(, ?(?:${QUOTE}value${QUOTE}: ?)?)(?=b?${QUOTE})|( +))`,
   'gi',
 );
 
@@ -47,7 +47,7 @@ function secretAfter(text: string, match: RegExpExecArray): Secret | undefined {
     return undefined;
   // Before a comma, it is a key in a tuple of two or a {name, value} object, not in a list of names.
   const tuple = pair !== undefined && !/value/i.test(pair);
-  if (tuple && !/[([]b?\\*["'][\w-]*$/.test(before)) return undefined;
+  if (tuple && !/(?:\(b?|\[b)\\*["'][\w-]*$/.test(before)) return undefined;
   // A logger's name, such as `c.e.JwtToken   : message`.
   if (separator?.startsWith(' ') && separator.includes(':') && /[a-z]\.(?:[A-Z]\w*)?$/.test(before)) return undefined;
 

@@ -33,7 +33,9 @@ export const KNOWN_SHAPES: Rule[] = [
   ),
   // It matches any run that starts like a JWT, so that no run is tried twice.
   patternRule('eyJ', /eyJ[\w-]+(?:\.[\w-]*[\w=-]|\.(?=\.)){0,4}/, (match) => /^[\w-]{10,}\.[\w.-]{3}/.test(match)),
-  patternRule('bearer', /bearer(?: +|%20)([\w.~+/=-]{8,})/i, (match) => /[\d_=]|[a-z][A-Z]|.{24}/.test(match.slice(9))),
+  patternRule('bearer', /bearer(?: +|%20)([\w.~+/-]{6,}={0,2})(?![\w.~+/=-])/i, (match) =>
+    /[\d=]|.{20}/.test(match.replace(/^bearer(?:%20)?/i, '')),
+  ),
   // A block with no end reaches to the end of the record, or of the JSON string that holds it.
   patternRule(
     'PRIVATE KEY',

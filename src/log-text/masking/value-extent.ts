@@ -8,14 +8,15 @@ const ENDS_JSON_STRING = /[ \t]*(?:,[ \t]*\\*["{[]|[}\]](?![\w!@#$%^&*])|:[ \t]*
 const NEXT_KEY = '[\\w.%[\\]-]{1,60}(?:=|%3D)';
 /** Punctuation belongs to a password unless a space, a closing mark or another key follows it. */
 const END_OF_BARE = new RegExp(
-  `[ \\t\\r\\n]|(?<!\\\\)\\\\+[nrt]|(?<!\\\\)\\\\*["'](?![\\w!@#$%^*])|(?:[&,;|]|%26|\\\\u0026|&amp;)${NEXT_KEY}|[,;)}\\]>]{1,8}(?:[ \\t\\r\\n"']|\\\\+["nr]|$)|</|%22|&quot;`,
+  `[ \\t\\r\\n]|(?<!\\\\)\\\\+[nrt]|(?<!\\\\)\\\\*["'](?![\\w!@#$%^*])|(?:[&,;|]|%26|(?<!\\\\)\\\\+u0026|&amp;)${NEXT_KEY}|[,;)}\\]>]{1,8}(?:[ \\t\\r\\n"']|\\\\+["nr]|$)|</|%22|&quot;`,
   'g',
 );
 const END_OF_HEADER =
-  /[\r\n]|(?<!\\)\\+[nr]|(?<![\\=])\\*["'](?=[ \t]*(?:[}\])\n]|,[ \t]*\\*["'{[]|$))|, [\w-]{1,40}[:=] |$/g;
+  /[\r\n]|(?<!\\)\\+[nr]|(?<![\\=])\\*["'](?=[ \t]*(?:[}\])\n]|,[ \t]*\\*["'{[]))|, [\w-]{1,40}[:=] |$/g;
 const SCHEME = /(?:(Digest|OAuth|AWS4-[\w-]+|Signature|Hawk)|[A-Za-z][A-Za-z-]{1,12})(?: +|%20)(?=[^ \t\r\n])/y;
 const KNOWN_SCHEME = /^(?:bearer|basic|token|bot|api-?key|key|jwt|negotiate|ntlm|dpop|kakaoak)\b/i;
-const COOKIES = /(?:[^ \t\r\n;="'\\]+(?:=(?:\\*"[^ \t\r\n;",\\]+\\*"|[^ \t\r\n;"'\\]*))?(?:; ?(?=[\w.$-]))?){1,200}/y;
+const COOKIES =
+  /(?:[^ \t\r\n;="'\\]+(?:=(?:\w{3}, [\w :-]{17,20} GMT|\\*"[^ \t\r\n;",\\]+\\*"|[^ \t\r\n;"'\\]*))?(?:; ?(?=[\w.$-]))?){1,200}/y;
 
 function matchAt(pattern: RegExp, text: string, at: number): RegExpExecArray | null {
   pattern.lastIndex = at;

@@ -1,0 +1,124 @@
+import { readFileSync } from 'node:fs';
+import fc from 'fast-check';
+import { expect, test } from 'vitest';
+import { EventBatch, eventSource } from '../../../src/forwarder/records/event-batch.js';
+import { toByteText } from '../../../src/log-text/byte-text.js';
+import { criLine, dockerLine, eventsOf, openStream } from './support.js';
+
+const knownLines = readFileSync(new URL('fixtures/formats.txt', import.meta.url), 'utf8')
+  .split('\n')
+  .map((row) => row.slice(row.indexOf('|') + 1));
+const oddLines = [
+  '',
+  '\r',
+  '\0\0\0after',
+  '\x1b[31m한글 password=hunter2',
+  `-----BEGIN PRIVATE ${'KEY'}-----`,
+  'MIIE'.repeat(16),
+];
+const text = fc.oneof(
+  { weight: 40, arbitrary: fc.constantFrom(...knownLines) },
+  { weight: 20, arbitrary: fc.constantFrom(...oddLines, '\tat a.B.c(B.java:1)') },
+  { weight: 1, arbitrary: fc.integer({ min: 20_000, max: 90_000 }).map((count) => '한 '.repeat(count)) },
+);
+const output = fc.constantFrom('stdout', 'stderr');
+const time = fc.constantFrom(
+  '2026-03-09T08:15:30.1Z',
+  '2026-03-09T08:15:30.2Z',
+  '2026-03-09T08:15:31Z',
+  '2026-03-09T08:15:40Z',
+);
+const plainLine = fc.oneof(
+  { weight: 9, arbitrary: text.map((line) => `${line}\n`) },
+  { weight: 1, arbitrary: fc.uint8Array({ maxLength: 9 }) },
+);
+const wrappedLine = fc.oneof(
+  fc.tuple(text, output, fc.constantFrom('F', 'F', 'P'), time).map((parts) => criLine(...parts)),
+  fc
+    .tuple(text, fc.constantFrom('\n', '\n', ''), output, time)
+    .map(([line, end, ...rest]) => dockerLine(line + end, ...rest)),
+  plainLine,
+);
+const file = fc
+  .oneof(fc.array(plainLine, { maxLength: 40, size: 'max' }), fc.array(wrappedLine, { maxLength: 40, size: 'max' }))
+  .map((lines) => Buffer.concat(lines.map((line) => Buffer.from(line))));
+const places = fc.array(fc.nat(), { maxLength: 30 });
+const offsetsIn = (bytes: Buffer, numbers: number[]) =>
+  numbers.map((number) => number % (bytes.length + 1)).sort((a, b) => a - b);
+
+test('where the reads cut a file never changes its events', () => {
+  fc.assert(
+    fc.property(file, places, (bytes, cuts) => {
+      const stream = openStream();
+      for (const end of [...offsetsIn(bytes, cuts), bytes.length])
+        stream.push(bytes.subarray(stream.pipeline.position, end));
+      expect(stream.end()).toEqual(eventsOf(bytes));
+    }),
+    { seed: 1, numRuns: 300 },
+  );
+});
+
+test('a pipeline that takes over at any checkpoint, with the same flushes, gives exactly the remaining events', () => {
+  fc.assert(
+    fc.property(file, places, fc.array(fc.nat(), { maxLength: 5 }), (bytes, flushPlaces, crashPlaces) => {
+      const flushes = offsetsIn(bytes, flushPlaces);
+      function readTo(stream: ReturnType<typeof openStream>, end: number) {
+        for (const at of new Set(flushes.filter((each) => each >= stream.pipeline.position && each <= end))) {
+          stream.push(bytes.subarray(stream.pipeline.position, at));
+          if (at % 3 === 0) stream.end();
+          else stream.quiet();
+        }
+        stream.push(bytes.subarray(stream.pipeline.position, end));
+        return stream;
+      }
+
+      let stream = openStream();
+      const events = [];
+      for (const crash of offsetsIn(bytes, crashPlaces)) {
+        events.push(...readTo(stream, crash).events());
+        stream = openStream({ from: JSON.parse(JSON.stringify(stream.pipeline.checkpoint())) });
+      }
+      events.push(...readTo(stream, bytes.length).end());
+      expect(events).toEqual(readTo(openStream(), bytes.length).end());
+      expect(new Set(events.map((event) => event.eventId)).size).toBe(events.length);
+    }),
+    { seed: 1, numRuns: 300 },
+  );
+});
+
+test('a batch holds what JSON.stringify would write', () => {
+  const message = fc.string({
+    unit: fc.oneof(
+      fc.string({ unit: 'binary-ascii', minLength: 1, maxLength: 1 }),
+      fc.constantFrom('한', '😀', '¢', 'ܐ'),
+    ),
+    size: 'medium',
+  });
+  const event = fc.record({
+    ts: fc.integer({ min: -1e12, max: 2e13 }),
+    message,
+    offset: fc.integer({ min: 0, max: 2 ** 48 - 1 }),
+    length: fc.nat(),
+  });
+  const batch = new EventBatch();
+  fc.assert(
+    fc.property(fc.array(event), fc.string(), (events, source) => {
+      batch.clear();
+      for (const { ts, message, offset, length } of events) {
+        batch.add(ts, 'WARN', toByteText(message), eventSource(source, 'id'), offset, length);
+        expect(batch.body()).toHaveLength(batch.byteLength);
+      }
+      const expected = events.map(({ ts, message, offset, length }) => {
+        return {
+          level: 'WARN',
+          ts,
+          message,
+          source,
+          eventId: `id-${offset.toString(16).padStart(12, '0')}-${length.toString(16)}`,
+        };
+      });
+      expect(batch.body().toString()).toBe(JSON.stringify(expected));
+    }),
+    { seed: 1, numRuns: 300 },
+  );
+});
