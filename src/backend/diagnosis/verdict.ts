@@ -57,5 +57,7 @@ function whyHealthy({ logs, groups, resources }: Evidence, isProbed: boolean, fi
       `${plural(unusual, 'unfamiliar error or warning', 'unfamiliar errors or warnings')} ${unusual > 1 ? 'are' : 'is'} too young or too rare to judge`) ||
     (groups.length > 0 ? 'no error is new or spiking' : 'the logs have no errors');
   const health = isProbed ? 'Health checks pass' : 'It has no health probe';
-  return `${health}, ${errors}${resources.length > 0 ? ', and no resource is under pressure' : ''}.`;
+  return resources.length > 0
+    ? `${health}, ${errors}, and no resource is under pressure.`
+    : `${health}, and ${errors}.`;
 }

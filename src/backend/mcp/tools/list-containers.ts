@@ -23,7 +23,7 @@ export const listContainers: Tool = defineTool({
     const head = lines(`# Containers of ${name}`, describeSilence(patient));
     if (!report) {
       const problem = patient.heartbeat?.problems.find(({ kind }) => kind === 'containers');
-      const off = 'No containers are reported. That is off until forwarder.yml names a Docker socket.';
+      const off = 'No containers are reported. That is off until forwarder.yml names a Docker socket (docker.socket).';
       return paragraphs(
         head,
         problem ? withEvidence('The forwarder cannot list containers:', [problem.message], 500) : off,
