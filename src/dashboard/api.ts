@@ -4,6 +4,8 @@ export const ROOT_URL: URL = new URL('..', import.meta.url);
 /** Gets a `signed-out` event when the backend no longer takes the cookie. */
 export const sessionEvents: EventTarget = new EventTarget();
 
+const DEADLINE_MS = 60_000;
+
 export class ApiError extends Error {
   /** 0 with no reply. */
   readonly status: number;
@@ -23,7 +25,7 @@ interface Call {
 export async function request(path: string, { method, body, signal }: Call = {}): Promise<Response> {
   const init = body && { body: JSON.stringify(body), headers: { 'content-type': 'application/json' } };
   const response = await fetch(new URL(`api/${path}`, ROOT_URL), { method, signal, ...init }).catch(() => {
-    throw new ApiError(0, 'The backend cannot be reached. Check your connection, and that it is running.');
+    throw new ApiError(0, 'The backend did not answer. Check your connection, and that it is running.');
   });
   if (response.ok) return response;
   if (response.status === 401) sessionEvents.dispatchEvent(new Event('signed-out'));
@@ -32,8 +34,10 @@ export async function request(path: string, { method, body, signal }: Call = {})
   throw new ApiError(response.status, refusal?.message ?? `The backend answered with HTTP ${response.status}.`);
 }
 
-export async function requestJson<T>(path: string, call?: Call): Promise<T> {
-  return (await request(path, call)).json();
+/** With a deadline, so that a stalled connection cannot leave an old verdict looking current. */
+export async function requestJson<T>(path: string, call: Call = {}): Promise<T> {
+  const signals = [call.signal ?? [], AbortSignal.timeout(DEADLINE_MS)].flat();
+  return (await request(path, { ...call, signal: AbortSignal.any(signals) })).json();
 }
 
 export function serverPath(name: string, rest: string): string {

@@ -1,5 +1,5 @@
 import type { VNode } from 'preact';
-import type { Diagnosis, RunbookPassage, Severity, TimelineEntry } from '../../backend/diagnosis/types.js';
+import type { Diagnosis, RunbookPassage, Severity } from '../../backend/diagnosis/types.js';
 import { hrefWith, type Route } from '../route.js';
 import { formatTime, zoneName } from '../time.js';
 import { type Tone, VERDICT_NAMES } from '../ui/badges.js';
@@ -61,7 +61,7 @@ export function DiagnosisCard({ diagnosis, route, withVerdict }: DiagnosisProps)
             ))}
           </div>
         )}
-        {timeline.length > 0 && <Timeline entries={timeline} route={route} />}
+        {timeline.length > 0 && <Timeline diagnosis={diagnosis} route={route} />}
       </div>
     </section>
   );
@@ -83,7 +83,7 @@ function Finding({ severity, summary, evidence, at, endedAt, link }: FindingProp
       <Icon name={tone === 'unknown' ? 'info' : tone} />
       <div>
         <p>
-          {sentence(summary)} {at && <time>{formatTime(at)}</time>}{' '}
+          {severity === 'info' ? sentence(summary) : <b>{sentence(summary)}</b>} {at && <time>{formatTime(at)}</time>}{' '}
           {endedAt && endedAt !== at && <time>until {formatTime(endedAt)}</time>}
         </p>
         {evidence.map((line, index) => (
@@ -103,16 +103,21 @@ function Finding({ severity, summary, evidence, at, endedAt, link }: FindingProp
   );
 }
 
-function Timeline({ entries, route }: { entries: TimelineEntry[]; route: Route }): VNode {
+function Timeline({ diagnosis: { timeline, groups }, route }: { diagnosis: Diagnosis; route: Route }): VNode {
   return (
     <div class="timeline">
       <h3>What happened first ({zoneName()})</h3>
       <ol>
-        {entries.map(({ at, summary, groupId }, index) => (
+        {timeline.map(({ at, summary, groupId }, index) => (
           <li key={index}>
             <p>
               <time>{formatTime(at)}</time>
-              {groupId ? <a href={hrefWith(route, { group: groupId })}>{summary}</a> : summary}
+              {summary}
+              {groupId && (
+                <a class="clamp" href={hrefWith(route, { group: groupId })}>
+                  {groups.find(({ id }) => id === groupId)?.title}
+                </a>
+              )}
             </p>
           </li>
         ))}

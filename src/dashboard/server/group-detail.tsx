@@ -61,7 +61,7 @@ export function GroupDetail({ name, groupId, route, range, now }: GroupDetailPro
                 />
                 <div class="figure">
                   <GroupTrend group={group} bars={60} />
-                  <p>
+                  <p class="spread">
                     <span>{formatTime(range.since, false)}</span>
                     <span>{formatTime(range.until, false)}</span>
                   </p>

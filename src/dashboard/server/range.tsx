@@ -8,16 +8,23 @@ import { Icon } from '../ui/icon.js';
 
 const PRESETS = ['15m', '1h', '6h', '24h', '7d'];
 const DEFAULT_PRESET = '1h';
+const DEFAULT_RANGE_MS = 3_600_000;
 
 /** For the API and for links. `since` is a time, or a duration that the backend counts back on its own clock. */
 export function rangeParams({ params }: Route): Params {
   return { since: params.since, until: params.until };
 }
 
+function readTime(text: string = ''): number | undefined {
+  if (/^\d{1,15}$/.test(text)) return Number(text);
+  const age = parseDuration(text);
+  return age ? Date.now() - age : undefined;
+}
+
 /** The range in times, by this browser's clock. */
 export function absoluteRange({ params }: Route): TimeRange {
-  const until = Number(params.until) || Date.now();
-  return { since: Number(params.since) || until - (parseDuration(params.since || DEFAULT_PRESET) ?? 0), until };
+  const until = readTime(params.until) ?? Date.now();
+  return { since: readTime(params.since) ?? until - DEFAULT_RANGE_MS, until };
 }
 
 export function RangePicker({ route }: { route: Route }): VNode {
@@ -32,7 +39,7 @@ export function RangePicker({ route }: { route: Route }): VNode {
 
 /** Keeps a link from last night from being read as the present. */
 export function FixedRangeNotice({ route }: { route: Route }): VNode | null {
-  if (!Number(route.params.since) && !Number(route.params.until)) return null;
+  if (!Number(route.params.since) && !route.params.until) return null;
   const { since, until } = absoluteRange(route);
   const past = until < Date.now() - 1000;
   const seconds = until - since < 300_000;

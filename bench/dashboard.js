@@ -1,0 +1,85 @@
+// How long a browser with an empty cache takes to draw a server's pages, with all its events in the last hour.
+// node bench/dashboard.js [--events 1000000] [--runs 5] [--seed 1] [--postgres URL]
+import { parseArgs } from 'node:util';
+import { launchChromium } from '../test/support/chromium.js';
+import { withBackend } from './support/backend-process.js';
+import { logStream, makeRecords, percentile, SAMPLES } from './support/backend-traffic.js';
+
+const SERVER = 'shop-api';
+const SPAN_MS = 50 * 60_000;
+const TARGET_MS = 1000;
+
+const { values: flags } = parseArgs({
+  options: {
+    events: { type: 'string', default: '1000000' },
+    runs: { type: 'string', default: '5' },
+    seed: { type: 'string', default: '1' },
+    postgres: { type: 'string' },
+  },
+});
+const events = Number(flags.events);
+
+async function fill({ post }) {
+  const start = Date.now() - SPAN_MS;
+  const nextBatch = logStream(makeRecords({ seed: Number(flags.seed), events: 100_000, errors: 0.01 }));
+  let sent = 0;
+  const timeOf = () => start + Math.floor((sent++ / events) * SPAN_MS);
+  while (sent < events)
+    await post(SERVER, 'logs', nextBatch({ maxEvents: Math.min(4000, events - sent), timeOf }).body);
+  for (let ts = start; ts < Date.now(); ts += 10_000) {
+    for (const route of ['metrics', 'health']) await post(SERVER, route, JSON.stringify(SAMPLES[route](ts)));
+  }
+  await post(SERVER, 'heartbeat', JSON.stringify(SAMPLES.heartbeat(Date.now())));
+}
+
+/** From the start of navigation to the frame after every selector matches. */
+async function timeToDraw(browser, { url, adminToken }, path, selectors) {
+  const context = await browser.newContext({ viewport: { width: 1440, height: 900 } });
+  await context.request.post(`${url}/api/session`, { data: { token: adminToken } });
+  const page = await context.newPage();
+  await page.addInitScript((wanted) => {
+    window.drawn = new Promise((resolve) => {
+      const look = () =>
+        requestAnimationFrame(
+          wanted.every((selector) => document.querySelector(selector)) ? () => resolve(performance.now()) : look,
+        );
+      look();
+    });
+  }, selectors);
+  await page.goto(`${url}/#/${path}`, { waitUntil: 'commit' });
+  const ms = await (await page.waitForFunction(() => window.drawn)).jsonValue();
+  await context.close();
+  return ms;
+}
+
+await withBackend({ serverNames: [SERVER], postgresUrl: flags.postgres }, async (backend) => {
+  await fill(backend);
+  const headers = { authorization: `Bearer ${backend.adminToken}` };
+  const { diagnosis, groupCount } = await (
+    await fetch(`${backend.url}/api/servers/${SERVER}/overview`, { headers })
+  ).json();
+  if (diagnosis.logs.total !== events) throw new Error(`The page counts ${diagnosis.logs.total} of ${events} events.`);
+  console.log(`${events} events in ${groupCount} groups`);
+
+  const overview = ['.verdict', '.charts > :last-child canvas', '.group-row'];
+  const views = {
+    'server page': [`servers/${SERVER}`, overview],
+    'server page, 7 days': [`servers/${SERVER}?since=7d`, overview],
+    'alert link': [`servers/${SERVER}?group=${diagnosis.groups[0].id}`, [...overview, '.trace-line']],
+    logs: [`servers/${SERVER}/logs`, ['.log-event']],
+    'list of servers': ['', ['.server-row']],
+  };
+  const browser = await launchChromium();
+  const table = {};
+  try {
+    for (const [name, [path, selectors]] of Object.entries(views)) {
+      const times = [];
+      for (let run = 0; run < Number(flags.runs); run++)
+        times.push(await timeToDraw(browser, backend, path, selectors));
+      table[name] = { 'median ms': percentile(times, 0.5), 'slowest ms': percentile(times, 1), 'target ms': TARGET_MS };
+    }
+  } finally {
+    await browser.close();
+  }
+  console.table(table);
+});
