@@ -36,7 +36,7 @@ export function readTrace(lines: string[]): Trace | undefined {
 
   const chain = splitChain(lines, parsed);
   const frames: Frame[] = [];
-  for (const { headingStart, frameLines } of chain) {
+  for (const { headingStart, frameLines } of chain.filter((section) => section.frameLines.length > 0)) {
     const thrownAt = style === 'php' && phpThrowSite(lines.slice(headingStart, frameLines[0]));
     if (thrownAt && belongsToApplication(thrownAt)) frames.push(thrownAt);
     for (const index of style === 'python' ? frameLines.toReversed() : frameLines) {

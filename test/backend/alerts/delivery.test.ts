@@ -1,4 +1,7 @@
+import { Registry } from 'prom-client';
 import { expect, test } from 'vitest';
+import { startAlerts } from '../../../src/backend/alerts/alerts.js';
+import type { TestBackend } from '../../support/backend.js';
 import { webhookUrl } from '../../support/discord.js';
 import { serve } from '../../support/http.js';
 import { errors, MINUTE, SECOND, startNight, webhookHeader, word } from './night.js';
@@ -106,15 +109,47 @@ test('many servers that fail together are one message for each webhook', async (
 });
 
 test('each alert goes once however many replicas run', async () => {
-  const { server, news, startReplica } = await startNight();
-  await startReplica();
-  await startReplica();
-  for (let index = 0; index < 3; index++) {
-    await server.logs(errors(`Step ${word(index)} broke`));
-    expect((await news()).map(({ content }) => content)).toEqual([
-      `🔴 **shop-api** has a new error: \`Step ${word(index)} broke\``,
-    ]);
+  const { backend, server, clock, discord } = await startNight();
+  const replicas = [1, 2, 3].map(() => startAlerts({ ...backend.context, telemetry: new Registry() }));
+  await Promise.all(replicas.map((replica) => replica.stop()));
+  for (let round = 0; round < 6; round++) {
+    if (round % 2 === 0) await server.logs(errors(`Step ${word(round)} broke`));
+    await Promise.all(replicas.map((replica) => replica.settle()));
+    clock.now += 2 * SECOND;
   }
+  expect(discord.messages.map(({ content }) => content)).toEqual(
+    [0, 2, 4].map((round) => `🔴 **shop-api** has a new error: \`Step ${word(round)} broke\``),
+  );
+  expect(backend.logged).toEqual([]);
+});
+
+const renameTable = ({ context }: TestBackend, from: string, to: string) =>
+  context.store.db.schema.alterTable(from).renameTo(to).execute();
+
+test('an outage of the database loses no alert, and raises no false silence', async () => {
+  const { backend, server, clock, news, headlines } = await startNight();
+  await server.logs(errors('Payment failed'));
+  await renameTable(backend, 'servers', 'away');
+  clock.now += 2 * MINUTE;
+  expect(await news()).toEqual([]);
+  await renameTable(backend, 'away', 'servers');
+  expect(await headlines()).toEqual(['🔴 **shop-api** has a new error: `Payment failed`']);
+});
+
+test('a message that Discord took while the database was away is not sent again', async () => {
+  const { backend, server, clock, news } = await startNight();
+  let posts = 0;
+  backend.context.options.discordApiUrl = await serve(async (_, response) => {
+    if (++posts === 1) await renameTable(backend, 'alertOutbox', 'away');
+    response.end('{}');
+  });
+  await server.logs(errors('Payment failed'));
+  await news();
+  clock.now += 30 * SECOND;
+  await renameTable(backend, 'away', 'alertOutbox');
+  await news();
+  expect(posts).toBe(1);
+  expect((await backend.api('GET', STATUS)).body.waiting).toBe(0);
 });
 
 test('/metrics counts alerts, posts and their latency', async () => {
