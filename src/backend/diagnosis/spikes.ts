@@ -49,10 +49,12 @@ function findBursts(bins: Bin[], watched: Watched): Burst[] {
     const usual = watchedBefore > 0 ? countBefore / watchedBefore : Infinity;
     const openRate = open ? open.count / (open.end - open.start) : 0;
     // A stray occurrence or two just before a storm is not its start.
-    const overtakes = open && (open.end - open.start >= PLATEAU_MS || open.count < 3) && standsOut(bin, openRate);
+    const followsStray = open && open.count < 3 && standsOut(bin, openRate);
+    const topsPlateau =
+      open && open.end - open.start >= PLATEAU_MS && isFarAboveBaseline(bin.count, openRate * (bin.end - bin.start));
 
-    if (open && overtakes) {
-      bursts.push({ ...bin, baseline: open.count < 3 ? usual : openRate });
+    if (followsStray || topsPlateau) {
+      bursts.push({ ...bin, baseline: followsStray ? usual : openRate });
     } else if (open && standsOut(bin, open.baseline)) {
       open.end = bin.end;
       open.count += bin.count;

@@ -8,7 +8,10 @@ import type { ErrorGroup, TimeRange } from './types.js';
 export const BASELINE_MS: number = 50 * HOUR_MS;
 
 /** An incident that began this long before the end of the range is still an incident, not the background. */
-export const INCIDENT_MS: number = 6 * HOUR_MS;
+const INCIDENT_MS = 24 * HOUR_MS;
+
+/** Past this age, it must also be frequent. */
+const LASTING_MS = 6 * HOUR_MS;
 
 const FRESH_MS = 15 * MINUTE_MS;
 
@@ -96,6 +99,9 @@ function findArrival(
     0,
   );
   if (quiet <= 2 * longestPause || quiet < Math.min((lastSeen - onset) / 4, HOUR_MS)) return undefined;
+
+  const isLasting = onset < Math.min(range.since, range.until - LASTING_MS);
+  if (isLasting && (perMinute(count, lastSeen - onset) < 1 || quiet < lastSeen - onset)) return undefined;
 
   // How likely it is that occurrences which come at random would all fall after the quiet, or all so close together.
   const active = Math.max(range.until - onset, 1000);

@@ -1,7 +1,7 @@
 // Plain data that the MCP tools and the dashboard render. Times are epoch milliseconds on the backend's clock.
 // Fields marked "untrusted" hold text from the monitored server, and must stay text wherever they go.
 
-import type { ContainerInfo, HealthStatus, Loss, MetricScope, Problem } from '../../protocol/wire.js';
+import type { ContainerInfo, HealthStatus, Heartbeat, MetricScope } from '../../protocol/wire.js';
 
 export interface TimeRange {
   since: number;
@@ -158,16 +158,7 @@ export interface ForwarderState {
   /** The server's clock minus the backend's; 0 when they agree. */
   clockSkewMs: number;
   /** Null for a forwarder that sends none. Its strings are untrusted. */
-  heartbeat: {
-    receivedAt: number;
-    version: string;
-    startedAt: number;
-    files: number;
-    lagBytes: number;
-    spoolBytes: number;
-    losses: Loss[];
-    problems: Problem[];
-  } | null;
+  heartbeat: (Omit<Heartbeat, 'ts' | 'containers'> & { receivedAt: number }) | null;
 }
 
 export interface ContainerReport {

@@ -136,12 +136,17 @@ test('a known error that spikes is measured against its own baseline', async () 
   expect(findings[0]).toMatch(/Known error spiking to \d\d\/min from its usual 3\/min.*\([78] min ago\).*Broken pipe/s);
 });
 
-test('an incident that began before the range is not taken for background', async () => {
-  const { verdict, findings } = await stage((ago) => ({ logs: plus([NEW_ERROR, ago < 150 ? 5 : 0]) }), {
-    minutes: 600,
+test.each([150, 540])('an incident that began %i min ago is not taken for background', async (began) => {
+  const { verdict, findings } = await stage((ago) => ({ logs: plus([NEW_ERROR, ago < began ? 5 : 0]) }), {
+    minutes: 4 * began,
   });
   expect(verdict).toBe('degraded');
   expect(findings[0]).toMatch(/New error.*coupon is null/s);
+});
+
+test('a spike that has ended says so', async () => {
+  const { findings } = await stage((ago) => ({ logs: plus([OLD_ERROR, ago < 30 && ago > 25 ? 80 : 0]) }));
+  expect(findings[0]).toMatch(/spiking .* back to usual for 2\d min/);
 });
 
 test('an error that is back after two days', async () => {

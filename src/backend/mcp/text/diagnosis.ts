@@ -24,9 +24,8 @@ export function renderDiagnosis(diagnosis: Diagnosis, asked: RangeArguments, now
   }
   const more = paragraphs(lines('## More', ...furtherCalls(diagnosis, asked)), UNTRUSTED_NOTICE);
   const evidence = renderEvidence(diagnosis, now);
-  const order =
-    timeline.length > 1 && lines('## Timeline', ...timeline.map((entry) => renderEntry(entry, findings, now)));
-  let room = DIAGNOSIS_BUDGET - MARGIN - paragraphs(head, order, evidence, more).length;
+
+  let room = DIAGNOSIS_BUDGET - MARGIN - paragraphs(head, evidence, more).length;
   const take = (blocks: string[], keepBack = 0): string[] => {
     const taken = takeWithin(blocks, room - keepBack);
     room -= lines(...taken).length + 1;
@@ -36,6 +35,8 @@ export function renderDiagnosis(diagnosis: Diagnosis, asked: RangeArguments, now
   const passages = diagnosis.runbooks.map((passage) => renderPassage(passage, 450));
   const blocks = findings.map((finding, index) => renderFinding(finding, index, now));
   const leading = take(blocks.slice(0, 2));
+  const entries = timeline.map((entry) => renderEntry(entry, findings, now));
+  const [order] = take(entries.length > 1 ? [lines('## Timeline', ...entries)] : []);
   const shown = leading.length < 2 ? leading : [...leading, ...take(blocks.slice(2), passages[0]?.length)];
   const runbooks = take(passages);
   const others = groups.filter(({ id }) => !findings.some(({ groupId }) => groupId === id));
@@ -89,7 +90,7 @@ function renderEvidence({ logs, probes, resources, forwarder, gaps }: Diagnosis,
     .map((entry) => `${resourceName(entry)} ${latestAmount(entry)}`);
   const delivery =
     heartbeat && `, following ${plural(heartbeat.files, 'file')}, lag ${formatBytes(heartbeat.lagBytes)}`;
-  const caveats = takeWithin(gaps.map(renderGap), 1300);
+  const notes = takeWithin(gaps.map(renderGap), 1300);
   return lines(
     '## Evidence',
     logs.total > 0 &&
@@ -97,9 +98,9 @@ function renderEvidence({ logs, probes, resources, forwarder, gaps }: Diagnosis,
     checks.length > 0 && `- Last health check: ${checks.join('; ')}.`,
     usage.length > 0 && `- Last sample: ${usage.join('; ')}.`,
     `- Forwarder: last heard ${timeAndAge(lastContactAt ?? 0, now)}${delivery ?? '; no heartbeat, so lag and losses are unseen'}.`,
-    ...caveats,
-    caveats.length < gaps.length &&
-      `- ${gaps.length - caveats.length} more cut; \`status\` on the server lists its problems.`,
+    ...notes,
+    notes.length < gaps.length &&
+      `- ${gaps.length - notes.length} more cut; \`status\` on the server lists its problems.`,
   );
 }
 

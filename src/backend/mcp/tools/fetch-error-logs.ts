@@ -1,6 +1,5 @@
 import { z } from 'zod';
 import { formatCount, formatDuration, plural } from '../../../common/format.js';
-import { clockNotes } from '../../diagnosis/clock-gaps.js';
 import { errorGroupDetail } from '../../diagnosis/error-groups.js';
 import { gatherEvidence } from '../../diagnosis/evidence.js';
 import { findGaps } from '../../diagnosis/gaps.js';
@@ -8,8 +7,8 @@ import { findPatient } from '../../diagnosis/patient.js';
 import type { ErrorGroup, ErrorGroupDetail, TimeRange } from '../../diagnosis/types.js';
 import { describeTrend, groupEvidence } from '../../diagnosis/wording.js';
 import { LIST_BUDGET, lines, paragraphs, takeWithin } from '../text/budget.js';
+import { caveats } from '../text/caveats.js';
 import { clipMiddle, UNTRUSTED_NOTICE, untrusted, withEvidence } from '../text/fence.js';
-import { describeSilence } from '../text/silence.js';
 import { describeRange, isoTime, timeAndAge } from '../text/times.js';
 import { parseRange, type RangeArguments, rangeArguments, repeatRange, serverName } from './arguments.js';
 import { defineTool, suggestCall, type Tool, type ToolCall } from './tool.js';
@@ -47,8 +46,7 @@ async function listGroups(
   const head = lines(
     `# Errors and warnings of ${name}`,
     describeRange(range),
-    describeSilence(patient),
-    ...clockNotes(patient).map((note) => `${note}.`),
+    caveats(patient),
     ...gaps.map(({ summary, elsewhere }) => `${summary}.${elsewhere ? ` See since ${isoTime(elsewhere.since)}.` : ''}`),
   );
   const [first] = groups;

@@ -1,11 +1,10 @@
 import { plural } from '../../../common/format.js';
-import { clockNotes } from '../../diagnosis/clock-gaps.js';
 import { sum } from '../../diagnosis/grid.js';
 import { findPatient } from '../../diagnosis/patient.js';
 import { type ProbeHistory, readLatestProbes } from '../../diagnosis/probes.js';
 import { LIST_BUDGET, lines, paragraphs, takeWithin } from '../text/budget.js';
+import { caveats } from '../text/caveats.js';
 import { UNTRUSTED_NOTICE, withEvidence } from '../text/fence.js';
-import { describeSilence } from '../text/silence.js';
 import { shortTime, timeAndAge } from '../text/times.js';
 import { serverName } from './arguments.js';
 import { defineTool, type Tool } from './tool.js';
@@ -20,11 +19,7 @@ export const getHealthStatus: Tool = defineTool({
   async answer({ serverName: name }, { context, now }) {
     const patient = await findPatient(context, name);
     const probes = await readLatestProbes(patient);
-    const head = lines(
-      `# Health of ${name}`,
-      describeSilence(patient),
-      ...clockNotes(patient).map((note) => `${note}.`),
-    );
+    const head = lines(`# Health of ${name}`, caveats(patient));
     if (probes.length === 0) {
       return paragraphs(
         head,

@@ -1,5 +1,4 @@
 import { formatDuration } from '../../../common/format.js';
-import { clockNotes } from '../../diagnosis/clock-gaps.js';
 import { stepFor, toSeries } from '../../diagnosis/grid.js';
 import { findPatient } from '../../diagnosis/patient.js';
 import { type ResourceHistory, readResources } from '../../diagnosis/resources.js';
@@ -7,8 +6,8 @@ import { SILENCE_MS } from '../../diagnosis/thresholds.js';
 import type { TimeRange } from '../../diagnosis/types.js';
 import { amount, describeGrowth, latestAmount, resourceName } from '../../diagnosis/wording.js';
 import { LIST_BUDGET, lines, paragraphs, takeWithin } from '../text/budget.js';
+import { caveats } from '../text/caveats.js';
 import { withEvidence } from '../text/fence.js';
-import { describeSilence } from '../text/silence.js';
 import { describeRange, shortTime, timeAndAge } from '../text/times.js';
 import { parseRange, rangeArguments, serverName } from './arguments.js';
 import { defineTool, type Tool } from './tool.js';
@@ -30,12 +29,7 @@ export const getMetrics: Tool = defineTool({
       LIST_BUDGET,
     );
     return paragraphs(
-      lines(
-        `# CPU, RAM and disk of ${args.serverName}`,
-        describeRange(range),
-        describeSilence(patient),
-        ...clockNotes(patient).map((note) => `${note}.`),
-      ),
+      lines(`# CPU, RAM and disk of ${args.serverName}`, describeRange(range), caveats(patient)),
       resources.length === 0 && 'No data: no samples arrived for this range.',
       ...shown,
       shown.length < resources.length &&

@@ -4,8 +4,8 @@ import type { ContainerInfo } from '../../../protocol/wire.js';
 import { containersOf } from '../../diagnosis/containers.js';
 import { findPatient } from '../../diagnosis/patient.js';
 import { LIST_BUDGET, lines, paragraphs, takeWithin } from '../text/budget.js';
+import { caveats } from '../text/caveats.js';
 import { oneLine, UNTRUSTED_NOTICE, untrusted, withEvidence } from '../text/fence.js';
-import { describeSilence } from '../text/silence.js';
 import { shortTime, timeAndAge } from '../text/times.js';
 import { serverName } from './arguments.js';
 import { defineTool, type Tool } from './tool.js';
@@ -20,7 +20,7 @@ export const listContainers: Tool = defineTool({
   async answer({ serverName: name, status = 'all' }, { context, now }) {
     const patient = await findPatient(context, name);
     const report = containersOf(patient);
-    const head = lines(`# Containers of ${name}`, describeSilence(patient));
+    const head = lines(`# Containers of ${name}`, caveats(patient));
     if (!report) {
       const problem = patient.heartbeat?.problems.find(({ kind }) => kind === 'containers');
       const off = 'No containers are reported. That is off until forwarder.yml names a Docker socket (docker.socket).';

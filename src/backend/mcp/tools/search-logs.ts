@@ -1,12 +1,11 @@
 import { z } from 'zod';
 import { formatCount, plural } from '../../../common/format.js';
 import { LEVELS } from '../../../protocol/wire.js';
-import { clockNotes } from '../../diagnosis/clock-gaps.js';
 import { findPatient } from '../../diagnosis/patient.js';
 import { CURSOR_PATTERN, cursorAfter, MAX_TOTAL, type StoredEvent, searchLogs } from '../../store/log-search.js';
 import { LIST_BUDGET, lines, paragraphs, takeWithin } from '../text/budget.js';
+import { caveats } from '../text/caveats.js';
 import { clipMiddle, oneLine, UNTRUSTED_NOTICE, untrusted } from '../text/fence.js';
-import { describeSilence } from '../text/silence.js';
 import { describeRange, isoTime } from '../text/times.js';
 import { parseRange, rangeArguments, serverName } from './arguments.js';
 import { defineTool, suggestCall, type Tool } from './tool.js';
@@ -53,12 +52,7 @@ export const searchLogsTool: Tool = defineTool({
       cursor: args.cursor || undefined,
       orArrived: !args.until && shiftMs === 0,
     });
-    const head = lines(
-      `# Logs of ${name}`,
-      describeRange(range),
-      describeSilence(patient),
-      ...clockNotes(patient).map((note) => `${note}.`),
-    );
+    const head = lines(`# Logs of ${name}`, describeRange(range), caveats(patient));
     if (events.length === 0) return paragraphs(head, 'No log event matches. Try a shorter query or an earlier since.');
 
     const room = LIST_BUDGET - head.length - 1000;
