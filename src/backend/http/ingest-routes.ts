@@ -14,17 +14,19 @@ import { ingestHealth, ingestMetrics } from '../ingest/samples.js';
 import type { Arrival } from '../store/ingest/arrival.js';
 import { type IngestEnv, requireIngestToken } from './ingest-auth.js';
 import { parseJson } from './read-json.js';
-import { decompress, readBody } from './request-body.js';
+import { readIngestBody } from './request-body.js';
 
 type Env = IngestEnv & { Bindings: HttpBindings };
 
 export function ingestRoutes(context: BackendContext): Hono<Env> {
   const { store, log } = context;
   const queue = new FairQueue({
-    // Half of PostgreSQL's pool, which leaves the rest to readers.
-    concurrency: store.dialect === 'sqlite' ? 1 : 5,
+    // SQLite commits them together, and readers wait meanwhile. PostgreSQL gives each a connection: half of the pool.
+    ...(store.dialect === 'sqlite'
+      ? { concurrency: 64, workingBytes: MAX_BODY_BYTES / 8 }
+      : { concurrency: 5, workingBytes: 2 * MAX_BODY_BYTES }),
     totalBytes: 8 * MAX_BODY_BYTES,
-    bytesPerSender: 2 * MAX_BODY_BYTES,
+    bytesPerSender: 3 * MAX_BODY_BYTES,
     reservedBytes: 256 * 1024,
   });
   const { durations, events } = createMeters(context, queue);
@@ -52,9 +54,8 @@ export function ingestRoutes(context: BackendContext): Hono<Env> {
         // Each route queues apart, so a server's log backlog never holds up its own health checks.
         const result = await queue.submit(
           `${server.id} ${name}`,
-          (hold) => readBody(c.env.incoming, MAX_BODY_BYTES, hold),
-          (bytes) =>
-            ingest(store, { ...request, body: parseJson(decompress(bytes, c.req.header('content-encoding'))) }),
+          (hold) => readIngestBody(c.env.incoming, hold),
+          (bytes) => ingest(store, { ...request, body: parseJson(bytes) }),
         );
         if (webhook?.webhookIgnored && !server.webhookIgnored) {
           log.warn(`Ignoring the webhook that ${server.name} sends: it must have the form ${DISCORD_WEBHOOK_FORM}`);

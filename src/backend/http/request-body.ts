@@ -11,11 +11,7 @@ const tooLarge = (maxBytes: number): ApiError =>
   new ApiError(413, `The body is over ${formatBytes(maxBytes)}, as sent or after gunzip. Send less at a time.`);
 
 /** `hold` is told of the bytes before they are kept, and throws to refuse them. */
-export async function readBody(
-  request: IncomingMessage,
-  maxBytes: number,
-  hold?: (bytes: number) => void,
-): Promise<Buffer> {
+async function readBody(request: IncomingMessage, maxBytes: number, hold?: (bytes: number) => void): Promise<Buffer> {
   let size = 0;
   const grow = (bytes: number): void => {
     size += bytes;
@@ -46,11 +42,19 @@ export function limitBody(maxBytes: number): MiddlewareHandler<{ Bindings: HttpB
   };
 }
 
-export function decompress(body: Buffer, encoding: string = 'identity'): Buffer {
-  if (/^(?:identity)?$/i.test(encoding)) return body;
-  if (!/^gzip$/i.test(encoding)) throw new ApiError(400, 'Content-Encoding must be gzip, or absent.');
+export async function readIngestBody(request: IncomingMessage, hold: (bytes: number) => void): Promise<Buffer> {
+  const encoding = request.headers['content-encoding']?.toLowerCase() || 'identity';
+  if (!['identity', 'gzip'].includes(encoding)) throw new ApiError(400, 'Content-Encoding must be gzip, or absent.');
+  const sent = await readBody(request, MAX_BODY_BYTES, hold);
+  if (encoding === 'identity') return sent;
+  const body = gunzip(sent);
+  hold(body.length);
+  return body;
+}
+
+function gunzip(body: Buffer): Buffer {
   try {
-    return gunzipSync(body, { maxOutputLength: MAX_BODY_BYTES, chunkSize: 256 * 1024 });
+    return gunzipSync(body, { maxOutputLength: MAX_BODY_BYTES });
   } catch (error) {
     throw errorCode(error) === 'ERR_BUFFER_TOO_LARGE'
       ? tooLarge(MAX_BODY_BYTES)

@@ -2,8 +2,9 @@ import { setImmediate as yieldToIo } from 'node:timers/promises';
 import { ApiError } from '../http/api-error.js';
 
 export interface QueueLimits {
-  /** How many requests are worked on at once. */
+  /** How many requests are worked on at once, and their size together. A larger one runs alone. */
   concurrency: number;
+  workingBytes: number;
   /** Of all waiting requests together. */
   totalBytes: number;
   bytesPerSender: number;
@@ -24,8 +25,8 @@ const REQUEST_BYTES = 16 * 1024;
 export class FairQueue {
   readonly #limits: QueueLimits;
   readonly #senders = new Map<string, Sender>();
-  readonly #waiting: (() => void)[] = [];
-  #running = 0;
+  readonly #waiting: { bytes: number; start(): void }[] = [];
+  readonly #working = { requests: 0, bytes: 0 };
   #bytes = 0;
 
   constructor(limits: QueueLimits) {
@@ -52,7 +53,7 @@ export class FairQueue {
     try {
       hold(REQUEST_BYTES);
       const body = await read(hold);
-      const result = sender.idle.then(() => this.#inTurn(() => work(body)));
+      const result = sender.idle.then(() => this.#inTurn(held, () => work(body)));
       sender.idle = result.catch(() => {});
       return await result;
     } finally {
@@ -72,17 +73,31 @@ export class FairQueue {
     sender.bytes += bytes;
   }
 
-  async #inTurn<Result>(work: () => Promise<Result>): Promise<Result> {
-    if (this.#running < this.#limits.concurrency) this.#running++;
-    else await new Promise<void>((resolve) => this.#waiting.push(resolve));
+  async #inTurn<Result>(bytes: number, work: () => Promise<Result>): Promise<Result> {
+    await new Promise<void>((start) => {
+      this.#waiting.push({ bytes, start });
+      this.#startWaiting();
+    });
     try {
       // SQLite never waits for I/O, so without this a long queue would keep readers out.
       await yieldToIo();
       return await work();
     } finally {
-      const next = this.#waiting.shift();
-      if (next) next();
-      else this.#running--;
+      this.#working.requests--;
+      this.#working.bytes -= bytes;
+      this.#startWaiting();
+    }
+  }
+
+  #startWaiting(): void {
+    const { concurrency, workingBytes } = this.#limits;
+    const working = this.#working;
+    for (let next = this.#waiting[0]; next; next = this.#waiting[0]) {
+      if (working.requests >= concurrency || (working.requests > 0 && working.bytes + next.bytes > workingBytes))
+        return;
+      working.requests++;
+      working.bytes += next.bytes;
+      this.#waiting.shift()?.start();
     }
   }
 }

@@ -34,7 +34,7 @@ export async function createCoreTables(db: Kysely<Database>, dialect: Dialect): 
   const table = (name: string): Table => db.schema.createTable(name);
   // No foreign key: checking it slows ingest, and a cascade over millions of rows would stall it.
   const bulkTable = (name: string): Table => table(name).addColumn('serverId', 'integer', required);
-  // Keeps one server's rows together on disk. For short rows only: one of 4 KB would take a page of its own.
+  // Keeps one server's rows together on disk. For short rows only: one of 2 KB would take a page of its own.
   const clustered = (built: Table): Table => (dialect === 'sqlite' ? built.modifyEnd(sql`without rowid`) : built);
   const index = (name: string, ...columns: string[]) =>
     db.schema

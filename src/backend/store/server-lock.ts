@@ -1,3 +1,4 @@
+import { inGroupCommit } from './group-commit.js';
 import type { Server } from './schema.js';
 import type { Store } from './store.js';
 
@@ -13,7 +14,7 @@ export function withServerLock<T>(
   serverId: number,
   write: (store: Store, progress: Progress | undefined) => Promise<T>,
 ): Promise<T> {
-  return db.transaction().execute(async (transaction) => {
+  const locked = async (transaction: Store['db']): Promise<T> => {
     const progress = await transaction
       .selectFrom('servers')
       .select(['lastSeq', 'logBytes', 'firstLogAt', 'newestLogAt'])
@@ -21,5 +22,6 @@ export function withServerLock<T>(
       .$if(dialect === 'postgres', (row) => row.forNoKeyUpdate())
       .executeTakeFirst();
     return write({ db: transaction, dialect }, progress);
-  });
+  };
+  return dialect === 'sqlite' ? inGroupCommit(db, locked) : db.transaction().execute(locked);
 }

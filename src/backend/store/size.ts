@@ -5,7 +5,7 @@ import type { Store } from './store.js';
 export const SMALL_ROW_BYTES = 250;
 
 /** 4 MB. */
-const PAGES_PER_STEP = 256;
+const PAGES_PER_STEP = 512;
 
 /** With its other columns and its index entries. */
 export function eventBytes(messageBytes: number): number {

@@ -21,11 +21,13 @@ export function sqliteDialect(dataDir: string): Dialect {
   // SQLite gives its journal files the mode of this one. Closing a file drops the process's locks on it, so only if new.
   if (!existsSync(sqliteFile(dataDir))) writeFileSync(sqliteFile(dataDir), '', { flag: 'a', mode: 0o600 });
   const database = new DatabaseSync(sqliteFile(dataDir), { timeout: 5000 });
+  // Larger pages multiply what a fleet's small batches write; smaller ones hold a single stack trace each.
   database.exec(`
-    pragma page_size = 16384;
+    pragma page_size = 8192;
     pragma auto_vacuum = incremental;
     pragma journal_mode = wal;
     pragma synchronous = full;
+    pragma wal_autocheckpoint = 2000;
     pragma journal_size_limit = ${32 * 1024 * 1024};
     pragma cache_size = -32768;
   `);
@@ -37,7 +39,12 @@ export function sqliteDialect(dataDir: string): Dialect {
     statements.set(text, statement);
     return statement;
   };
-  return new SqliteDialect({ database: { prepare, close: () => database.close() } });
+  const close = (): void => {
+    // SQLite would do this itself, but only once every statement has been garbage collected.
+    database.exec('pragma busy_timeout = 0; pragma wal_checkpoint(truncate)');
+    database.close();
+  };
+  return new SqliteDialect({ database: { prepare, close } });
 }
 
 function adapt(database: DatabaseSyncInstance, text: string): SqliteStatement {

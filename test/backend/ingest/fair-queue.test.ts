@@ -4,7 +4,13 @@ import { FairQueue } from '../../../src/backend/ingest/fair-queue.js';
 const MB = 1024 * 1024;
 
 function stalledQueue() {
-  const queue = new FairQueue({ concurrency: 1, totalBytes: 10 * MB, bytesPerSender: 4.5 * MB, reservedBytes: MB / 4 });
+  const queue = new FairQueue({
+    concurrency: 2,
+    workingBytes: MB,
+    totalBytes: 10 * MB,
+    bytesPerSender: 4.5 * MB,
+    reservedBytes: MB / 4,
+  });
   const served: string[] = [];
   let resume = () => {};
   const resumed = new Promise<void>((resolve) => {

@@ -160,7 +160,8 @@ test('notes an app start once', async () => {
 
 test('bounds the groups of a server, and still makes room for a new bug', async () => {
   const { clock, server, db } = await start();
-  const word = (n: number) => `q${[...n.toString(10)].map((digit) => 'ghjkmnoprs'[Number(digit)]).join('')}`;
+  const word = (n: number) =>
+    [...`${n}`].map((digit) => ['sa', 'te', 'vi', 'go', 'ku', 'la', 'me', 'ni', 'po', 'ru'][+digit]).join('');
   const unique = (from: number, length: number) =>
     Array.from({ length }, (_, n) => ({ level: 'WARN' as const, message: `${word(from + n)} is not ready` }));
   const groups = () =>

@@ -27,7 +27,7 @@ async function start() {
 
 /** One row in each table. */
 async function sendEverything(server: TestServer, word: string) {
-  await server.logs([{ level: 'WARN', message: `Started ${word} in 3 seconds` }]);
+  await server.logs([{ level: 'WARN', message: `Listening on port 80 for ${word}` }]);
   await server.metrics({ disks: [{ mount: '/', usedBytes: 1, totalBytes: 2 }] });
   await server.health({ name: word });
 }

@@ -22,16 +22,16 @@ const isGrouped = (event: NewEvent): event is GroupedEvent => event.group !== un
 /** Returns how many of `events` were new. Repeats change nothing. */
 export async function storeLogs(outer: Store, arrival: Arrival, events: NewEvent[]): Promise<number> {
   const { serverId, receivedAt } = arrival;
-  let fresh: NewEvent[] = [];
+  let inserted = 0;
   await commitArrival(outer, arrival, async (store, { lastSeq, logBytes, firstLogAt, newestLogAt }) => {
     await admitGroups(store, arrival, events.filter(isGrouped));
     events.forEach((event, index) => {
       event.seq = lastSeq + index + 1;
       event.fingerprint = event.group?.fingerprint ?? null;
     });
-    const inserted = await insertEvents(store, events);
+    inserted = await insertEvents(store, events);
     if (inserted === 0) return {};
-    fresh = inserted === events.length ? events : await keepInserted(store, serverId, lastSeq, events);
+    const fresh = inserted === events.length ? events : await keepInserted(store, serverId, lastSeq, events);
 
     const grouped = fresh.filter(isGrouped);
     await addToCounts(store, arrival, fresh);
@@ -57,7 +57,7 @@ export async function storeLogs(outer: Store, arrival: Arrival, events: NewEvent
       }),
     };
   });
-  return fresh.length;
+  return inserted;
 }
 
 async function keepInserted(
