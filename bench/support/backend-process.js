@@ -52,6 +52,8 @@ export async function withBackend({ serverNames, postgresUrl }, use) {
     const mcp = await connectMcp({ url, token: ADMIN_TOKEN });
     const proc = (file) => readFileSync(`/proc/${child.pid}/${file}`, 'utf8');
     return await use({
+      url,
+      adminToken: ADMIN_TOKEN,
       /** Throws unless the answer is 200. */
       async post(name, route, body) {
         const headers = {

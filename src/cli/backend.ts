@@ -5,6 +5,7 @@ import { listServers } from '../backend/store/servers.js';
 import { printable } from '../common/format.js';
 import { VERSION } from '../common/package-info.js';
 import { isLoopbackHost } from '../common/private-host.js';
+import { ownCommand, shellWord } from '../common/shell.js';
 import { stopSignal } from '../common/stop-signal.js';
 import { type BackendFlags, readBackendFlags } from './backend-flags.js';
 
@@ -26,7 +27,7 @@ async function welcome({ url, context }: Backend): Promise<string> {
   const localOnly = host !== '0.0.0.0' && isLoopbackHost(host);
   const hasServers = (await listServers(context.store)).some((server) => !server.demo);
   const command = (words: string): string =>
-    `server-doctor-forwarder ${words}${dataDir === defaultDataDir() ? '' : ` --data-dir ${shellWord(dataDir)}`}`;
+    `${ownCommand()} ${words}${dataDir === defaultDataDir() ? '' : ` --data-dir ${shellWord(dataDir)}`}`;
   return [
     `Server Doctor ${VERSION} is listening on ${url}${localOnly ? ' (this machine only)' : ` (--host ${host})`}`,
     `  Dashboard    ${base}/`,
@@ -35,11 +36,13 @@ async function welcome({ url, context }: Backend): Promise<string> {
     `  Admin token  in ${adminToken ? 'SERVER_DOCTOR_ADMIN_TOKEN' : join(dataDir, 'admin-token')}`,
     ...(localOnly || publicUrl ? [] : ['  Other machines can send data. To read from them too, set --public-url.']),
     '',
-    ...(hasServers ? [] : [`Next, add a server:      ${command('register NAME')}`]),
-    `Connect an MCP client:   ${command('token create')}`,
+    ...(hasServers
+      ? []
+      : [
+          // `init` finds a backend by the default data folder only.
+          ...(dataDir === defaultDataDir() ? [`Next, watch this machine:  ${command('init')}`] : []),
+          `Add any server:            ${command('register NAME')}`,
+        ]),
+    `Sign in, or connect MCP:   ${command('token create')}`,
   ].join('\n');
-}
-
-function shellWord(text: string): string {
-  return /^[\w./-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
 }

@@ -1,3 +1,4 @@
+import { signInLink } from '../backend/dashboard/sign-in-link.js';
 import type { TokenInfo } from '../backend/store/tokens.js';
 import { printable } from '../common/format.js';
 import { type ClientOptions, callBackend } from './backend-connection.js';
@@ -11,8 +12,8 @@ export function mcpConnectCommand(mcpUrl: string, token: string): string {
 
 export async function createTokenCommand(options: ClientOptions & { admin?: boolean; name?: string }): Promise<void> {
   const role = options.admin ? 'admin' : 'read';
-  type Created = { id: string; token: string; mcpUrl: string };
-  const { id, token, mcpUrl } = await callBackend<Created>(options, 'POST', '/api/tokens', {
+  type Created = { id: string; token: string; url: string };
+  const { id, token, url } = await callBackend<Created>(options, 'POST', '/api/tokens', {
     role,
     name: options.name,
   });
@@ -21,11 +22,15 @@ export async function createTokenCommand(options: ClientOptions & { admin?: bool
 
   ${token}
 
-It signs in to the dashboard, and connects an MCP client. For Claude Code:
+Sign in to the dashboard:
 
-  ${mcpConnectCommand(mcpUrl, token)}
+  ${signInLink(url, token)}
 
-Other clients take the same URL and header.`),
+Connect Claude Code:
+
+  ${mcpConnectCommand(`${url}/mcp`, token)}
+
+Other MCP clients take the same URL and header.`),
   );
 }
 

@@ -57,6 +57,6 @@ function withoutPrefix(publicUrl: string | undefined): (request: Request) => str
   const prefix = publicUrl ? getPath(new Request(`${publicUrl}/`)) : '/';
   return (request) => {
     const path = getPath(request);
-    return path.startsWith(prefix) ? path.slice(prefix.length - 1) : path;
+    return `${path}/`.startsWith(prefix) ? path.slice(prefix.length - 1) || '/' : path;
   };
 }
