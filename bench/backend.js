@@ -13,7 +13,8 @@ const events = Number(values.events ?? 10_000_000);
 const seed = Number(values.seed ?? randomInt(2 ** 31));
 
 const HOUR = 3_600_000;
-const BATCH_BYTES = 512 * 1024;
+/** As our forwarder sends a backlog. */
+const BATCH_BYTES = 768 * 1024;
 const TOOLS = ['diagnose_server', 'fetch_error_logs', 'get_metrics', 'list_servers'];
 const RARE_WORD = 'outofstock';
 

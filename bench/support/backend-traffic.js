@@ -29,13 +29,14 @@ export function logStream(records, start = 0) {
   let offset = 0;
   return ({ maxEvents, maxBytes = Infinity, timeOf = Date.now }) => {
     const events = [];
-    for (const end = offset + maxBytes; events.length < maxEvents && offset < end; index++) {
+    for (let size = 0; events.length < maxEvents && size < maxBytes; index++) {
       const { level, json } = records[index % records.length];
       const eventId = `${streamId}-${offset.toString(36).padStart(10, '0')}-${json.length.toString(36)}`;
       events.push(
         `{"ts":${timeOf()},"level":"${level}","message":${json},"eventId":"${eventId}","source":"/var/log/shop/app.log"}`,
       );
       offset += json.length;
+      size += events.at(-1).length;
     }
     return { count: events.length, body: Buffer.from(`[${events.join()}]`, 'latin1') };
   };

@@ -12,8 +12,8 @@ export function mcpConnectCommand(mcpUrl: string, token: string): string {
 
 export async function createTokenCommand(options: ClientOptions & { admin?: boolean; name?: string }): Promise<void> {
   const role = options.admin ? 'admin' : 'read';
-  type Created = { id: string; token: string; url: string };
-  const { id, token, url } = await callBackend<Created>(options, 'POST', '/api/tokens', {
+  type Created = { id: string; token: string; mcpUrl: string };
+  const { id, token, mcpUrl } = await callBackend<Created>(options, 'POST', '/api/tokens', {
     role,
     name: options.name,
   });
@@ -24,11 +24,11 @@ export async function createTokenCommand(options: ClientOptions & { admin?: bool
 
 Sign in to the dashboard:
 
-  ${signInLink(url, token)}
+  ${signInLink(new URL('.', mcpUrl).href, token)}
 
 Connect Claude Code:
 
-  ${mcpConnectCommand(`${url}/mcp`, token)}
+  ${mcpConnectCommand(mcpUrl, token)}
 
 Other MCP clients take the same URL and header.`),
   );

@@ -50,7 +50,7 @@ export function adminRoutes(context: BackendContext): Hono<BackendEnv> {
     .post('/api/tokens', admin, async (c) => {
       const { role, name } = await readJson(c, newToken);
       const created = await createToken(store, { role, name, now: context.now() });
-      return c.json({ ...created, role, url: context.publicUrl() });
+      return c.json({ ...created, role, mcpUrl: `${context.publicUrl()}/mcp` });
     })
     .delete('/api/tokens/:id', admin, async (c) => {
       const token = (await listTokens(store)).find(({ id }) => id === c.req.param('id'));
