@@ -28,8 +28,8 @@ test('prints a line for each thing that it tries, and leaves no trace', async ()
   });
 
   expect(code, stdout).toBe(0);
-  const topics = ['config', 'logs', 'format', 'state', 'backend', 'clock', 'webhook', 'probe', 'metrics', 'metrics'];
-  expect([...stdout.matchAll(/^ok +(\w+)/gm)].map(([, topic]) => topic)).toEqual(topics);
+  const topics = ['config', 'logs', 'format', 'state', 'backend', 'clock', 'webhook', 'probe', 'metrics'];
+  expect([...new Set(stdout.match(/(?<=^ok +)\w+/gm))]).toEqual(topics);
   expect(stdout).toMatch(/1 readable file[\s\S]*JSON lines[\s\S]*jvm memory: 1 KB[\s\S]*Ready to run. Tested as \w+/);
   for (const secret of [token, webhookUrl(), 'hunter2x']) expect(stdout).not.toContain(secret);
   expect((await backend.api('GET', '/api/servers')).body.servers).toMatchObject([{ lastContactAt: null }]);

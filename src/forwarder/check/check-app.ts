@@ -7,7 +7,6 @@ import type { ForwarderConfig, ProbeConfig } from '../config/config.js';
 import { listContainers } from '../containers/list-containers.js';
 import { runProbe } from '../health/run-probe.js';
 import { displayUrl } from '../local-get.js';
-import { readHostUsage } from '../metrics/host.js';
 import { describeMetrics, gaugesOf, isInContainer } from '../metrics/metrics.js';
 import { type Finding, findingsOn } from './finding.js';
 
@@ -44,8 +43,7 @@ export async function checkMetrics({ metrics }: ForwarderConfig): Promise<Findin
       (error: unknown) => fail(`${source}: ${errorMessage(error)}`),
     ),
   );
-  const host = ok(`${describeMetrics(metrics)}; host memory: ${memoryOf(await readHostUsage())}`);
-  return [host, ...(await Promise.all(gauges))];
+  return [ok(describeMetrics(metrics)), ...(await Promise.all(gauges))];
 }
 
 export async function checkDocker({ dockerSocket }: ForwarderConfig): Promise<Finding[]> {

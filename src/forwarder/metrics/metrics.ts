@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { setTimeout as delay } from 'node:timers/promises';
 import { errorMessage } from '../../common/errors.js';
-import type { MetricSample, MetricScope, Usage } from '../../protocol/wire.js';
+import type { DiskUsage, MetricSample, MetricScope, Usage } from '../../protocol/wire.js';
 import type { ForwarderConfig, MetricsConfig } from '../config/config.js';
 import { displayUrl } from '../local-get.js';
 import type { Problems } from '../problems.js';
@@ -12,7 +12,6 @@ import { createCgroupReader } from './cgroup.js';
 import { readDisks } from './disks.js';
 import { readHostUsage } from './host.js';
 
-/** Figures of something smaller than the host, which may be away. */
 interface Gauge {
   scope: MetricScope;
   source: string;
@@ -22,7 +21,7 @@ interface Gauge {
 /** CPU is a difference between two readings; over less than this it would show mostly our own start. */
 const FIRST_SAMPLE_MS = 1000;
 
-/** Every round reports the host once: as a sample of its own, or within the first sample of a smaller scope. */
+/** A reading that fails is a problem to report, and stops nothing else. */
 export function startMetrics(
   { server, logs, metrics }: Pick<ForwarderConfig, 'server' | 'logs' | 'metrics'>,
   problems: Problems,
@@ -32,37 +31,42 @@ export function startMetrics(
   const gauges = gaugesOf(metrics);
   const logPaths = logs.map(({ path }) => path);
 
-  const readGauge = async ({ scope, source, read }: Gauge, stopped: AbortSignal): Promise<MetricSample['data'][]> => {
-    try {
-      const usage = await read(stopped);
-      problems.clear('metrics', source);
-      return [{ ...usage, scope }];
-    } catch (error) {
-      if (!stopped.aborted) problems.raise('metrics', source, errorMessage(error));
-      return [];
-    }
+  const readAll = async (wanted: Gauge[], stopped: AbortSignal): Promise<MetricSample['data'][]> => {
+    const readings = wanted.map(async ({ scope, source, read }) => {
+      try {
+        const usage = await read(stopped);
+        problems.clear('metrics', source);
+        return [{ ...usage, scope }];
+      } catch (error) {
+        if (!stopped.aborted) problems.raise('metrics', source, errorMessage(error));
+        return [];
+      }
+    });
+    return (await Promise.all(readings)).flat();
   };
 
   let firstRound = true;
   return repeat(metrics.intervalMs, async (stopped) => {
     if (firstRound) {
       firstRound = false;
-      const counters = gauges.filter(({ scope }) => scope === 'container');
-      await Promise.all([readHostUsage(), ...counters.map((gauge) => readGauge(gauge, stopped))]);
+      const counters = gauges.filter(({ scope }) => scope !== 'jvm');
+      await readAll(counters, stopped);
       await delay(Math.min(FIRST_SAMPLE_MS, metrics.intervalMs), undefined, { signal: stopped });
     }
     const ts = Date.now();
-    const [host, disks, ...readings] = await Promise.all([
-      readHostUsage(),
-      readDisks(logPaths),
-      ...gauges.map((gauge) => readGauge(gauge, stopped)),
-    ]);
+    const [readings, disks] = await Promise.all([readAll(gauges, stopped), readDisks(logPaths)]);
     if (stopped.aborted) return;
-    const [first, ...others] = readings.flat();
-    for (const data of [first ? { ...first, host, disks } : { ...host, scope: 'host' as const, disks }, ...others]) {
+    for (const data of combine(readings, disks))
       emit({ serverName: server, ts, type: 'METRIC', eventId: randomUUID(), data });
-    }
   });
+}
+
+/** The host is reported once: within the first sample of a smaller scope, or else as a sample of its own. */
+function combine(readings: MetricSample['data'][], disks: DiskUsage[]): MetricSample['data'][] {
+  const host = readings.find(({ scope }) => scope === 'host');
+  const [first, ...others] = readings.filter((reading) => reading !== host);
+  if (first) return [{ ...first, host, disks }, ...others];
+  return host ? [{ ...host, disks }] : [];
 }
 
 /** Says whose figures are reported. */
@@ -80,7 +84,7 @@ export function isInContainer(): boolean {
 }
 
 export function gaugesOf({ scope, actuatorUrl }: MetricsConfig): Gauge[] {
-  const gauges: Gauge[] = [];
+  const gauges: Gauge[] = [{ scope: 'host', source: 'this host', read: readHostUsage }];
   if (actuatorUrl) {
     gauges.push({ scope: 'jvm', source: displayUrl(actuatorUrl), read: (stop) => readJvmUsage(actuatorUrl, stop) });
   }
