@@ -50,12 +50,14 @@ export function ingestRoutes(context: BackendContext): Hono<Env> {
         const server = c.get('server');
         // The earlier forwarder leaves the header off its health checks. Only on a heartbeat does absence mean none.
         const webhook = readWebhook(c.req.header(WEBHOOK_HEADER) ?? (name === 'heartbeat' ? '' : undefined));
-        const request = { serverId: server.id, clockSkewMs: server.clockSkewMs, receivedAt: context.now(), webhook };
+        const request = { serverId: server.id, clockSkewMs: server.clockSkewMs, webhook };
+        // Stamped in its turn, so that times rise with commits. But a heartbeat's wait must not pass for a slow clock.
+        const heardAt = name === 'heartbeat' ? context.now() : undefined;
         // Each route queues apart, so a server's log backlog never holds up its own health checks.
         const result = await queue.submit(
           `${server.id} ${name}`,
           (hold) => readIngestBody(c.env.incoming, hold),
-          (bytes) => ingest(store, { ...request, body: parseJson(bytes) }),
+          (bytes) => ingest(store, { ...request, receivedAt: heardAt ?? context.now(), body: parseJson(bytes) }),
         );
         if (webhook?.webhookIgnored && !server.webhookIgnored) {
           log.warn(`Ignoring the webhook that ${server.name} sends: it must have the form ${DISCORD_WEBHOOK_FORM}`);

@@ -18,7 +18,10 @@ const MIGRATION_LOCK = 0x5d0c_0001;
 /** One transaction under one lock, so that neither a crash nor several replicas starting at once leave half a schema. */
 export async function migrate({ db, dialect }: Store): Promise<void> {
   await db.transaction().execute(async (transaction) => {
-    if (dialect === 'postgres') await sql`select pg_advisory_xact_lock(${MIGRATION_LOCK})`.execute(transaction);
+    if (dialect === 'postgres') {
+      await requireUtf8(transaction);
+      await sql`select pg_advisory_xact_lock(${MIGRATION_LOCK})`.execute(transaction);
+    }
     await sql`create table if not exists schema_versions (version integer primary key)`.execute(transaction);
     const { length: version } = (await sql`select version from schema_versions`.execute(transaction)).rows;
     if (version > MIGRATIONS.length) {
@@ -33,4 +36,10 @@ export async function migrate({ db, dialect }: Store): Promise<void> {
       await sql`insert into schema_versions values (${index + 1})`.execute(transaction);
     }
   });
+}
+
+/** Any other encoding refuses some characters, and one such log line would hold up its server for ever. */
+async function requireUtf8(db: Kysely<Database>): Promise<void> {
+  const { rows } = await sql`select 1 where getdatabaseencoding() in ('UTF8', 'SQL_ASCII')`.execute(db);
+  if (rows.length === 0) throw new UserError("The PostgreSQL database must be created with ENCODING 'UTF8'.");
 }

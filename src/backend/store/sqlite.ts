@@ -39,12 +39,24 @@ export function sqliteDialect(dataDir: string): Dialect {
     statements.set(text, statement);
     return statement;
   };
-  const close = (): void => {
-    // SQLite would do this itself, but only once every statement has been garbage collected.
-    database.exec('pragma busy_timeout = 0; pragma wal_checkpoint(truncate)');
-    database.close();
-  };
-  return new SqliteDialect({ database: { prepare, close } });
+  return new SqliteDialect({
+    database: {
+      prepare,
+      // A full disk rolls the transaction back by itself. Unless Kysely sees that, its own failed rollback hides the cause.
+      get inTransaction(): boolean {
+        return database.isTransaction;
+      },
+      close(): void {
+        try {
+          // SQLite would do this itself, but only once every statement has been garbage collected.
+          database.exec('pragma busy_timeout = 0; pragma wal_checkpoint(truncate)');
+        } catch {
+          // The log stays, and the next start reads it.
+        }
+        database.close();
+      },
+    },
+  });
 }
 
 function adapt(database: DatabaseSyncInstance, text: string): SqliteStatement {

@@ -1,0 +1,45 @@
+import { request } from 'node:http';
+import { sql } from 'kysely';
+import { expect, onTestFinished, test } from 'vitest';
+import { MAX_BODY_BYTES } from '../../../src/protocol/limits.js';
+import { startTestBackend } from '../../support/backend.js';
+import { scratchFolder } from '../../support/scratch.js';
+
+test('a full SQLite answers 503, stores no part of the batch, and recovers by itself', async () => {
+  const backend = await startTestBackend({ dataDir: scratchFolder() });
+  const server = await backend.register();
+  const allowPages = (pages: number) => sql.raw(`pragma max_page_count = ${pages}`).execute(backend.context.store.db);
+  const batch = Array.from({ length: 2000 }, () => ({ ts: Date.now(), level: 'INFO', message: 'word '.repeat(100) }));
+  await allowPages(100);
+  const refused = await server.post('logs', batch);
+  expect([refused.status, refused.headers.get('retry-after')]).toEqual([503, '2']);
+  expect(backend.logged.join()).toContain('disk is full');
+  await allowPages(1_000_000);
+  await server.post('logs', batch);
+  expect((await backend.api('GET', '/api/servers/shop-api/logs')).body.total).toBe(2000);
+});
+
+test("a server with too much under way gets 429, while its health and others' logs get through", async () => {
+  const backend = await startTestBackend();
+  const [loud, quiet] = [await backend.register('loud'), await backend.register('quiet')];
+  const headers = { 'x-mcp-token': loud.token, 'content-length': MAX_BODY_BYTES };
+  const uploads = Array.from({ length: 2 }, () => {
+    const upload = request(`${backend.url}/api/servers/loud/ingest/logs`, { method: 'POST', headers });
+    upload.on('error', () => {}).write('[');
+    onTestFinished(() => void upload.destroy());
+    return upload;
+  });
+  const heldBytes = async () =>
+    Number(/^server_doctor_ingest_queue_bytes (\d+)/m.exec((await backend.api('GET', '/metrics')).body)?.[1]);
+  await expect.poll(heldBytes).toBeGreaterThan(2 * MAX_BODY_BYTES);
+
+  const large = '[]'.padEnd(MAX_BODY_BYTES);
+  const refused = await loud.post('logs', large);
+  expect([refused.status, refused.headers.get('retry-after')]).toEqual([429, '1']);
+  expect(await loud.health()).toBe('ok');
+  expect((await quiet.post('logs', large)).status).toBe(200);
+
+  for (const upload of uploads) upload.destroy();
+  await expect.poll(heldBytes).toBe(0);
+  expect((await loud.post('logs', large)).status).toBe(200);
+});
