@@ -2,19 +2,8 @@ import { readFileSync } from 'node:fs';
 import { build } from 'esbuild';
 
 // What the daemon loads at every start. Bundled, these hold 10 MB less memory and take half the CPU to load.
-const BUNDLED = [
-  'chokidar',
-  'commander',
-  'fastest-levenshtein',
-  'ms',
-  'p-retry',
-  'picomatch',
-  'systeminformation',
-  'tinyglobby',
-  'undici',
-  'yaml',
-  'zod',
-];
+// Not systeminformation, whose lazy imports of CommonJS files break when split.
+const BUNDLED = ['chokidar', 'commander', 'fastest-levenshtein', 'ms', 'p-retry', 'picomatch', 'undici', 'yaml', 'zod'];
 
 const { dependencies } = JSON.parse(readFileSync('package.json', 'utf8'));
 

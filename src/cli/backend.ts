@@ -10,13 +10,16 @@ import { stopSignal } from '../common/stop-signal.js';
 import { type BackendFlags, readBackendFlags } from './backend-flags.js';
 
 export async function backendCommand(flags: BackendFlags): Promise<void> {
-  const { demo: _demo, ...options } = readBackendFlags(flags);
+  const { demo, ...options } = readBackendFlags(flags);
   const backend = await startBackend(options);
   const stopping = stopSignal();
+  let demoServers: { stop(): Promise<void> } | undefined;
   try {
+    if (demo) demoServers = await (await import('../demo/demo-servers.js')).startDemoServers(backend);
     console.log(printable(await welcome(backend)));
     await stopping;
   } finally {
+    await demoServers?.stop();
     await backend.stop();
   }
 }

@@ -63,4 +63,10 @@ export function addForwarderCommands(program: Command): void {
     .action(async (file: string, options: PreviewOptions) =>
       (await import('./preview.js')).previewCommand(file, options),
     );
+
+  program
+    .command('demo')
+    .description('run a backend, a forwarder and a sample app with a staged incident, on throwaway data')
+    .option('--port <port>', "the backend's port (default: 8080, or any free one)")
+    .action(async (options: { port?: string }) => (await import('./demo.js')).demoCommand(options));
 }

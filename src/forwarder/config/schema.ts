@@ -130,7 +130,11 @@ const masking = section({
 
 const batch = section({
   maxEvents: optional('The most events in one request.', count()),
-  flushInterval: defaulted('How long a complete event may wait for company.', duration(0, 60 * SECOND), '200ms'),
+  flushInterval: defaulted(
+    'How long a line may wait for others to share its request.',
+    duration(0, 60 * SECOND),
+    '700ms',
+  ),
 });
 
 export const settingsSchema = section({
