@@ -100,8 +100,10 @@ function describe(
   now: number,
 ): Wording {
   const { before = 0, told = 0, usual = 0 } = condition.counts ?? {};
-  const times = (count: number): string => (count === 1 ? 'Once' : `${formatCount(count)} times`);
-  const inAll = `${times(summary.count - before)} since ${time(condition.kind === 'new' ? summary.firstAt : condition.since, now)}`;
+  const times = (number: number): string => (number === 1 ? 'Once' : `${formatCount(number)} times`);
+  const count = summary.count - before;
+  const start = time(condition.kind === 'new' ? summary.firstAt : condition.since, now);
+  const inAll = count === 1 ? `Once, at ${start}` : `${times(count)} since ${start}`;
   if (phase === 'repeat') {
     return {
       headline: 'still has this error',
@@ -110,7 +112,7 @@ function describe(
   }
   if (phase === 'recovery') {
     const headline = group?.recent ? 'has this error back at its usual rate' : 'has stopped logging this error';
-    return { headline, detail: `${inAll}, the last at ${time(summary.lastAt, now)}.` };
+    return { headline, detail: count === 1 ? `${inAll}.` : `${inAll}, the last at ${time(summary.lastAt, now)}.` };
   }
   if (condition.kind === 'new') return { headline: 'has a new error', detail: `${inAll}.` };
   if (condition.kind === 'return') {
