@@ -42,7 +42,7 @@ export async function startDemoServers(backend: Backend): Promise<Stoppable> {
       backend: { url: backend.url, token: '${MCP_TOKEN}', allowPlainHttp: true },
       stateDir: 'state',
       logs: [{ path: 'application.log', startAt: 'beginning' }],
-      metrics: { interval: '2s' },
+      metrics: { interval: '5s' },
       health: [{ name: 'shop', url: app.healthUrl, interval: '1s' }],
     };
     writeFileSync(configFile, stringify(settings));
