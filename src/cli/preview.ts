@@ -1,10 +1,10 @@
 import { once } from 'node:events';
 import { statSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { styleText } from 'node:util';
 import picomatch from 'picomatch';
 import { errorCode, UserError } from '../common/errors.js';
 import { formatCount, plural, printable } from '../common/format.js';
+import { paint, type Style } from '../common/paint.js';
 import type { MaskingConfig } from '../forwarder/config/config.js';
 import { loadLogSettings } from '../forwarder/config/load.js';
 import { detectFormat } from '../forwarder/records/detect-format.js';
@@ -22,13 +22,7 @@ export interface PreviewOptions {
   timezone?: string;
 }
 
-type Style = Parameters<typeof styleText>[0];
-
 const COLOURS: Record<Level, Style> = { TRACE: 'gray', DEBUG: 'gray', INFO: 'green', WARN: 'yellow', ERROR: 'red' };
-
-function paint(style: Style, text: string): string {
-  return process.stdout.isTTY && process.stdout.hasColors() ? styleText(style, text) : text;
-}
 
 function settingsFor(path: string, options: PreviewOptions): { settings: RecordSettings; masking?: MaskingConfig } {
   const { config, timezone } = options;

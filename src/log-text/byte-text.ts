@@ -19,3 +19,22 @@ export function inEitherText(...words: string[]): string {
 export function detached(bytes: string): string {
   return bytes && Buffer.from(bytes, 'latin1').toString('latin1');
 }
+
+let scratch = Buffer.allocUnsafeSlow(0);
+let scratchView = new DataView(scratch.buffer);
+let scratchText: string | undefined;
+
+/**
+ * The low byte of each character, with a few stray bytes after them, in memory that the next call reuses.
+ * Asking again for the same text is free.
+ */
+export function bytesOf(text: string): DataView {
+  if (text === scratchText) return scratchView;
+  if (text.length + 8 > scratch.length) {
+    scratch = Buffer.allocUnsafeSlow(2 * text.length + 4096);
+    scratchView = new DataView(scratch.buffer);
+  }
+  scratch.write(text, 0, 'latin1');
+  scratchText = text;
+  return scratchView;
+}

@@ -1,5 +1,14 @@
 import type { Level } from '../protocol/wire.js';
-import { type Fields, jsonFields, levelOfFields, logfmtFields, TIME_KEYS, timeOfFields } from './fields.js';
+import {
+  type Fields,
+  jsonFields,
+  leadingJsonLevel,
+  leadingJsonTime,
+  levelOfFields,
+  logfmtFields,
+  TIME_KEYS,
+  timeOfFields,
+} from './fields.js';
 import { levelOfWord } from './level.js';
 import { commonLogLevel, levelOfText, requestLevel } from './text-level.js';
 import { findTime, type Stamp } from './time.js';
@@ -14,7 +23,7 @@ export interface Reading {
 }
 
 const JSON_START = /^[ \t]*\{[ \t\n]*"/;
-const LOGFMT_START = /^[\w@.-]{1,40}=[^ ]* .*?=/;
+const LOGFMT_START = /^[A-Za-z_@][\w.-]{0,40}=[^ ]* .*?=/;
 /** Before a time, these make it part of a message: a sentence, a quoted value, a call or a list. */
 const MESSAGE_BEFORE =
   /(?:^| )[A-Za-z][a-z]+ [a-z]+[ :]|(?:^| )(?:at|on|since|until|from|to|is|of|by|for) $|[^ ]\(|. ?[('"]$|[=<>,] $|\{"/;
@@ -36,6 +45,12 @@ function isHeaderTime(line: string, stamp: Stamp): boolean {
 
 function readFields(syntax: Syntax, fields: Fields): Reading {
   return { syntax, stamp: timeOfFields(fields), level: levelOfFields(fields) };
+}
+
+function readJson(line: string): Reading {
+  const stamp = leadingJsonTime(line);
+  const level = stamp && leadingJsonLevel(line);
+  return level ? { syntax: 'json', stamp, level } : readFields('json', jsonFields(line));
 }
 
 export function readLogfmt(line: string): Reading {
@@ -61,7 +76,7 @@ export function readText(line: string): Reading {
 }
 
 export function readLine(line: string): Reading {
-  if (JSON_START.test(line)) return readFields('json', jsonFields(line));
+  if (JSON_START.test(line)) return readJson(line);
   const logfmt = LOGFMT_START.test(line) ? readLogfmt(line) : undefined;
   return logfmt && (logfmt.stamp || logfmt.level) ? logfmt : readText(line);
 }

@@ -101,9 +101,9 @@ function findClock(line: string): Stamp | undefined {
 
 /** Milliseconds for a count of seconds, milliseconds, microseconds or nanoseconds that falls in 2001 to 2286. */
 export function epochMs(count: number): number | undefined {
-  const ms = [count * 1e3, count, count / 1e3, count / 1e6].find((each) => each >= 1e12 && each < 1e13);
+  const ms = count < 1e11 ? count * 1e3 : count < 1e14 ? count : count < 1e17 ? count / 1e3 : count / 1e6;
   // The nudge keeps 1.001 s, which is 1000.9999 ms in floating point, from losing a millisecond.
-  return ms && Math.floor(ms + 0.0005);
+  return ms >= 1e12 && ms < 1e13 ? Math.floor(ms + 0.0005) : undefined;
 }
 
 function findTerseTime(line: string): Stamp | undefined {

@@ -23,12 +23,13 @@ const WARNING = /^(?:\(node:\d+\) (?:\[\w+\] )?|[^ ]+:\d+: )(?:\w*Warning|warnin
 const TRACEBACK = /(?:Exception Group )?Traceback \(most recent call last\):$/;
 const GO_PANIC = anyOf('panic: ', 'fatal error: ', 'SIG[A-Z]+: ');
 const NODE_CRASH = /^(?:file:\/\/|node:|\/|[A-Z]:\\)[^ ]*:\d+$/;
+const RUBY_ERROR = /^[^ ]{1,500}:\d+:in [`'][^']*': .* \([\w:]+\)$/;
 const UNCAUGHT = anyOf(
   'Exception in thread ',
   'Exception ignored ',
   'Unhandled [Ee]xception[.:]',
   "thread '.*' (?:\\(\\d+\\) )?panicked at ",
-  "[^ ]+:\\d+:in [`'].*': .* \\([\\w:]+\\)$",
+  RUBY_ERROR.source,
 );
 
 const FRAME = anyOf(
@@ -53,6 +54,7 @@ const AFTER_FRAMES = anyOf(
   'Node\\.js v\\d',
   "Emitted 'error' event",
   `Next ${CLASS_NAME}`,
+  RUBY_ERROR.source,
   'note: (?:run with|Some details)',
   '(?:DETAIL|HINT|CONTEXT|LINE \\d+):',
   '\\[(?:SQL|parameters): ',

@@ -43,7 +43,8 @@ export function unwrap(line: string, format: RecordSettings['format']): Fragment
   if (format === 'text') return undefined;
   if (line.charCodeAt(0) === 123)
     return format === 'docker' || /^\{ ?"(?:log|stream)": ?"/.test(line) ? unwrapDocker(line) : undefined;
-  const cri = CRI.exec(line);
+  // Asking first whether the second word starts with an s spares nearly all lines the pattern.
+  const cri = line.charCodeAt(line.indexOf(' ') + 1) === 115 ? CRI.exec(line) : null;
   if (!cri) return undefined;
   const [header, time = '', channel, tag] = cri;
   const text = line.slice(header.length);

@@ -1,4 +1,4 @@
-import { MAX_MESSAGE_BYTES } from '../../protocol/limits.js';
+import { bytesOf } from '../../log-text/byte-text.js';
 import { LEVELS, type Level } from '../../protocol/wire.js';
 import { MOST_BYTES_PER_BYTE, writeBytes, writeDecimal, writeEscaped, writeHex } from './json-bytes.js';
 
@@ -8,8 +8,6 @@ const FIXED_BYTES = 128;
 const [COMMA, DASH, QUOTE, OPEN_ARRAY, CLOSE_ARRAY, CLOSE_OBJECT] = [44, 45, 34, 91, 93, 125];
 
 const viewOf = (bytes: Buffer): DataView => new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
-const messageBytes = Buffer.allocUnsafeSlow(MAX_MESSAGE_BYTES);
-const messageView = viewOf(messageBytes);
 
 /** The part of its events that one stream repeats, encoded once. */
 export function eventSource(path: string, streamId: string): Buffer {
@@ -33,7 +31,7 @@ export class EventBatch {
     return Math.max(this.#length, 2);
   }
 
-  /** `message` is byte text within the size limit. The id is the stream's, then the offset and the length in hex. */
+  /** `message` is byte text. The id is the stream's, then the offset and the length in hex. */
   add(ts: number, level: Level, message: string, source: Buffer, offset: number, length: number): void {
     const needed = this.#length + FIXED_BYTES + source.length + message.length * MOST_BYTES_PER_BYTE;
     if (needed > this.#bytes.length) this.#grow(needed);
@@ -47,7 +45,7 @@ export class EventBatch {
       at += bytes.write(String(ts), at);
     }
     at = writeBytes(MESSAGE_KEY, bytes, at);
-    at = writeEscaped(messageView, messageBytes.write(message, 0, 'latin1'), this.#view, at);
+    at = writeEscaped(bytesOf(message), message.length, this.#view, at);
     at = writeBytes(source, bytes, at);
     at = writeHex(offset, 8, bytes, writeHex(offset / 2 ** 32, 4, bytes, at));
     bytes[at++] = DASH;

@@ -1,22 +1,25 @@
 import { inEitherText } from '../byte-text.js';
-import type { Rule, Secret } from './secret.js';
+import { matchAt, type Rule, type Secret } from './secret.js';
 import { valueAt } from './value-extent.js';
 
 const KEY_KINDS =
   'api|access|secret|private|signing|encryption|master|license|account|client|auth|app|subscription|session';
-const KOREAN = inEitherText('비밀번호', '패스워드', '암호', '토큰', '주민번호', '등록번호', '카드번호');
+const KOREAN = inEitherText('비밀번호', '패스워드', '암호', '토큰', '주민번호', '등록번호', '카드번호').split('|');
 /** These may end any longer name: `DB_PASSWORD`, `clientSecret`. */
-const ENDINGS = `pass(?:word|wd|phrase|code)|secret|token|(?:${KEY_KINDS})[ _.-]?key|credential|authorization|cookie|sess(?:ion)?[_-]?id|card[_-]?(?:number|no)|${KOREAN}`;
+const ENDINGS = `pass(?:word|wd|phrase|code)|secret|token|(?<=(?:${KEY_KINDS})[ _.-]?)key|credential|authorization|cookie|sess(?:ion)?[_-]?id|card[_-]?(?:number|no)|${KOREAN.join('|')}`;
 /** These are also the ends of everyday words, such as `bypass`. */
 const SHORT_NAMES = 'pass|pwd|pw|auth|jwt|cvv|cvc|ssn|rrn|otp|signature|sig|key';
 const QUALIFIER = '(?:s|[_.-]?(?:hash|digest|value|confirm|confirmation|base|string|plain|raw|new|old|\\d))?';
 const QUOTE = `(?:\\\\{0,15}["']|%22|&quot;)`;
 const SEPARATOR = `[ \\t]{0,40}(?:=>|:=|=(?!=)|:(?!:)|%3[AD]|\\\\u003d)[ \\t]{0,40}`;
 
-/** Its groups: a short name, a closing quote, a separator. */
+/**
+ * A name is a key before a separator, before a comma in a pair, or before a space as a command's flag or in SQL.
+ * The groups: a short name; a closing quote and a separator; or a closing quote and what parts the pair.
+ */
 const KEY = new RegExp(
-  `(?:${ENDINGS}|(${SHORT_NAMES}))${QUALIFIER}(?:(?:\\]|%5D)?(${QUOTE})?\\]?(${SEPARATOR})|(${QUOTE})(, ?(?:${QUOTE}value${QUOTE}: ?)?)(?=b?${QUOTE})|( +))`,
-  'gi',
+  `(?:${ENDINGS}|(${SHORT_NAMES}))${QUALIFIER}(?:(?:\\]|%5D)?(${QUOTE})?\\]?(${SEPARATOR})|(${QUOTE})(, ?(?:${QUOTE}value${QUOTE}: ?)?)(?=b?${QUOTE})| {1,9}(?:(?<=(?<![\\w-])--[\\w-]{1,60} +)(?!-)|(?<=password )(?=')))`,
+  'iy',
 );
 
 /** What follows "token:" or "password:" in a sentence about a failure, and values that only say whether there is one. */
@@ -36,15 +39,9 @@ function isShortNameSecret(name: string, before: string, separator: string, quot
 }
 
 function secretAfter(text: string, match: RegExpExecArray): Secret | undefined {
-  const [whole, shortName, keyQuote, separator, pairQuote, pair, space] = match;
+  const [whole, shortName, keyQuote, separator, pairQuote, pair] = match;
   const before = text.slice(Math.max(match.index - 60, 0), match.index);
   const at = match.index + whole.length;
-  // With only a space after it, a name is a key as a command's flag, or before a quoted password as in SQL.
-  if (
-    space &&
-    !(/(?:^|[ "'])--[\w-]*$/.test(before) ? text[at] !== '-' : /^password $/i.test(whole) && text[at] === "'")
-  )
-    return undefined;
   // Before a comma, it is a key in a tuple of two or a {name, value} object, not in a list of names.
   const tuple = pair !== undefined && !/value/i.test(pair);
   if (tuple && !/(?:\(b?|\[b)\\*["'][\w-]*$/.test(before)) return undefined;
@@ -65,15 +62,20 @@ function secretAfter(text: string, match: RegExpExecArray): Secret | undefined {
   return harmless ? undefined : valueAt(text, at, keyQuote ?? pairQuote, header);
 }
 
+const followedBy = (names: string[], marks: string): string[] =>
+  names.flatMap((name) => [...marks].map((mark) => name + mark));
+
 /** Values of keys such as `password`, in `k=v`, `k: v`, headers, query strings, flags and JSON escaped to any depth. */
 export const KEYED_VALUES: Rule = {
-  hint: `(?:${ENDINGS}|${SHORT_NAMES})${QUALIFIER}[\\]\\\\"'%&=: \\t]`,
-  find(text: string, found: Secret[]): void {
-    for (let match = KEY.exec(text); match; match = KEY.exec(text)) {
-      const secret = secretAfter(text, match);
-      if (!secret) continue;
-      found.push(secret);
-      KEY.lastIndex = secret.end;
-    }
+  clues: [
+    ...['pass', 'pwd', 'secret', 'token', 'key', 'credential', 'auth', 'cookie', 'sess', 'card', 'signature'],
+    ...KOREAN.filter((name) => name.length > 2),
+    ...followedBy(['jwt', 'cvv', 'cvc', 'ssn', 'rrn', 'otp', 'sig'], '=:"\'\\]% '),
+    ...followedBy(['pw', ...KOREAN.filter((name) => name.length === 2)], '=:"'),
+    ...followedBy(['pw'], "'\\"),
+  ],
+  secretAt(text: string, at: number): Secret | undefined {
+    const match = matchAt(KEY, text, at);
+    return match ? secretAfter(text, match) : undefined;
   },
 };

@@ -1,10 +1,12 @@
 import { fromByteText, toByteText } from '../byte-text.js';
 import { compilePattern } from '../user-pattern.js';
+import { EMAILS, URL_CREDENTIALS } from './addresses.js';
+import { ClueIndex } from './clue-index.js';
 import { hideSecrets } from './hide-secrets.js';
 import { KEYED_VALUES } from './keyed-values.js';
-import { EMAILS, KNOWN_SHAPES, URL_CREDENTIALS } from './known-shapes.js';
-import { PERSONAL_NUMBERS } from './personal-numbers.js';
-import type { Secret } from './secret.js';
+import { KNOWN_SHAPES } from './known-shapes.js';
+import { findPersonalNumbers } from './personal-numbers.js';
+import { type Rule, type Secret, secretOf } from './secret.js';
 
 export { MASK } from './secret.js';
 
@@ -21,26 +23,32 @@ export interface Masker {
   maskBytes(bytes: string): string;
 }
 
-const WORD_RULES = [KEYED_VALUES, ...KNOWN_SHAPES];
-const WORD_HINT = new RegExp(WORD_RULES.map(({ hint }) => hint).join('|'), 'i');
-const NUMBER_HINT = new RegExp(PERSONAL_NUMBERS.hint);
+const CLUES = new ClueIndex<Rule>();
+for (const rule of [KEYED_VALUES, ...KNOWN_SHAPES]) for (const clue of rule.clues) CLUES.add(clue, rule);
+
+function builtInSecrets(text: string, emails: boolean): Secret[] {
+  const found: Secret[] = [];
+  let reached: Map<Rule, number> | undefined;
+  CLUES.search(text, (rule, at) => {
+    const secret = at < (reached?.get(rule) ?? 0) ? undefined : rule.secretAt(text, at);
+    if (!secret) return;
+    found.push(secret);
+    reached = (reached ?? new Map()).set(rule, secret.end);
+  });
+  findPersonalNumbers(text, found);
+  if (text.includes('@')) {
+    for (const pattern of emails ? [URL_CREDENTIALS, EMAILS] : [URL_CREDENTIALS]) {
+      for (let match = pattern.exec(text); match; match = pattern.exec(text)) found.push(secretOf(match));
+    }
+  }
+  return found;
+}
 
 export function createMasker({ emails = false, patterns = [] }: MaskingOptions = {}): Masker {
   const own = patterns.map(compilePattern);
 
-  function builtInSecrets(text: string): Secret[] {
-    const found: Secret[] = [];
-    if (WORD_HINT.test(text)) for (const rule of WORD_RULES) rule.find(text, found);
-    if (NUMBER_HINT.test(text)) PERSONAL_NUMBERS.find(text, found);
-    if (text.includes('@')) {
-      URL_CREDENTIALS.find(text, found);
-      if (emails) EMAILS.find(text, found);
-    }
-    return found;
-  }
-
   function mask(text: string): string {
-    const found = builtInSecrets(text);
+    const found = builtInSecrets(text, emails);
     for (const pattern of own) {
       for (const matcher = pattern.matcher(text); matcher.find(); ) {
         if (matcher.end() > matcher.start()) found.push({ start: matcher.start(), end: matcher.end() });
@@ -53,6 +61,6 @@ export function createMasker({ emails = false, patterns = [] }: MaskingOptions =
     mask,
     // A user's pattern is written for characters, so it needs the text decoded.
     maskBytes: (bytes) =>
-      own.length > 0 ? toByteText(mask(fromByteText(bytes))) : hideSecrets(bytes, builtInSecrets(bytes)),
+      own.length > 0 ? toByteText(mask(fromByteText(bytes))) : hideSecrets(bytes, builtInSecrets(bytes, emails)),
   };
 }

@@ -1,14 +1,16 @@
 import { isRealDate } from '../time-shapes.js';
-import type { Rule, Secret } from './secret.js';
+import type { Secret } from './secret.js';
 
-/** Standing alone: not within a longer id, a UUID or a decimal. */
+/** Standing alone: not within a longer id, a UUID or a decimal. A plain run that starts with 1 is an epoch. */
 const NUMBER =
-  /(?<![\w.](?<!\\[nrt]|%[23][0DA])|\w-)(?:\d{13,16}|\d{6} ?- ?[1-8]\d{6}|[2-69]\d{3}([ -])(?:\d{4}\1\d{4}\1\d{4}|\d{6}\1\d{4,5}))(?![\w]|[.-]\w)/g;
+  /(?<![\w.](?<!\\[nrt]|%[23][0DA])|\w-)(?:[02-9]\d{12,15}|\d{6} ?- ?[1-8]\d{6}|[2-69]\d{3}([ -])(?:\d{4}\1\d{4}\1\d{4}|\d{6}\1\d{4,5}))(?![\w]|[.-]\w)/g;
 /** Visa, Mastercard, Discover, UnionPay and JCB have 16 digits, American Express 15 and Diners Club 14. */
 const CARD = /^(?:(?:4\d|5[1-5]|2[2-7]|6[0245]|35)\d{14}|3[47]\d{13}|3[068]\d{12})$/;
 /** One id in ten passes a check digit by chance, so a key that names an id or a time decides. */
 const ID_KEY =
   /(?:(?:^|[^A-Za-z])(?:id|ID|ts|seq|order)|Id|[a-z]ID|(?:[Oo]rder|[Tt]racking|[Ii]nvoice)_?(?:[Nn]o|[Nn]umber)|[Tt]ime|stamp|[Oo]ffset|[Nn]anos|[Bb]ytes)[\\"' ]*[=: ][\\"' #]*$/;
+/** Spelled out, with no repetition, it lets the engine skip ahead. */
+const ANY_LONG_NUMBER = /\d\d\d\d[\d -][\d -][\d -][\d -][\d -][\d -]\d\d\d/;
 const JSON_KEY = /(\\*")[ \t]*:[ \t]*$/;
 
 function passesLuhn(digits: string): boolean {
@@ -21,23 +23,18 @@ function isResidentNumber(digits: string, grouped: boolean): boolean {
   const born = { month: Number(digits.slice(2, 4)), day: Number(digits.slice(4, 6)) };
   if (!/^\d{6}[1-8]\d{6}$/.test(digits) || !isRealDate(born)) return false;
   const sum = [...digits.slice(0, 12)].reduce((total, digit, place) => total + Number(digit) * (2 + (place % 8)), 0);
-  // Epoch milliseconds have 13 digits too, and start with 1.
-  return grouped || (digits[0] !== '1' && (11 - (sum % 11)) % 10 === Number(digits[12]));
+  return grouped || (11 - (sum % 11)) % 10 === Number(digits[12]);
 }
 
 /** Payment card numbers and Korean resident registration numbers. */
-export const PERSONAL_NUMBERS: Rule = {
-  // Spelled out, with no repetition, it lets the engine skip ahead.
-  hint: '\\d\\d\\d\\d[\\d -][\\d -][\\d -][\\d -][\\d -][\\d -]\\d\\d\\d',
-  find(text: string, found: Secret[]): void {
-    for (let match = NUMBER.exec(text); match; match = NUMBER.exec(text)) {
-      if (match[0].startsWith('1') && match[0].length === 13) continue;
-      const digits = match[0].replace(/\D/g, '');
-      const grouped = digits !== match[0];
-      const before = text.slice(Math.max(match.index - 40, 0), match.index);
-      const card = (CARD.test(digits) || (grouped && digits.length === 16)) && passesLuhn(digits);
-      if (!(card || isResidentNumber(digits, grouped)) || (!grouped && ID_KEY.test(before))) continue;
-      found.push({ start: match.index, end: NUMBER.lastIndex, quote: JSON_KEY.exec(before)?.[1] });
-    }
-  },
-};
+export function findPersonalNumbers(text: string, found: Secret[]): void {
+  if (!ANY_LONG_NUMBER.test(text)) return;
+  for (let match = NUMBER.exec(text); match; match = NUMBER.exec(text)) {
+    const digits = match[0].replace(/\D/g, '');
+    const grouped = digits !== match[0];
+    const before = text.slice(Math.max(match.index - 40, 0), match.index);
+    const card = (CARD.test(digits) || (grouped && digits.length === 16)) && passesLuhn(digits);
+    if (!(card || isResidentNumber(digits, grouped)) || (!grouped && ID_KEY.test(before))) continue;
+    found.push({ start: match.index, end: NUMBER.lastIndex, quote: JSON_KEY.exec(before)?.[1] });
+  }
+}

@@ -8,23 +8,20 @@ export interface Secret {
   quote?: string;
 }
 
+/** Works on byte text as on ordinary text. To stay linear, it reads far ahead only over a secret that it then reports. */
 export interface Rule {
-  /** A pattern, in any case, that every text with such a secret matches. One quick search for all of them clears most texts. */
-  hint: string;
-  /** Takes linear time, and works on byte text as on ordinary text. */
-  find(text: string, found: Secret[]): void;
+  /** The rule is tried only where one of these starts, in any case. */
+  clues: string[];
+  secretAt(text: string, at: number): Secret | undefined;
 }
 
-/** A rule whose secret is the pattern's first group that matched, or else its whole match. */
-export function patternRule(hint: string, pattern: RegExp, isSecret?: (match: string) => boolean): Rule {
-  const withIndices = new RegExp(pattern, `${pattern.flags}dg`);
-  return {
-    hint,
-    find(text: string, found: Secret[]): void {
-      for (let match = withIndices.exec(text); match; match = withIndices.exec(text)) {
-        const [start, end] = match.indices?.slice(1).find(Boolean) ?? [match.index, withIndices.lastIndex];
-        if (isSecret?.(match[0]) ?? true) found.push({ start, end });
-      }
-    },
-  };
+/** The first group that matched, or else the whole match. The pattern needs the `d` flag. */
+export function secretOf(match: RegExpExecArray): Secret {
+  const [start, end] = match.indices?.slice(1).find(Boolean) ?? [match.index, match.index + match[0].length];
+  return { start, end };
+}
+
+export function matchAt(pattern: RegExp, text: string, at: number): RegExpExecArray | null {
+  pattern.lastIndex = at;
+  return pattern.exec(text);
 }

@@ -1,4 +1,4 @@
-import { MASK, type Secret } from './secret.js';
+import { MASK, matchAt, type Secret } from './secret.js';
 
 // Where the value after a key begins and ends. None of these runs past the end of a JSON string that holds the key.
 
@@ -17,11 +17,6 @@ const SCHEME = /(?:(Digest|OAuth|AWS4-[\w-]+|Signature|Hawk)|[A-Za-z][A-Za-z-]{1
 const KNOWN_SCHEME = /^(?:bearer|basic|token|bot|api-?key|key|jwt|negotiate|ntlm|dpop|kakaoak)\b/i;
 const COOKIES =
   /(?:[^ \t\r\n;="'\\]+(?:=(?:\w{3}, [\w :-]{17,20} GMT|\\*"[^ \t\r\n;",\\]+\\*"|[^ \t\r\n;"'\\]*))?(?:; ?(?=[\w.$-]))?){1,200}/y;
-
-function matchAt(pattern: RegExp, text: string, at: number): RegExpExecArray | null {
-  pattern.lastIndex = at;
-  return pattern.exec(text);
-}
 
 /** Each layer of escaping doubles the backslashes before a quote and adds one. */
 function closingQuote(text: string, start: number, quote: string, depth: number): number {

@@ -182,7 +182,7 @@ describe('levels', () => {
 
 test('big integers keep their digits', () => {
   const line = '{"id":1234567890123456789}';
-  expect(eventsOf(line + '\n' + dockerLine(`${line}\n`)).map((event) => event.message)).toEqual([line, line]);
+  expect(eventsOf(`${line}\n${dockerLine(`${line}\n`)}`).map((event) => event.message)).toEqual([line, line]);
 });
 
 describe('secrets', () => {

@@ -184,7 +184,7 @@ describe('near misses of 256 KiB', () => {
 
   test('of every built-in rule', () => {
     const all = createMasker({ emails: true });
-    const openings = SECRETS.map((marked) => marked.replace(/«(.{0,6})[^]*/, '$1'));
+    const openings = SECRETS.map((marked) => marked.replace(/«(.{0,6}).*/s, '$1'));
     for (const unit of [
       ...openings,
       'key=',
