@@ -43,7 +43,7 @@ local function mask(text)
 end
 
 function filter(tag, time, record)
-  local masked = mask(record.message)
+  local masked = mask(record.message or "")
   if masked then record.message = masked end
   if record.status then
     record.level = record.status >= "500" and "ERROR" or "INFO"
