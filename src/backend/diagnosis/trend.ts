@@ -15,6 +15,9 @@ const LASTING_MS = 6 * HOUR_MS;
 
 const FRESH_MS = 15 * MINUTE_MS;
 
+/** Less is just the order of the first lines. */
+const MIN_QUIET_MS = 3000;
+
 export interface GroupHistory {
   firstSeen: number;
   lastSeen: number;
@@ -107,7 +110,8 @@ function findArrival(
   const active = Math.max(range.until - onset, 1000);
   const allLate = (active / (quiet + active)) ** count;
   const allClose = count * ((lastSeen - onset) / (quiet + active)) ** (count - 1);
-  if (quiet < LEARNING_MS && (count < 3 || Math.min(allLate, count >= 10 ? allClose : 1) > 0.001)) return undefined;
+  const isPlain = Math.min(allLate, count >= 10 ? allClose : 1) <= (hasTrace && count >= 5 ? 0.01 : 0.001);
+  if (quiet < LEARNING_MS && !(quiet >= MIN_QUIET_MS && count >= 3 && isPlain)) return undefined;
   const isFreshException = isNew && hasTrace && quiet >= 2 * FRESH_MS && range.until - lastSeen < FRESH_MS;
   const couldBeChance = Math.min(allLate, count >= 3 ? allClose : 1) > 0.01 && !isFreshException;
   return { trend: isNew ? 'new' : 'returned', onset, count, couldBeChance };
