@@ -13,15 +13,6 @@ import type { ErrorGroup, ErrorGroupDetail, TimeRange } from './types.js';
 
 const SERIES_POINTS = 60;
 
-export async function errorGroups(
-  context: BackendContext,
-  serverName: string,
-  range: TimeRange,
-): Promise<ErrorGroup[]> {
-  const patient = await findPatient(context, serverName);
-  return groupsInRange(patient, await readGroups(patient.logs, range.since), range);
-}
-
 /** Also for a group that did not occur in the range, whose `count` is then 0. */
 export async function errorGroupDetail(
   context: BackendContext,
