@@ -82,7 +82,7 @@ test.each<[string, object, RegExp]>([
   ['a misspelt key', { helth: [] }, /forwarder.yml:\d+: helth: unknown key; did you mean health\?/],
   [
     'a variable that is not set',
-    { backend: { url: 'http://127.0.0.1:1', token: '${MCP_TOKEN}' } },
+    { backend: { url: 'https://doctor.example.com', token: '${MCP_TOKEN}' } },
     /MCP_TOKEN is not set; set it/,
   ],
 ])('starting with %s', async (_, mistake, message) => {

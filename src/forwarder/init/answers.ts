@@ -37,6 +37,9 @@ export function answerProblems(answers: Partial<Answers>): Map<keyof Answers, st
 }
 
 export function serverNameOf(folder: string): string {
-  const name = basename(folder).replace(/[^\p{L}\p{N}._-]+/gu, '-');
+  const name =
+    basename(folder)
+      .match(/[\p{L}\p{N}._-]+/gu)
+      ?.join('-') ?? '';
   return SERVER_NAME_PATTERN.test(name) ? name : 'my-server';
 }
