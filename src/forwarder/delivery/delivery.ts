@@ -34,6 +34,8 @@ export class Delivery {
     this.#context = context;
     this.#folder = join(config.stateDir, 'spool');
     this.link = new Link(client, config, problems);
+    // A spool that could not be written no longer matters.
+    this.link.onAllWell = (): void => problems.clear('state', this.#folder);
     this.refused = new RefusedFile(config.stateDir, losses);
     this.#lanes = {
       // A round of metrics is at most one sample for the container and one for the JVM.

@@ -23,6 +23,8 @@ export interface Refusal {
 /** What all lanes share: the way to the backend, the retry policy, and one problem for one outage. */
 export class Link {
   lastDeliveryAt: number | undefined;
+  /** Called after a delivery when no lane is failing. */
+  onAllWell: () => void = () => {};
   readonly #client: Pick<BackendClient, 'post'>;
   readonly #config: Pick<ForwarderConfig, 'server' | 'backend'>;
   readonly #problems: Problems;
@@ -89,6 +91,7 @@ export class Link {
       throw error;
     }
     if (this.#failures.has(lane)) this.#report(lane, undefined);
+    if (this.#failures.size === 0) this.onAllWell();
     return true;
   }
 

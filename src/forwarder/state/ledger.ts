@@ -38,10 +38,6 @@ export class Ledger {
     this.firstStartAt = markedAt ?? (this.found === 'lost' ? 0 : Date.now());
   }
 
-  get isWritable(): boolean {
-    return this.#fd !== undefined;
-  }
-
   get<Value>(key: string): Value | undefined {
     return this.#entries.get(key) as Value | undefined;
   }
@@ -80,7 +76,7 @@ export class Ledger {
     this.#closeFile();
     this.#retryAt = 0;
     this.save();
-    if (!this.isWritable) handOver(this.#file, this.#entries);
+    if (this.#fd === undefined) handOver(this.#file, this.#entries);
     this.#closeFile();
   }
 

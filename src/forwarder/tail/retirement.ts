@@ -42,7 +42,7 @@ export function retireStreams(surroundings: Surroundings): void {
     const { isLive } = stream.entry;
     if (!stream.hasOwner) mourn(stream, surroundings);
     else if (!stream.isOpen) readers.release(stream);
-    else if (!stream.isFollowed || (!isLive && !stream.isDetached && isQuietFor(stream, LINGER_MS))) stream.close();
+    else if (!isLive && !stream.isDetached && isQuietFor(stream, LINGER_MS)) stream.close();
   }
 }
 
@@ -56,7 +56,7 @@ export function countGap(losses: Losses, entry: StreamEntry, bytes: number): voi
 }
 
 function isQuietFor(stream: Stream, ms: number): boolean {
-  return stream.unread === 0 && performance.now() - stream.grewAt >= ms;
+  return stream.unread === 0 && performance.now() - Math.max(stream.grewAt, stream.detachedAt ?? 0) >= ms;
 }
 
 function mourn(stream: Stream, { streams, readers, losses, liveLogs, waitingLogs, isHidden }: Surroundings): void {

@@ -124,11 +124,11 @@ function* nameFiles(source: LogSource, matches: string[], known: KnownLog[], fol
       const kin = findKin(name, logs).map(([root, kinship]): [string, Kinship] => [logs.get(root) as string, kinship]);
       const former = logs.get(name);
       const shapedLike = targetShapes.size > 0 && targetShapes.get(join(folder, shapeOf(name)));
-      if (former && !match) kin.unshift([former, 'sure']);
+      if (former && former !== match) kin.unshift([former, 'sure']);
       if (shapedLike) kin.push([shapedLike, 'maybe']);
       const [log, kinship] = kin.find(([, how]) => how === 'sure') ?? kin[0] ?? [];
       const named = { path: links.get(path) ?? path, source, kin: kin.map(([other]) => other) };
-      if (match && former) yield { ...named, log: match, standing: 'live' };
+      if (match && former === match) yield { ...named, log: match, standing: 'live' };
       else if (log && kinship) yield { ...named, log, standing: match ? 'matched' : kinship };
     }
   }

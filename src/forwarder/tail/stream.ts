@@ -2,8 +2,8 @@ import { closeSync, fstatSync } from 'node:fs';
 import type { LogSource } from '../config/config.js';
 import type { Checkpoint } from '../records/checkpoint.js';
 import type { Ledger } from '../state/ledger.js';
-import { isGzip, readTrailer } from './gzip-file.js';
-import { holds, type Marks, plainContent, takeMarks } from './marks.js';
+import { isGzip, readAt, readTrailer } from './gzip-file.js';
+import { HEAD_BYTES, holds, type Marks, plainContent, takeMarks } from './marks.js';
 import { type FileHolder, type OpenFiles, openFile } from './open-files.js';
 import type { LogFile } from './scan.js';
 
@@ -53,8 +53,10 @@ export class Stream implements FileHolder {
   source: LogSource | undefined;
   /** Of the owner when it was last checked. */
   signature: string | undefined;
-  /** The owner is deleted or out of sight, and only our descriptor reaches it. */
-  isDetached = false;
+  /** Since when the owner has been deleted or out of sight, so that only our descriptor reaches it. */
+  detachedAt: number | undefined;
+  /** The live file's first bytes, by which even a very short copy of it can be recognised. */
+  head: Buffer | undefined;
   /** When the file was last seen to grow. */
   grewAt: number = performance.now();
   /** Why the last read failed. */
@@ -78,6 +80,10 @@ export class Stream implements FileHolder {
 
   get isFollowed(): boolean {
     return this.entry.role === 'followed';
+  }
+
+  get isDetached(): boolean {
+    return this.detachedAt !== undefined;
   }
 
   get hasOwner(): boolean {
@@ -109,7 +115,7 @@ export class Stream implements FileHolder {
     const { entry } = this;
     const isLive = standing === 'live';
     this.source = source;
-    this.isDetached = false;
+    this.detachedAt = undefined;
     if (entry.inode !== inode) this.close();
     else if (entry.path === path && entry.log === log && entry.source === source.path && entry.isLive === isLive)
       return;
@@ -125,8 +131,11 @@ export class Stream implements FileHolder {
     const content = plainContent(fd);
     const { size } = fstatSync(fd);
     const grown = size > marks.length ? takeMarks(content, size) : undefined;
+    const known = Math.min((grown ?? marks).length, HEAD_BYTES);
+    const head = this.entry.isLive && this.head?.length !== known ? readAt(fd, 0, known) : this.head;
     // Checked last, so that the new marks cannot be those of content that replaced ours a moment ago.
     if (marks.length > 0 ? !holds(content, marks) : size < this.position || isGzip(fd)) return false;
+    this.head = head;
     if (grown) {
       this.update({ marks: grown });
       this.grewAt = performance.now();
@@ -144,12 +153,15 @@ export class Stream implements FileHolder {
     this.stopUnpacking?.();
     if (this.#fd !== undefined) closeSync(this.#fd);
     this.#fd = undefined;
-    this.isDetached = false;
+    this.head = undefined;
+    this.detachedAt = undefined;
     this.#openFiles.forget(this);
   }
 
   loseOwner(changes: Partial<StreamEntry> = {}): void {
+    const { head } = this;
     this.close();
+    this.head = head;
     this.signature = undefined;
     this.update({ inode: undefined, goneAt: Date.now(), ...changes });
   }

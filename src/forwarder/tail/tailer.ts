@@ -1,11 +1,9 @@
 import { dirname } from 'node:path';
-import { formatCount } from '../../common/format.js';
 import type { ForwarderContext } from '../context.js';
 import type { Delivery } from '../delivery/delivery.js';
 import type { FileStatus } from '../state/status-report.js';
 import { Batcher } from './batcher.js';
-import { FirstStart } from './first-start.js';
-import { type BrokenGzips, Matching } from './matching.js';
+import { Matcher } from './matching/matcher.js';
 import { Readers } from './readers.js';
 import { countGap, retireStreams } from './retirement.js';
 import { type Scan, scanSources } from './scan.js';
@@ -25,10 +23,8 @@ export class Tailer {
   readonly #context: ForwarderContext;
   readonly #streams: Streams;
   readonly #readers: Readers;
-  readonly #firstStart: FirstStart;
+  readonly #matcher: Matcher;
   readonly #schedule = new ScanSchedule();
-  readonly #brokenGzips: BrokenGzips = new Map();
-  readonly #aborting = new AbortController();
   /** Every file of the last scan, with the stream that is read from it, if any. */
   #byPath = new Map<string, Stream | undefined>();
   readonly #written = new Set<Stream>();
@@ -37,10 +33,10 @@ export class Tailer {
   constructor(context: ForwarderContext, delivery: Pick<Delivery, 'logs' | 'logSpool'>, wake: () => void) {
     const { config, ledger } = context;
     this.#context = context;
-    // Shows at once whether the state folder can be written.
-    ledger.save();
     this.#streams = new Streams(ledger);
-    this.#firstStart = new FirstStart(config.logs, ledger, this.#streams);
+    this.#matcher = new Matcher(context, this.#streams, ({ entry }, bytes) =>
+      countGap(context.losses, { ...entry, path: entry.log, ended: 'truncated' }, bytes),
+    );
     this.batcher = new Batcher(delivery.logs, ledger, config.batch.flushIntervalMs, wake);
     this.#readers = new Readers(context, this.batcher, () => this.#schedule.request());
     delivery.logSpool.onDamage = (): void => {
@@ -112,7 +108,7 @@ export class Tailer {
 
   /** Breaks off a long look into a gzip. */
   abort(): void {
-    this.#aborting.abort();
+    this.#matcher.abort();
   }
 
   close(): void {
@@ -120,27 +116,19 @@ export class Tailer {
   }
 
   async #scan(): Promise<void> {
-    const { config, ledger, losses, log } = this.#context;
+    const { config, ledger, losses } = this.#context;
     const streams = this.#streams;
     const wasAway = this.#schedule.begin();
     const known = streams.list().map(({ entry }) => entry);
     const scan = scanSources(config.logs, known, config.stateDir);
     this.#schedule.listed();
-    const matching = new Matching(scan, {
-      streams,
-      firstStart: this.#firstStart,
-      brokenGzips: this.#brokenGzips,
-      wasAway,
-      signal: this.#aborting.signal,
-      onShortCopy: ({ entry }, bytes) => countGap(losses, { ...entry, path: entry.log, ended: 'truncated' }, bytes),
-    });
-    await matching.run();
+    const waitingLogs = await this.#matcher.match(scan, wasAway);
     retireStreams({
       streams,
       readers: this.#readers,
       losses,
       liveLogs: new Set([...scan.files.values()].filter(({ standing }) => standing === 'live').map((file) => file.log)),
-      waitingLogs: matching.waitingLogs,
+      waitingLogs,
       isHidden: ({ entry }) =>
         scan.problems.has(dirname(entry.path)) || !config.logs.some(({ path }) => path === entry.source),
     });
@@ -148,11 +136,6 @@ export class Tailer {
     // A new stream's id and starting offset must outlive even a power cut.
     ledger.save({ sync: streams.hasNew });
     streams.hasNew = false;
-    if (matching.skippedBytes > 0) {
-      log.info(
-        `No saved state: skipped ${formatCount(matching.skippedBytes)} bytes of earlier logs (startAt: beginning sends them)`,
-      );
-    }
     this.#schedule.end();
   }
 
@@ -161,7 +144,6 @@ export class Tailer {
     this.#byPath = new Map(
       [...files.values()].filter((file) => file.standing !== 'maybe').map(({ path }) => [path, undefined]),
     );
-    for (const inode of this.#brokenGzips.keys()) if (!files.has(inode)) this.#brokenGzips.delete(inode);
     for (const stream of this.#streams.list()) {
       this.#readers.notice(stream);
       if (!stream.isFollowed || !stream.hasOwner) continue;

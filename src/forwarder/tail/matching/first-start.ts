@@ -1,12 +1,16 @@
 import { closeSync } from 'node:fs';
-import { MAX_MESSAGE_BYTES } from '../../protocol/limits.js';
-import type { LogSource } from '../config/config.js';
-import type { Ledger } from '../state/ledger.js';
-import { glanceAtGzip, isGzip, readAt, readTrailer } from './gzip-file.js';
-import { NO_MARKS, plainContent, takeMarks } from './marks.js';
-import { openFile } from './open-files.js';
-import { FILE_CLOCK_MS, isWanted, type LogFile } from './scan.js';
-import type { NewStream, Streams } from './streams.js';
+import { formatCount } from '../../../common/format.js';
+import type { Logger } from '../../../common/logger.js';
+import { MAX_MESSAGE_BYTES } from '../../../protocol/limits.js';
+import type { LogSource } from '../../config/config.js';
+import type { ForwarderContext } from '../../context.js';
+import type { Ledger } from '../../state/ledger.js';
+import { testStateFolder } from '../../state/state-folder.js';
+import { glanceAtGzip, isGzip, readAt, readTrailer } from '../gzip-file.js';
+import { NO_MARKS, plainContent, takeMarks } from '../marks.js';
+import { openFile } from '../open-files.js';
+import { FILE_CLOCK_MS, isWanted, type LogFile } from '../scan.js';
+import type { NewStream, Streams } from '../streams.js';
 
 interface SourceEntry {
   startedAt: number;
@@ -18,14 +22,18 @@ interface SourceEntry {
 export class FirstStart {
   readonly #ledger: Ledger;
   readonly #streams: Streams;
+  readonly #log: Logger;
+  readonly #canRemember: boolean;
   /** Sources whose first ever look at the files has not ended yet. */
   readonly #starting = new Set<LogSource>();
 
-  constructor(sources: LogSource[], ledger: Ledger, streams: Streams) {
+  constructor({ config: { logs, stateDir }, ledger, log }: ForwarderContext, streams: Streams) {
     this.#ledger = ledger;
     this.#streams = streams;
+    this.#log = log;
+    this.#canRemember = ledger.found === 'state' || testStateFolder(stateDir) === undefined;
     const isLost = ledger.found === 'lost';
-    for (const source of sources) {
+    for (const source of logs) {
       if (this.#entry(source)) continue;
       if (isLost) this.#record(source, { startedAt: ledger.firstStartAt, goesByTime: true });
       else this.#starting.add(source);
@@ -33,7 +41,7 @@ export class FirstStart {
   }
 
   /** Enters those of the unknown `files` that are old, as history or from their end. Returns the others. */
-  setOldFilesApart(files: LogFile[], hasUnreadableFolder: boolean): { rest: LogFile[]; skippedBytes: number } {
+  setOldFilesApart(files: LogFile[], hasUnreadableFolder: boolean): LogFile[] {
     for (const source of this.#starting)
       this.#record(source, { startedAt: Date.now(), goesByTime: hasUnreadableFolder });
     const newLogs = new Set(files.map(({ log }) => log).filter((log) => this.#streams.of([log]).length === 0));
@@ -46,14 +54,18 @@ export class FirstStart {
       if (old && isWanted(file)) skippedBytes += old.offset ?? file.size;
     }
     this.#starting.clear();
-    return { rest, skippedBytes };
+    if (skippedBytes > 0) {
+      const skipped = `skipped ${formatCount(skippedBytes)} bytes of earlier logs`;
+      this.#log.info(`No saved state, so ${skipped}. With startAt: beginning, a first start sends them`);
+    }
+    return rest;
   }
 
   #isOld(file: LogFile, isNewLog: boolean): boolean {
     const isFirstLook = isNewLog && this.#starting.has(file.source);
     if (file.size === 0) return false;
     // With no state on disk, every restart would be a first start and would skip what was written meanwhile.
-    if (isWanted(file)) return isFirstLook && file.source.startAt === 'end' && this.#ledger.isWritable;
+    if (isWanted(file)) return isFirstLook && file.source.startAt === 'end' && this.#canRemember;
     const { startedAt, goesByTime } = this.#entry(file.source) as SourceEntry;
     return isFirstLook || ((isNewLog || goesByTime) && file.modifiedAt < startedAt - FILE_CLOCK_MS);
   }

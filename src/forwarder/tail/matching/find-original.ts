@@ -1,0 +1,22 @@
+import { holds, plainContent, sameMarks } from '../marks.js';
+import type { Stream } from '../stream.js';
+import { otherKin, type Round } from './round.js';
+import type { Sighting } from './sighting.js';
+
+/** Rule 3: a sibling that is a prefix of an owned file is a copy of it. Throws if that cannot be told now. */
+export function findOriginal(round: Round, { file, marks }: Sighting): Stream | undefined {
+  const logs = file.standing === 'live' ? otherKin(file) : [file.log, ...file.kin];
+  const original = round.streams.of(logs).find((stream) => {
+    const { inode, isLive, trailer, marks: owned } = stream.entry;
+    if (inode === undefined) return false;
+    // What was last written before the live file existed is no copy of it, however alike they begin.
+    if (isLive && file.modifiedAt < (round.scan.files.get(inode)?.bornAt ?? 0)) return false;
+    if (sameMarks(owned, marks)) return true;
+    if (!stream.isFollowed || trailer || (!isLive && owned.length < marks.length)) return false;
+    if (holds(plainContent(stream.open()), marks)) return true;
+    if (!stream.refresh()) throw new Error('it was truncated during the comparison');
+    return false;
+  });
+  if (!original && logs.some((log) => round.uncheckedLogs.has(log))) throw new Error('an owner is unchecked');
+  return original;
+}

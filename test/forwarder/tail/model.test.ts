@@ -1,0 +1,315 @@
+import * as fs from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { gunzipSync, gzipSync } from 'node:zlib';
+import fc from 'fast-check';
+import { expect, test } from 'vitest';
+import { Rig } from '../../support/rig.js';
+
+// Random histories of an app, its rotation, the backend and the forwarder, on real files.
+// For a long run: MODEL_RUNS=10000 MODEL_SEED=2 npx vitest run test/forwarder/tail/model
+const RUNS = Number(process.env.MODEL_RUNS ?? 120);
+const SEED = Number(process.env.MODEL_SEED ?? 1);
+
+const TOKEN = /<\d+>/g;
+const tokensIn = (text: string) => [...(text.match(TOKEN) ?? [])];
+
+const setups = fc.record({
+  style: fc.constantFrom('numbered', 'dated', 'linked'),
+  path: fc.constantFrom('app.log', 'app.log', 'app*'),
+  bannerBytes: fc.constantFrom(0, 0, 40, 2048, 5000),
+  tinySpool: fc.boolean(),
+});
+type Setup = typeof setups extends fc.Arbitrary<infer Value> ? Value : never;
+
+/** The app, its rotation, and what must become of every token that it writes. */
+class World {
+  readonly rig: Rig;
+  readonly written: string[] = [];
+  /** Tokens that fell into a window that docs/delivery.md names. */
+  readonly mayBeLost = new Set<string>();
+  readonly mayBeRepeated = new Set<string>();
+  mayReportLoss = false;
+  readonly #setup: Setup;
+  /** The newest first. */
+  #rotated: string[] = [];
+  #live = 'app.log';
+  #generation = 0;
+  #hasHalfLine = false;
+  #backend: 200 | 503 | 'hang' = 200;
+  /** Whether the forwarder has seen the live generation, and so holds it open. */
+  #isWatched = false;
+
+  constructor(setup: Setup, folder: string) {
+    this.#setup = setup;
+    this.rig = new Rig({ folder, path: setup.path, config: setup.tinySpool ? { spoolMaxBytes: 2000 } : {} });
+    this.rig.answer = () => this.#backend;
+    // Neither history nor a neighbour may ever be sent.
+    const history = { numbered: 'app.log.1', dated: 'app.log.2026-12-31.0', linked: 'app-20261231.log' }[setup.style];
+    this.rig.append(`${this.#banner()}INFO <0> history\n`, history);
+    this.rig.append('INFO <0> a neighbour\n', 'other.log');
+    this.#rotated = [history];
+    this.#create(false);
+  }
+
+  readonly actions = {
+    write: (n: number) => this.#write(1 + (n % 4) ** 3),
+    writeTrace: (n: number) => {
+      this.#write(1);
+      for (let frame = 0; frame <= n % 3; frame++) this.rig.append(`\tat Shop.pay(${this.#token()})\n`, this.#live);
+    },
+    writeHalfLine: () => {
+      this.#endLine();
+      this.rig.append(`2027-01-02 10:00:00.000 INFO ${this.#token()} `, this.#live);
+      this.#hasHalfLine = true;
+    },
+    writeToRotated: () => {
+      const [name] = this.#rotated;
+      const isOurs = name && !name.endsWith('.gz') && this.#lastRenamed === this.#generation;
+      if (isOurs) this.rig.append(this.#record(), name);
+    },
+    rename: async (n: number) => {
+      this.#moveAway();
+      this.#lastRenamed = this.#generation + 1;
+      await this.#maybePoll(n);
+      this.#create();
+    },
+    rollOverToGzip: async (n: number) => {
+      this.#moveAway();
+      this.#create();
+      await this.#compress(0, n);
+    },
+    copyTruncate: async (n: number) => {
+      if (this.#setup.style === 'linked') return;
+      const name = this.#nextName();
+      const content = fs.readFileSync(this.rig.path(this.#live));
+      fs.writeFileSync(this.rig.path(name), content.subarray(0, content.length >> 1));
+      await this.#maybePoll(n);
+      fs.appendFileSync(this.rig.path(name), content.subarray(content.length >> 1));
+      if (n & 8) {
+        // What is written between the copy and the truncation is in no file afterwards.
+        const before = this.written.length;
+        if (this.#hasHalfLine) this.mayBeRepeated.add(this.written[before - 1] as string);
+        this.#write(1);
+        this.#risk(this.written.slice(before));
+      }
+      await this.#maybePoll(n >> 1);
+      fs.truncateSync(this.rig.path(this.#live));
+      await this.#maybePoll(n >> 2);
+      this.#begin();
+    },
+    compress: (n: number) => this.#compress(n % 3, n >> 2),
+    replaceInode: async () => {
+      this.rig.copy(this.#live, 'temporary');
+      this.rig.rename('temporary', this.#live);
+      this.#isWatched = false;
+    },
+    deleteAndRecreate: async (n: number) => {
+      const isSafe = this.rig.isRunning && this.#isWatched && !this.#setup.tinySpool;
+      if (!isSafe) this.#risk(this.#tokensOf(this.#live));
+      this.rig.remove(this.#live);
+      await this.#maybePoll(n);
+      this.#create();
+      if (isSafe) await this.#run(6000);
+    },
+    truncate: async (n: number) => {
+      this.#risk(this.#tokensOf(this.#live));
+      fs.truncateSync(this.rig.path(this.#live));
+      await this.#maybePoll(n);
+      this.#begin();
+    },
+    pruneOldest: () => {
+      const name = this.#rotated.pop();
+      if (!name) return;
+      this.#risk(this.#tokensOf(name));
+      this.rig.remove(name);
+    },
+    poll: () => this.#maybePoll(1),
+    run: (n: number) => this.#run([100, 700, 2500, 6000][n % 4] as number),
+    backend: (n: number) => {
+      this.#backend = ([200, 200, 503, 'hang'] as const)[n % 4] ?? 200;
+    },
+    loseReply: () => {
+      this.rig.answer = () => {
+        this.rig.answer = () => this.#backend;
+        return 'lost';
+      };
+    },
+    start: () => this.#start(),
+    stop: async () => this.rig.isRunning && this.rig.stop(),
+    crash: async (n: number) => {
+      if (!this.rig.isRunning) return;
+      await this.rig.crash();
+      if (n & 1) await this.#start();
+    },
+    crashDuringRequest: async (n: number) => {
+      if (!this.rig.isRunning) return;
+      this.rig.answer = () => {
+        this.rig.freeze();
+        return n & 1 ? 'lost' : 'reset';
+      };
+      await this.rig.run(1000);
+      await this.rig.crash();
+      this.rig.answer = () => this.#backend;
+      if (n & 2) await this.#start();
+    },
+  };
+
+  #lastRenamed = -1;
+
+  async finish() {
+    this.#backend = 200;
+    await this.#start();
+    await this.rig.run(16_000);
+    for (let round = 0; round < 10 && this.rig.parts.tailer.files().some(({ lagBytes }) => lagBytes); round++) {
+      await this.rig.run(6000);
+    }
+  }
+
+  async #start() {
+    if (this.rig.isRunning) return;
+    await this.rig.start();
+    this.#isWatched = true;
+  }
+
+  async #run(ms: number) {
+    await (this.rig.isRunning ? this.rig.run(ms) : this.rig.pause(ms));
+    this.#isWatched = this.rig.isRunning;
+  }
+
+  async #maybePoll(n: number) {
+    if (!(n & 1) || !this.rig.isRunning) return;
+    await this.rig.poll();
+    this.#isWatched = true;
+  }
+
+  #risk(tokens: string[]) {
+    const stored = new Set(tokensIn(this.rig.stored.join()));
+    for (const token of tokens) if (!stored.has(token)) this.mayBeLost.add(token);
+    this.mayReportLoss = true;
+  }
+
+  #tokensOf(name: string) {
+    const content = fs.readFileSync(this.rig.path(name));
+    return tokensIn(String(name.endsWith('.gz') ? gunzipSync(content) : content));
+  }
+
+  #token() {
+    this.written.push(`<${this.written.length + 1}>`);
+    return this.written.at(-1);
+  }
+
+  #record() {
+    return `2027-01-02 10:00:00.000 INFO ${this.#token()} ${'order accepted '.repeat(10)}\n`;
+  }
+
+  #banner() {
+    const { bannerBytes } = this.#setup;
+    return bannerBytes ? `2027-01-02 10:00:00.000 INFO ${'='.repeat(bannerBytes)}\n` : '';
+  }
+
+  #endLine() {
+    if (this.#hasHalfLine) this.rig.append(`${this.#token()}\n`, this.#live);
+    this.#hasHalfLine = false;
+  }
+
+  #write(count: number) {
+    this.#endLine();
+    this.rig.append(Array.from({ length: count }, () => this.#record()).join(''), this.#live);
+  }
+
+  #begin(withBanner = true) {
+    this.#generation++;
+    this.#isWatched = false;
+    this.#hasHalfLine = false;
+    this.rig.append(withBanner ? this.#banner() : '', this.#live);
+  }
+
+  #create(withBanner = true) {
+    if (this.#setup.style === 'linked') this.#live = `app-${20270101 + this.#generation}.log`;
+    this.#begin(withBanner);
+    if (this.#setup.style === 'linked') this.rig.link(this.#live, 'app.log');
+  }
+
+  #moveAway() {
+    if (this.#setup.style === 'linked') this.#rotated.unshift(this.#live);
+    else this.rig.rename(this.#live, this.#nextName());
+  }
+
+  #nextName() {
+    if (this.#setup.style === 'dated') {
+      this.#rotated.unshift(`app.log.2027-01-02.${this.#generation}`);
+    } else {
+      const shifted = this.#rotated.map((name) => name.replace(/\d+/, (number) => String(Number(number) + 1)));
+      for (let index = shifted.length - 1; index >= 0; index--) this.rig.rename(this.#rotated[index], shifted[index]);
+      this.#rotated = ['app.log.1', ...shifted];
+    }
+    this.#lastRenamed = -1;
+    return this.#rotated[0] as string;
+  }
+
+  async #compress(index: number, n: number) {
+    const name = this.#rotated[index];
+    if (!name || name.endsWith('.gz')) return;
+    const packed = gzipSync(fs.readFileSync(this.rig.path(name)));
+    fs.writeFileSync(this.rig.path(`${name}.gz`), packed.subarray(0, packed.length >> 1));
+    await this.#maybePoll(n);
+    fs.appendFileSync(this.rig.path(`${name}.gz`), packed.subarray(packed.length >> 1));
+    await this.#maybePoll(n >> 1);
+    this.rig.remove(name);
+    this.#rotated[index] = `${name}.gz`;
+  }
+}
+
+const WEIGHTS: Record<keyof World['actions'], number> = {
+  ...{ write: 10, writeTrace: 3, writeHalfLine: 2, writeToRotated: 2, poll: 4, run: 6 },
+  ...{ rename: 3, rollOverToGzip: 2, copyTruncate: 3, compress: 2, replaceInode: 1 },
+  ...{ deleteAndRecreate: 1, truncate: 1, pruneOldest: 1 },
+  ...{ backend: 3, loseReply: 1, start: 4, stop: 1, crash: 2, crashDuringRequest: 2 },
+};
+
+const DESTRUCTIVE = ['deleteAndRecreate', 'truncate', 'pruneOldest'];
+
+const actionNames = Object.entries(WEIGHTS).flatMap(([name, weight]) => Array(weight).fill(name));
+const steps = fc.array(fc.tuple(fc.noBias(fc.constantFrom(...actionNames)), fc.noBias(fc.nat(15))), {
+  maxLength: 40,
+  size: 'max',
+});
+
+async function play(setup: Setup, sequence: [keyof World['actions'], number][]) {
+  const folder = fs.realpathSync(fs.mkdtempSync(join(tmpdir(), 'doctor-model-')));
+  const world = new World(setup, folder);
+  const { rig } = world;
+  try {
+    await world.actions.start();
+    for (const [name, n] of sequence) {
+      // Past a head's worth of banner, a later generation can pass for a short copy of one that was destroyed.
+      if (setup.bannerBytes < 4096 || !DESTRUCTIVE.includes(name)) await world.actions[name](n);
+    }
+    await world.finish();
+
+    const stored = tokensIn(rig.stored.join());
+    const seen = new Set<string>();
+    const repeated = stored.filter((token) => seen.size === seen.add(token).size && !world.mayBeRepeated.has(token));
+    const lost = world.written.filter((token) => !seen.has(token) && !world.mayBeLost.has(token));
+    const messageOf = new Map(rig.received.map(({ eventId, message }) => [eventId, message]));
+    expect({
+      lost,
+      repeated,
+      sentHistory: seen.has('<0>'),
+      reusedIds: rig.received.filter(({ eventId, message }) => messageOf.get(eventId) !== message),
+      falseAlarms: world.mayReportLoss ? [] : rig.losses,
+    }).toEqual({ lost: [], repeated: [], sentHistory: false, reusedIds: [], falseAlarms: [] });
+  } finally {
+    await rig.close();
+    fs.rmSync(folder, { recursive: true });
+  }
+}
+
+test(
+  'what is stored is what was written, whatever happens to the files, the backend and us',
+  async () => {
+    await fc.assert(fc.asyncProperty(setups, steps, play), { numRuns: RUNS, seed: SEED });
+  },
+  90_000 + RUNS * 1000,
+);
