@@ -112,7 +112,7 @@ function findArrival(
   const allClose = count * ((lastSeen - onset) / (quiet + active)) ** (count - 1);
   const isPlain = Math.min(allLate, count >= 10 ? allClose : 1) <= (hasTrace && count >= 5 ? 0.01 : 0.001);
   if (quiet < LEARNING_MS && !(quiet >= MIN_QUIET_MS && count >= 3 && isPlain)) return undefined;
-  const isFreshException = isNew && hasTrace && quiet >= 2 * FRESH_MS && range.until - lastSeen < FRESH_MS;
+  const isFreshException = isNew && hasTrace && range.until - lastSeen < FRESH_MS;
   const couldBeChance = Math.min(allLate, count >= 3 ? allClose : 1) > 0.01 && !isFreshException;
   return { trend: isNew ? 'new' : 'returned', onset, count, couldBeChance };
 }

@@ -36,7 +36,7 @@ test('series share one axis, where no errors is 0 and no data is a gap', async (
 });
 
 test("a large fleet's summaries are at most 15 s old", async () => {
-  const { backend, clock, server } = await stage(() => ({}), { minutes: 1 });
+  const { backend, clock, server } = await stage(() => ({}), { minutes: 15 });
   for (let n = 0; n < 10; n++) await backend.register(`idle-${n}`);
   const verdict = async () =>
     (await listServerSummaries(backend.context)).find(({ name }) => name === 'shop-api')?.verdict;

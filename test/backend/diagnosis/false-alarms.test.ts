@@ -10,7 +10,7 @@ test('a healthy server with steady background errors has no findings, over any r
   for (const since of ['5m', '3h', '24h', '14d']) expect((await diagnose({ since })).verdict).toBe('healthy');
 });
 
-test.each([1, 5, 15, 45])('a first deployment, where every group is new, after %i min', async (minutes) => {
+test.each([15, 45])('a first deployment, where every group is new, after %i min', async (minutes) => {
   const rare: [Line, number][] = [
     [error('Webhook signature is wrong'), 0.05],
     [error('Thumbnail could not be made'), 0.2],

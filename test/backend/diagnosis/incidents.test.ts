@@ -228,6 +228,18 @@ test('an app that is already on fire when the forwarder is installed', async () 
   expect(findings[0]).toContain('coupon is null');
 });
 
+test.each([2, 14])(
+  'one exception, %i min after the forwarder was installed, is not called healthy',
+  async (minutes) => {
+    const { verdict, findings } = await stage(
+      (ago) => ({ logs: [[REQUEST, 20]], once: ago === 1 ? [NEW_ERROR] : [] }),
+      { minutes },
+    );
+    expect(verdict).toBe('degraded');
+    expect(findings[0]).toContain('coupon is null');
+  },
+);
+
 test('the first error of a log that holds errors alone is new', async () => {
   const { verdict, findings } = await stage((ago) => ({ logs: [[NEW_ERROR, ago < 20 ? 1 : 0]] }));
   expect(verdict).toBe('degraded');

@@ -20,7 +20,7 @@ test('a dead forwarder is unknown, with what was seen last', async () => {
 });
 
 test('silence begins after 60 s', async () => {
-  const { clock, diagnose } = await stage(() => ({}), { minutes: 5 });
+  const { clock, diagnose } = await stage(() => ({}), { minutes: 15 });
   clock.now = END + MINUTE;
   expect((await diagnose()).verdict).toBe('healthy');
   clock.now += 1;
