@@ -20,21 +20,26 @@ export function detached(bytes: string): string {
   return bytes && Buffer.from(bytes, 'latin1').toString('latin1');
 }
 
-let scratch = Buffer.allocUnsafeSlow(0);
-let scratchView = new DataView(scratch.buffer);
-let scratchText: string | undefined;
+/** Text together with a place in memory that holds the low byte of each of its characters. */
+export interface PlacedText {
+  text: string;
+  view: DataView;
+  at: number;
+}
 
-/**
- * The low byte of each character, with a few stray bytes after them, in memory that the next call reuses.
- * Asking again for the same text is free.
- */
-export function bytesOf(text: string): DataView {
-  if (text === scratchText) return scratchView;
-  if (text.length + 8 > scratch.length) {
-    scratch = Buffer.allocUnsafeSlow(2 * text.length + 4096);
-    scratchView = new DataView(scratch.buffer);
+export function viewOf(bytes: Buffer): DataView {
+  return new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
+}
+
+let scratch = Buffer.allocUnsafeSlow(0);
+let scratchView = viewOf(scratch);
+
+/** In memory that the next call reuses. */
+export function placed(text: string): PlacedText {
+  if (text.length > scratch.length) {
+    scratch = Buffer.allocUnsafeSlow(2 * text.length);
+    scratchView = viewOf(scratch);
   }
   scratch.write(text, 0, 'latin1');
-  scratchText = text;
-  return scratchView;
+  return { text, view: scratchView, at: 0 };
 }

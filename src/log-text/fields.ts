@@ -79,7 +79,7 @@ function fieldReader<T>(
       .find(Boolean);
 }
 
-function stampOf(value: unknown): Stamp | undefined {
+export function stampOf(value: unknown): Stamp | undefined {
   if (isFields(value)) {
     const seconds = Number(value.epochSecond ?? value.seconds) + Number(value.nanoOfSecond ?? value.nanos ?? 0) / 1e9;
     const inner = seconds || (value.$date ?? value.$numberLong ?? value.timestamp);
@@ -88,7 +88,7 @@ function stampOf(value: unknown): Stamp | undefined {
   const stamp = typeof value === 'string' && !/^1\d{9}[\d.]*$/.test(value) ? findTime(value) : undefined;
   if (stamp) return stamp.start <= 1 ? stamp : undefined;
   const ms = epochMs(Number(value));
-  return ms ? { start: 0, end: 0, minute: undefined, ms } : undefined;
+  return ms ? { start: 0, end: 0, secondsAt: -1, minute: undefined, ms } : undefined;
 }
 
 function levelOf(value: unknown, key: string, fields: Fields): Level | undefined {
@@ -101,30 +101,6 @@ function levelOf(value: unknown, key: string, fields: Fields): Level | undefined
   // Small numbers rise with severity in some loggers and fall in others. The journal and GELF follow syslog.
   const known = Number(word) >= 10 || /^(?:PRIORITY|severity)$/.test(key) || 'short_message' in fields;
   return known ? levelOfNumber(Number(word)) : undefined;
-}
-
-/** Finds one of the usual `keys` at the top level, past simple values only, in a fraction of the time of parsing. */
-function leadingJsonValue(keys: string): (line: string) => string | undefined {
-  const string = '"[^"\\\\]*(?:\\\\.[^"\\\\]*)*"';
-  const pattern = new RegExp(
-    `^\\{(?:"[^"\\\\]*": ?(?:${string}|[^"{[,]+), *)*?"(?:${keys})": ?"?([^"{[,}]+(?:,\\d+[^",]*)?)`,
-  );
-  return (line) => pattern.exec(line)?.[1];
-}
-
-const leadingTime = leadingJsonValue('time|timestamp|@timestamp|ts|@t|asctime');
-const leadingLevel = leadingJsonValue('level|levelname|log\\.level|severity|@l');
-
-export function leadingJsonTime(line: string): Stamp | undefined {
-  const value = leadingTime(line);
-  return value === undefined ? undefined : stampOf(value);
-}
-
-export function leadingJsonLevel(line: string): Level | undefined {
-  const value = leadingLevel(line);
-  return value === undefined
-    ? undefined
-    : (levelOfWord(value) ?? (Number(value) >= 10 ? levelOfNumber(Number(value)) : undefined));
 }
 
 export const timeOfFields: FieldReader<Stamp> = fieldReader(TIME_KEYS, stampOf);

@@ -1,16 +1,8 @@
 import type { Level } from '../protocol/wire.js';
-import {
-  type Fields,
-  jsonFields,
-  leadingJsonLevel,
-  leadingJsonTime,
-  levelOfFields,
-  logfmtFields,
-  TIME_KEYS,
-  timeOfFields,
-} from './fields.js';
+import { type Fields, jsonFields, levelOfFields, logfmtFields, TIME_KEYS, timeOfFields } from './fields.js';
+import { readLeadingJson } from './leading-json.js';
 import { levelOfWord } from './level.js';
-import { commonLogLevel, levelOfText, requestLevel } from './text-level.js';
+import { commonLogLevel, levelAfterTime, levelOfText, requestLevel } from './text-level.js';
 import { findTime, type Stamp } from './time.js';
 
 export type Syntax = 'text' | 'access' | 'json' | 'logfmt';
@@ -20,6 +12,8 @@ export interface Reading {
   syntax: Syntax;
   stamp: Stamp | undefined;
   level: Level | undefined;
+  /** If not 0, no character past this many has any say in the reading. */
+  headerLength: number;
 }
 
 const JSON_START = /^[ \t]*\{[ \t\n]*"/;
@@ -44,13 +38,7 @@ function isHeaderTime(line: string, stamp: Stamp): boolean {
 }
 
 function readFields(syntax: Syntax, fields: Fields): Reading {
-  return { syntax, stamp: timeOfFields(fields), level: levelOfFields(fields) };
-}
-
-function readJson(line: string): Reading {
-  const stamp = leadingJsonTime(line);
-  const level = stamp && leadingJsonLevel(line);
-  return level ? { syntax: 'json', stamp, level } : readFields('json', jsonFields(line));
+  return { syntax, stamp: timeOfFields(fields), level: levelOfFields(fields), headerLength: 0 };
 }
 
 export function readLogfmt(line: string): Reading {
@@ -59,24 +47,27 @@ export function readLogfmt(line: string): Reading {
 
 export function readText(line: string): Reading {
   const found = findTime(line);
+  const first = found && found.start === (line[0] === '[' ? 1 : 0) ? levelAfterTime(line, found) : undefined;
+  if (first) return { syntax: 'text', stamp: found, level: first.level, headerLength: first.end + 1 };
   const request = found && found.start > 0 ? commonLogLevel(line, found) : undefined;
-  if (request) return { syntax: 'access', stamp: found, level: request };
-  if (found && found.start > 8 && RAILS_REQUEST.test(line)) return { syntax: 'access', stamp: found, level: 'INFO' };
+  if (request) return { syntax: 'access', stamp: found, level: request, headerLength: 0 };
+  if (found && found.start > 8 && RAILS_REQUEST.test(line))
+    return { syntax: 'access', stamp: found, level: 'INFO', headerLength: 0 };
   const stamp = found && isHeaderTime(line, found) ? found : undefined;
   const level = levelOfText(line, stamp);
-  if (level) return { syntax: 'text', stamp, level };
+  if (level) return { syntax: 'text', stamp, level, headerLength: 0 };
 
   // A process manager or syslog may have put its own header before a structured line.
   const json = stamp ? line.indexOf(' {"', stamp.end) : -1;
   const inner =
     json >= 0 && (json === stamp?.end || line[json - 1] === ':') && levelOfFields(jsonFields(line.slice(json)));
-  if (inner) return { syntax: 'text', stamp, level: inner };
+  if (inner) return { syntax: 'text', stamp, level: inner, headerLength: 0 };
   const status = requestLevel(line);
-  return { syntax: status ? 'access' : 'text', stamp, level: status };
+  return { syntax: status ? 'access' : 'text', stamp, level: status, headerLength: 0 };
 }
 
 export function readLine(line: string): Reading {
-  if (JSON_START.test(line)) return readJson(line);
+  if (JSON_START.test(line)) return readLeadingJson(line) ?? readFields('json', jsonFields(line));
   const logfmt = LOGFMT_START.test(line) ? readLogfmt(line) : undefined;
   return logfmt && (logfmt.stamp || logfmt.level) ? logfmt : readText(line);
 }

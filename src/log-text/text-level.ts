@@ -108,16 +108,19 @@ function levelBeforeTime(line: string, stamp: Stamp): Level | undefined {
   );
 }
 
+/** A level in capitals right after the time, and where it ends. */
+export function levelAfterTime(line: string, stamp: Stamp): { level: Level; end: number } | undefined {
+  FIRST_AFTER_TIME.lastIndex = stamp.end;
+  const word = FIRST_AFTER_TIME.exec(line)?.[1];
+  const level = word && levelOfWord(word);
+  return level ? { level, end: FIRST_AFTER_TIME.lastIndex } : undefined;
+}
+
 /** The level that a line of text states, before or after its time. */
 export function levelOfText(line: string, stamp: Stamp | undefined): Level | undefined {
-  if (stamp) {
-    const before = stamp.start > 0 ? levelBeforeTime(line, stamp) : undefined;
-    if (before) return before;
-    FIRST_AFTER_TIME.lastIndex = stamp.end;
-    const first = FIRST_AFTER_TIME.exec(line)?.[1];
-    const level = first && levelOfWord(first);
-    if (level) return level;
-  }
+  const near =
+    stamp && stamp.start > 0 ? (levelBeforeTime(line, stamp) ?? levelAfterTime(line, stamp)?.level) : undefined;
+  if (near) return near;
   const header = line.slice(stamp?.end, (stamp?.end ?? 0) + 400).replace(/^[\]:,)"]+/, '');
   const stated = levelAmongFields(header, stamp !== undefined);
   const php = stated ? null : PHP_ERROR.exec(header);

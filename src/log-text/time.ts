@@ -4,6 +4,8 @@ import { AFTER_CLOCK, readMinute, type WrittenMinute } from './time-shapes.js';
 export interface Stamp {
   start: number;
   end: number;
+  /** Where the tens of seconds stand, if they and the digits after them alone can give another time; else -1. */
+  secondsAt: number;
   /** Consecutive lines of one minute share this object. Absent for an epoch. */
   minute: WrittenMinute | undefined;
   /** Milliseconds into the minute, or the whole epoch. */
@@ -58,7 +60,13 @@ function readStamp(line: string, secondsAt: number, known: boolean): Stamp | und
   AFTER_CLOCK.test(line);
   const end = AFTER_CLOCK.lastIndex;
   if (known && last?.after.length === end - clockEnd && line.startsWith(last.after, clockEnd)) {
-    return { start: secondsAt - last.before.length, end, minute: last.minute, ms };
+    return {
+      start: secondsAt - last.before.length,
+      end,
+      secondsAt: mark === COLON ? -1 : secondsAt,
+      minute: last.minute,
+      ms,
+    };
   }
 
   const hourAt = secondsAt - (digitAt(line, secondsAt - 6) < 0 ? 5 : 6);
@@ -78,7 +86,7 @@ function readStamp(line: string, secondsAt: number, known: boolean): Stamp | und
   if (start === 0 || dateLength > 0) {
     last = { before: line.slice(start, secondsAt), after, lead: line.charAt(start - 1), minute: written };
   }
-  return { start, end, minute: written, ms };
+  return { start, end, secondsAt: mark === COLON ? -1 : secondsAt, minute: written, ms };
 }
 
 function findClock(line: string): Stamp | undefined {
@@ -113,11 +121,11 @@ function findTerseTime(line: string): Stamp | undefined {
     const [terse, before, date = '', ...clock] = match;
     const spelled = `${before}${date.replace(/\D$/, '')} ${clock.map((part = '') => part.padStart(2, '0')).join(':')}`;
     const stamp = readStamp(spelled + line.slice(terse.length, HEADER_LENGTH), spelled.length - 2, false);
-    if (stamp?.minute?.dates.length) return { ...stamp, end: stamp.end - spelled.length + terse.length };
+    if (stamp?.minute?.dates.length) return { ...stamp, end: stamp.end - spelled.length + terse.length, secondsAt: -1 };
   }
   const [epoch, before = '', count] = EPOCH.exec(line) ?? [];
   const ms = epochMs(Number(count));
-  return epoch && ms ? { start: before.length, end: epoch.length, minute: undefined, ms } : undefined;
+  return epoch && ms ? { start: before.length, end: epoch.length, secondsAt: -1, minute: undefined, ms } : undefined;
 }
 
 /** The first time near the start of a line, in any known shape. */

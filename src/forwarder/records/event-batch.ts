@@ -1,17 +1,23 @@
-import { bytesOf } from '../../log-text/byte-text.js';
+import { type PlacedText, viewOf } from '../../log-text/byte-text.js';
 import { LEVELS, type Level } from '../../protocol/wire.js';
-import { MOST_BYTES_PER_BYTE, writeBytes, writeDecimal, writeEscaped, writeHex } from './json-bytes.js';
+import {
+  MOST_BYTES_PER_BYTE,
+  toWords,
+  type Words,
+  writeDecimal,
+  writeEscaped,
+  writeHex,
+  writeWords,
+} from './json-bytes.js';
 
-const OPENINGS = new Map(LEVELS.map((level) => [level, Buffer.from(`{"level":"${level}","ts":`)]));
-const MESSAGE_KEY = Buffer.from(',"message":"');
+const OPENINGS = new Map(LEVELS.map((level) => [level, toWords(`{"level":"${level}","ts":`)]));
+const MESSAGE_KEY = toWords(',"message":"');
 const FIXED_BYTES = 128;
 const [COMMA, DASH, QUOTE, OPEN_ARRAY, CLOSE_ARRAY, CLOSE_OBJECT] = [44, 45, 34, 91, 93, 125];
 
-const viewOf = (bytes: Buffer): DataView => new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
-
 /** The part of its events that one stream repeats, encoded once. */
-export function eventSource(path: string, streamId: string): Buffer {
-  return Buffer.from(`","source":${JSON.stringify(path)},"eventId":"${streamId}-`);
+export function eventSource(path: string, streamId: string): Words {
+  return toWords(`","source":${JSON.stringify(path)},"eventId":"${streamId}-`);
 }
 
 /** The body of one request to the logs route. Any number of pipelines may write to it; reuse it through `clear()`. */
@@ -32,21 +38,22 @@ export class EventBatch {
   }
 
   /** `message` is byte text. The id is the stream's, then the offset and the length in hex. */
-  add(ts: number, level: Level, message: string, source: Buffer, offset: number, length: number): void {
-    const needed = this.#length + FIXED_BYTES + source.length + message.length * MOST_BYTES_PER_BYTE;
+  add(ts: number, level: Level, message: PlacedText, source: Words, offset: number, length: number): void {
+    const needed = this.#length + FIXED_BYTES + source.length + message.text.length * MOST_BYTES_PER_BYTE;
     if (needed > this.#bytes.length) this.#grow(needed);
     const bytes = this.#bytes;
+    const view = this.#view;
     bytes[this.#length - 1] = COMMA;
-    let at = writeBytes(OPENINGS.get(level) as Buffer, bytes, this.#length);
+    let at = writeWords(OPENINGS.get(level) as Words, view, this.#length);
     if (ts >= 1e12 && ts < 1e13) {
       const high = Math.floor(ts / 1e6);
       at = writeDecimal(ts - high * 1e6, 6, bytes, writeDecimal(high, 7, bytes, at));
     } else {
       at += bytes.write(String(ts), at);
     }
-    at = writeBytes(MESSAGE_KEY, bytes, at);
-    at = writeEscaped(bytesOf(message), message.length, this.#view, at);
-    at = writeBytes(source, bytes, at);
+    at = writeWords(MESSAGE_KEY, view, at);
+    at = writeEscaped(message, view, at);
+    at = writeWords(source, view, at);
     at = writeHex(offset, 8, bytes, writeHex(offset / 2 ** 32, 4, bytes, at));
     bytes[at++] = DASH;
     at = writeHex(length, (35 - Math.clz32(length | 1)) >> 2, bytes, at);

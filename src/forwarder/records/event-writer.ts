@@ -1,4 +1,5 @@
 import { basename } from 'node:path';
+import { placed } from '../../log-text/byte-text.js';
 import { KEY_ENDS } from '../../log-text/masking/known-shapes.js';
 import type { Masker } from '../../log-text/masking/masker.js';
 import { readLine } from '../../log-text/read-line.js';
@@ -6,7 +7,9 @@ import { levelOfTrace } from '../../log-text/trace-rules.js';
 import { LEVELS, type Level } from '../../protocol/wire.js';
 import type { Channel } from './container-lines.js';
 import { type EventBatch, eventSource } from './event-batch.js';
-import { endsInsideKey, maskKeyBody, messageOfRecord } from './message.js';
+import type { Words } from './json-bytes.js';
+import { dropMiddle } from './line.js';
+import { endsInsideKey, maskAndCut, maskKeyBody, placeRecord } from './message.js';
 import { messageOf, type OpenRecord, traceOf } from './record-boundaries.js';
 import type { RecordClock } from './record-clock.js';
 import type { RecordSettings } from './settings.js';
@@ -30,7 +33,7 @@ export class EventWriter {
   inKey: Channel[];
   readonly #masker: Masker;
   readonly #clock: RecordClock;
-  readonly #source: Buffer;
+  readonly #source: Words;
   readonly #defaultLevel: Level;
   readonly #minRank: number;
 
@@ -44,13 +47,16 @@ export class EventWriter {
   }
 
   write(record: OpenRecord, channel: Channel, batch: EventBatch): void {
-    if (record.head === '{') this.#readIndentedJson(record);
+    if (record.head.length === 1 && record.head === '{') this.#readIndentedJson(record);
     const level =
       record.level ?? levelOfTrace(messageOf(record.head, record.reading), traceOf(record)) ?? this.#defaultLevel;
     if (this.inKey.length > 0 && this.inKey.includes(channel)) this.#continueKey(record, channel);
-    const message = messageOfRecord(record, this.#masker);
-    if (message !== record.text && endsInsideKey(record.text)) this.inKey = [...new Set([...this.inKey, channel])];
+    dropMiddle(record);
+    const whole = placeRecord(record);
+    const changed = maskAndCut(record, whole, this.#masker);
+    if (changed !== undefined && endsInsideKey(record.text)) this.inKey = [...new Set([...this.inKey, channel])];
     if (this.#minRank > 0 && LEVELS.indexOf(level) < this.#minRank) return;
+    const message = changed === undefined ? whole : placed(changed);
     batch.add(record.time, level, message, this.#source, record.start, record.end - record.start);
   }
 
@@ -65,5 +71,6 @@ export class EventWriter {
     const ended = KEY_ENDS.test(masked) || (masked === record.text && !/Proc-Type:|DEK-Info:/.test(masked));
     if (ended) this.inKey = this.inKey.filter((each) => each !== channel);
     record.text = masked;
+    record.window = undefined;
   }
 }

@@ -1,45 +1,73 @@
-// Writes pieces of JSON straight into a buffer. Each function takes the position and returns the next one.
+import type { PlacedText } from '../../log-text/byte-text.js';
 
-const HEX_DIGITS = Buffer.from('0123456789abcdef');
-
-/** What JSON writes for each byte that a string may not hold as it is. */
-const ESCAPES = Array.from({ length: 256 }, (_, byte) => {
-  const written = JSON.stringify(String.fromCharCode(byte)).slice(1, -1);
-  return written.length > 1 ? Buffer.from(written) : undefined;
-});
+// Writes pieces of JSON straight into a buffer. Each function takes the position and returns the next one, and may
+// scribble on the eight bytes after that.
 
 export const MOST_BYTES_PER_BYTE = 6;
 
-/** Whether any of four bytes is a control character, a quote or a backslash. */
-function needsEscape(word: number): boolean {
-  // Flipping one bit moves the quote next to the control characters. Subtracting then borrows from a byte's top bit.
-  const belowOrQuote = ((word ^ 0x02020202) - 0x21212121) | 0;
-  const backslash = ((word ^ 0x5c5c5c5c) - 0x01010101) | 0;
-  return ((belowOrQuote | backslash) & ~word & 0x80808080) !== 0;
-}
+const HEX_DIGITS = Buffer.from('0123456789abcdef');
 
-/** Copies the first `length` bytes of `from` as the inside of a JSON string, four at a time where none needs escaping. */
-export function writeEscaped(from: DataView, length: number, to: DataView, position: number): number {
+/** What a JSON string has for each byte, as two words and a length. */
+const WRITTEN = new Int32Array(2 * 256);
+const WRITTEN_LENGTHS = Uint8Array.from({ length: 256 }, (_, byte) => {
+  const written = Buffer.alloc(8);
+  const length = written.write(JSON.stringify(String.fromCharCode(byte)).slice(1, -1), 'latin1');
+  WRITTEN.set([written.readInt32LE(0), written.readInt32LE(4)], 2 * byte);
+  return length;
+});
+
+const firstMarked = (marks: number): number => (31 - Math.clz32(marks & -marks)) >> 3;
+
+/** Not 0 if any of four bytes is a control character, a quote or a backslash. */
+const escapesIn = (word: number): number =>
+  // Flipping one bit moves the quote next to the control characters. Subtracting then borrows from a byte's top bit.
+  (((word ^ 0x02020202) - 0x21212121) | ((word ^ 0x5c5c5c5c) - 0x01010101)) & ~word & (0x80808080 | 0);
+
+/** Copies byte text as the inside of a JSON string, eight bytes at a time where none needs escaping. */
+export function writeEscaped({ text, view, at: start }: PlacedText, to: DataView, position: number): number {
+  const end = start + text.length;
   let at = position;
-  for (let index = 0; index < length; ) {
-    for (; index + 4 <= length; index += 4, at += 4) {
-      const word = from.getInt32(index, true);
-      if (needsEscape(word)) break;
-      to.setInt32(at, word, true);
+  for (let next = start; next < end; ) {
+    if (next + 8 <= end) {
+      const low = view.getInt32(next, true);
+      const high = view.getInt32(next + 4, true);
+      to.setInt32(at, low, true);
+      to.setInt32(at + 4, high, true);
+      const inLow = escapesIn(low);
+      const inHigh = escapesIn(high);
+      if ((inLow | inHigh) === 0) {
+        next += 8;
+        at += 8;
+        continue;
+      }
+      // The lowest marked byte is the first to escape, and those before it are already in place.
+      const plain = inLow === 0 ? 4 + firstMarked(inHigh) : firstMarked(inLow);
+      next += plain;
+      at += plain;
     }
-    for (const stop = Math.min(index + 4, length); index < stop; index++) {
-      const byte = from.getUint8(index);
-      const escaped = ESCAPES[byte];
-      if (escaped === undefined) to.setUint8(at++, byte);
-      else for (let each = 0; each < escaped.length; each++) to.setUint8(at++, escaped[each] as number);
-    }
+    const byte = view.getUint8(next++);
+    to.setInt32(at, WRITTEN[2 * byte] as number, true);
+    to.setInt32(at + 4, WRITTEN[2 * byte + 1] as number, true);
+    at += WRITTEN_LENGTHS[byte] as number;
   }
   return at;
 }
 
-export function writeBytes(bytes: Uint8Array, to: Uint8Array, position: number): number {
-  to.set(bytes, position);
-  return position + bytes.length;
+/** A constant piece, ready to be copied four bytes at a time. */
+export interface Words {
+  words: Int32Array;
+  length: number;
+}
+
+export function toWords(text: string): Words {
+  const bytes = Buffer.from(`${text}   `);
+  const words = Int32Array.from({ length: bytes.length >> 2 }, (_, index) => bytes.readInt32LE(4 * index));
+  return { words, length: bytes.length - 3 };
+}
+
+export function writeWords({ words, length }: Words, to: DataView, position: number): number {
+  for (let index = 0; index < words.length; index++) to.setInt32(position + 4 * index, words[index] as number, true);
+  return position + length;
 }
 
 /** The lowest `width` digits of a number below 2^31. */

@@ -21,15 +21,19 @@ export function trimLine(text: string): string {
   return end - start < text.length ? text.slice(start, end) : text;
 }
 
-/** Valid UTF-8 with no NUL and no colour code. `onDamage` hears of bytes that the encoding cannot explain. */
-export function cleanLine(raw: string, encoding: string, onDamage: () => void): string {
-  if (!/[\0\x1b\x80-\xff]|\\u001/.test(raw)) return raw;
-  const text = raw.replace(TERMINAL_CODES, '');
+/** A few plain searches are several times as fast as one pattern. */
+export function hasCodes(text: string): boolean {
+  return text.includes('\0') || text.includes('\x1b') || text.includes('\\u001') || text.includes(BYTE_ORDER_MARK);
+}
+
+/** Valid UTF-8 with no NUL and no colour code. It is `damaged` if the encoding cannot explain some bytes. */
+export function cleanLine(raw: string, encoding: string): { text: string; damaged: boolean } {
+  const text = hasCodes(raw) ? raw.replace(TERMINAL_CODES, '') : raw;
+  if (!/[\x80-\xff]/.test(text)) return { text, damaged: false };
   const bytes = Buffer.from(text, 'latin1');
-  if (encoding === 'utf-8' && isUtf8(bytes)) return text;
+  if (encoding === 'utf-8' && isUtf8(bytes)) return { text, damaged: false };
   const decoder = decoders.get(encoding) ?? new TextDecoder(encoding);
   decoders.set(encoding, decoder);
   const decoded = decoder.decode(bytes);
-  if (decoded.includes('\ufffd')) onDamage();
-  return toByteText(decoded);
+  return { text: toByteText(decoded), damaged: decoded.includes('\ufffd') };
 }

@@ -1,12 +1,12 @@
 import { isUtf8 } from 'node:buffer';
-import { detached } from '../../log-text/byte-text.js';
+import { detached, viewOf } from '../../log-text/byte-text.js';
 import { append, type BoundedText, dropMiddle, HELD_END_BYTES, type Line } from './line.js';
+import { hasCodes } from './line-cleaner.js';
 
 /** A line within one window is never long enough to lose its middle, so where the windows fall changes nothing. */
 const WINDOW_BYTES = HELD_END_BYTES;
 
-/** `plain` promises valid UTF-8 with no NUL and no colour code. */
-type LineListener = (line: Line, plain: boolean) => void;
+type LineListener = (line: Line) => void;
 
 /** Cuts bytes into lines, in bounded memory. */
 export class LineFramer {
@@ -14,9 +14,11 @@ export class LineFramer {
   position: number;
   /** Where the unfinished line starts. */
   lineStart: number;
+  readonly #isUtf8: boolean;
   #unfinished: BoundedText = { text: '', dropped: 0 };
 
-  constructor(offset: number) {
+  constructor(offset: number, encoding: string) {
+    this.#isUtf8 = encoding === 'utf-8';
     this.position = offset;
     this.lineStart = offset;
   }
@@ -34,28 +36,25 @@ export class LineFramer {
     dropMiddle(this.#unfinished);
     const { text, dropped } = this.#unfinished;
     this.#unfinished = { text: '', dropped: 0 };
-    onLine({ text, dropped, start: this.lineStart, end, receivedAt: undefined }, false);
+    onLine({ text, dropped, start: this.lineStart, end, receivedAt: undefined, window: undefined });
     this.lineStart = end;
   }
 
-  #pushWindow(window: Buffer, onLine: LineListener): void {
-    const text = window.toString('latin1');
-    const base = this.position;
-    this.position += window.length;
+  #pushWindow(bytes: Buffer, onLine: LineListener): void {
+    const text = bytes.toString('latin1');
+    const offset = this.position;
+    this.position += bytes.length;
     let from = text.indexOf('\n') + 1;
     if (from > 0) {
       this.#hold(text.slice(0, from - 1));
-      this.finishLine(base + from, onLine);
-      const plain =
-        isUtf8(window.subarray(from, text.lastIndexOf('\n') + 1)) &&
-        !['\0', '\x1b', '\\u001'].some((mark) => text.includes(mark));
+      this.finishLine(offset + from, onLine);
+      const clean = this.#isUtf8 && isUtf8(bytes.subarray(from, text.lastIndexOf('\n') + 1)) && !hasCodes(text);
+      const window = clean ? { text, view: viewOf(bytes), offset } : undefined;
       for (let to = text.indexOf('\n', from); to >= 0; from = to + 1, to = text.indexOf('\n', from)) {
-        onLine(
-          { text: text.slice(from, to), dropped: 0, start: base + from, end: base + to + 1, receivedAt: undefined },
-          plain,
-        );
+        const start = offset + from;
+        onLine({ text: text.slice(from, to), dropped: 0, start, end: offset + to + 1, receivedAt: undefined, window });
       }
-      this.lineStart = base + from;
+      this.lineStart = offset + from;
     }
     this.#hold(text.slice(from));
   }

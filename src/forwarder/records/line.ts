@@ -8,12 +8,22 @@ export interface BoundedText {
   dropped: number;
 }
 
+/** A stretch of the chunk being pushed whose whole lines are valid UTF-8, with no NUL, colour code or byte order mark. */
+export interface Window {
+  text: string;
+  view: DataView;
+  /** In the file. */
+  offset: number;
+}
+
 /** Without its line break. The offsets are those of the file, and include it. */
 export interface Line extends BoundedText {
   start: number;
   end: number;
   /** When the container runtime received it. */
   receivedAt: number | undefined;
+  /** Set if the line starts there and needs no cleaning, so that later stages can work on its bytes in place. */
+  window: Window | undefined;
 }
 
 /** Leaves the same two ends however the text was put together. */

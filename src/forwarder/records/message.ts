@@ -1,7 +1,8 @@
+import { type PlacedText, placed } from '../../log-text/byte-text.js';
 import { KEY_BEGINS, KEY_ENDS } from '../../log-text/masking/known-shapes.js';
 import { MASK, type Masker } from '../../log-text/masking/masker.js';
 import { MAX_MESSAGE_BYTES } from '../../protocol/limits.js';
-import { type BoundedText, dropMiddle } from './line.js';
+import type { Line } from './line.js';
 
 /** Leaves room for the mark between the two ends. */
 const END_BYTES = MAX_MESSAGE_BYTES / 2 - 32;
@@ -33,23 +34,35 @@ function joinEnds(head: string, tail: string, keptOfEach: number, total: number)
   return `${first}\n[... ${total - first.length - last.length} bytes cut ...]\n${last}`;
 }
 
-/** Masks first and cuts second, so that no cut parts a secret from what marks it as one. */
-export function messageOfRecord(record: BoundedText, masker: Masker): string {
-  dropMiddle(record);
-  const { text, dropped } = record;
-  if (dropped === 0) {
-    const masked = masker.maskBytes(text);
-    return masked.length <= MAX_MESSAGE_BYTES ? masked : joinEnds(masked, masked, END_BYTES, masked.length);
-  }
+/** A record that still reads as it does in its window is not copied until it is encoded. */
+export function placeRecord({ text, window, start, end }: Line): PlacedText {
+  // Whatever changes a line in a window also shortens it.
+  if (!window || text.length !== end - start - 1) return placed(text);
+  const at = start - window.offset;
+  return { text: window.text.slice(at, at + text.length), view: window.view, at };
+}
+
+/** For a record that has lost its middle. */
+function maskBothEnds({ text, dropped }: Line, masker: Masker): string {
+  const mask = (part: string): string => masker.maskBytes(placed(part)) ?? part;
   const middle = text.length >> 1;
   const rawHead = text.slice(0, characterStart(text, middle - 4));
-  const head = masker.maskBytes(rawHead);
+  const head = mask(rawHead);
   // A secret that is still open where the head stops may reach into the tail. Any other that began in the lost middle
   // ends in the tail's first word or first half, and both go.
   const opening = endsInsideKey(rawHead) ? KEY_OPENING : head.endsWith(MASK) ? OPEN_VALUE : '';
-  const tail = masker
-    .maskBytes(opening + text.slice(characterStart(text, middle + 4)))
-    .replace(/^(?:password=|[^ \t\n"]{1,16384}(?=[ \t\n"]))/, '');
+  const tail = mask(opening + text.slice(characterStart(text, middle + 4))).replace(
+    /^(?:password=|[^ \t\n"]{1,16384}(?=[ \t\n"]))/,
+    '',
+  );
   const kept = Math.min(END_BYTES, Math.max(tail.length >> 1, 1024));
   return joinEnds(head, tail, kept, head.length + tail.length + dropped + 8);
+}
+
+/** Masks first and cuts second, so that no cut parts a secret from what marks it as one. Nothing if neither is needed. */
+export function maskAndCut(record: Line, whole: PlacedText, masker: Masker): string | undefined {
+  if (record.dropped > 0) return maskBothEnds(record, masker);
+  const masked = masker.maskBytes(whole);
+  const text = masked ?? whole.text;
+  return text.length > MAX_MESSAGE_BYTES ? joinEnds(text, text, END_BYTES, text.length) : masked;
 }

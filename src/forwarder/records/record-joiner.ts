@@ -1,8 +1,9 @@
-import { detached, fromByteText } from '../../log-text/byte-text.js';
+import { fromByteText } from '../../log-text/byte-text.js';
 import { levelOfWord } from '../../log-text/level.js';
 import { type Reading, readLine, readLogfmt, readText } from '../../log-text/read-line.js';
 import { continueTrace, isFrame } from '../../log-text/trace-rules.js';
 import { compilePattern } from '../../log-text/user-pattern.js';
+import { HeaderMemo } from './header-memo.js';
 import { append, type Line } from './line.js';
 import { joinLine, type OpenRecord, traceOf } from './record-boundaries.js';
 import type { RecordClock } from './record-clock.js';
@@ -14,11 +15,21 @@ const BLANK = /^[ \t]*$/;
 /** java.util.logging writes the time and the method on one line, and the level and message on the next. */
 const METHOD_HEADER = /^ [\w$.]+\.[\w$]+ [\w$<>]+$/;
 const MOST_BLANK_LINES = 100;
-const SAYS_NOTHING: Reading = { syntax: 'text', stamp: undefined, level: undefined };
+const SAYS_NOTHING: Reading = { syntax: 'text', stamp: undefined, level: undefined, headerLength: 0 };
+const TAB = 9;
+const SPACE = 32;
 
 function tagOf(text: string): string {
   const match = TAG.exec(text);
   return match && !levelOfWord(match[1] ?? '') ? match[0] : '';
+}
+
+function extend(record: OpenRecord, line: Line): void {
+  append(record, (record.blankLines > 0 ? '\n'.repeat(record.blankLines + 1) : '\n') + line.text, line.dropped);
+  record.blankLines = 0;
+  record.end = line.end;
+  record.receivedAt = line.receivedAt;
+  if (line.window !== record.window) record.window = undefined;
 }
 
 /** Joins one channel's lines into records. */
@@ -28,40 +39,73 @@ export class RecordJoiner {
   readonly #clock: RecordClock;
   readonly #onRecord: (record: OpenRecord) => void;
   readonly #read: (line: string) => Reading;
+  readonly #joinsFreely: boolean;
+  readonly #memo = new HeaderMemo();
 
   constructor(settings: RecordSettings, clock: RecordClock, onRecord: (record: OpenRecord) => void) {
     this.#settings = settings;
+    this.#joinsFreely = settings.format !== 'lines' && settings.recordStart === undefined;
     this.#clock = clock;
     this.#onRecord = onRecord;
     this.#read = settings.format === 'text' ? readText : settings.format === 'logfmt' ? readLogfmt : readLine;
   }
 
   add(line: Line): void {
-    const tag = tagOf(line.text);
-    const body = tag ? line.text.slice(tag.length) : line.text;
     const record = this.open;
-    const indented = !(body.charCodeAt(0) > 32);
+    const { text } = line;
+    // Most lines of a trace are settled by their first two characters.
+    if (
+      record?.trace === 'frames' &&
+      text.charCodeAt(0) === TAB &&
+      text.charCodeAt(1) > SPACE &&
+      this.#joinsFreely &&
+      !record.tag
+    ) {
+      record.looseLines = 0;
+      extend(record, line);
+      return;
+    }
+    const tag = tagOf(text);
+    const body = tag ? text.slice(tag.length) : text;
+    const indented = !(body.charCodeAt(0) > SPACE);
     if (indented && BLANK.test(body)) {
       if (record && record.blankLines < MOST_BLANK_LINES) record.blankLines++;
       return;
     }
     const reading = indented && isFrame(body) ? SAYS_NOTHING : this.#read(body);
-    if (record && this.#joins(record, line, tag, reading)) {
-      if (!record.level && METHOD_HEADER.test(record.text.slice(record.reading.stamp?.end, 400)))
+    if (!tag) this.#memo.remember(line, reading);
+    this.#addRead(line, tag, body, reading);
+  }
+
+  /** Adds the line only if its header is one of those seen lately. */
+  addIfFamiliar(line: Line): boolean {
+    const reading = this.#memo.recall(line);
+    if (reading) this.#addRead(line, '', line.text, reading);
+    return reading !== undefined;
+  }
+
+  flush(): void {
+    const record = this.open;
+    this.open = undefined;
+    if (record) this.#onRecord(record);
+  }
+
+  #addRead(line: Line, tag: string, body: string, reading: Reading): void {
+    const record = this.open;
+    if (record && this.#joins(record, line.text, tag, body, reading)) {
+      if (!record.level && METHOD_HEADER.test(record.head.slice(record.reading.stamp?.end)))
         record.level = reading.level;
-      append(record, '\n'.repeat(record.blankLines + 1) + line.text, line.dropped);
-      record.blankLines = 0;
-      record.end = line.end;
-      record.receivedAt = line.receivedAt;
+      extend(record, line);
       return;
     }
-    this.flush();
+    if (record) this.#onRecord(record);
     this.open = {
       text: line.text,
       dropped: line.dropped,
       start: line.start,
       end: line.end,
       receivedAt: line.receivedAt,
+      window: line.window,
       time: this.#clock.timeOf(reading.stamp, line.receivedAt),
       level: reading.level,
       reading,
@@ -73,30 +117,14 @@ export class RecordJoiner {
     };
   }
 
-  flush(): void {
-    const record = this.open;
-    this.open = undefined;
-    if (record) this.#onRecord(record);
-  }
-
-  /** Lets go of the chunk that the open record was cut from. */
-  detach(): void {
-    const record = this.open;
-    if (!record) return;
-    record.text = detached(record.text);
-    record.head = detached(record.head);
-    record.tag = detached(record.tag);
-  }
-
-  #joins(record: OpenRecord, { text }: Line, tag: string, reading: Reading): boolean {
-    const { format, recordStart } = this.#settings;
-    const body = tag ? text.slice(tag.length) : text;
+  #joins(record: OpenRecord, text: string, tag: string, body: string, reading: Reading): boolean {
+    const { recordStart } = this.#settings;
     if (recordStart !== undefined) {
       if (compilePattern(recordStart).test(fromByteText(text))) return false;
       record.trace = continueTrace(traceOf(record), body) ?? record.trace;
       return true;
     }
-    if (format === 'lines' || tag !== record.tag) return false;
+    if (!this.#joinsFreely || tag !== record.tag) return false;
     const trace = joinLine(record, body, reading);
     record.trace = trace ?? record.trace;
     return trace !== undefined;

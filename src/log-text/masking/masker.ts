@@ -1,7 +1,7 @@
-import { fromByteText, toByteText } from '../byte-text.js';
+import { fromByteText, type PlacedText, placed, toByteText } from '../byte-text.js';
 import { compilePattern } from '../user-pattern.js';
 import { EMAILS, URL_CREDENTIALS } from './addresses.js';
-import { ClueIndex } from './clue-index.js';
+import { findClues, indexClues } from './clue-index.js';
 import { hideSecrets } from './hide-secrets.js';
 import { KEYED_VALUES } from './keyed-values.js';
 import { KNOWN_SHAPES } from './known-shapes.js';
@@ -19,22 +19,22 @@ export interface MaskingOptions {
 export interface Masker {
   /** Replaces each secret with `MASK`. */
   mask(text: string): string;
-  /** The same for byte text. */
-  maskBytes(bytes: string): string;
+  /** The same for byte text. If it returns nothing, there is no secret and `bytes` is still in its place. */
+  maskBytes(bytes: PlacedText): string | undefined;
 }
 
-const CLUES = new ClueIndex<Rule>();
-for (const rule of [KEYED_VALUES, ...KNOWN_SHAPES]) for (const clue of rule.clues) CLUES.add(clue, rule);
+for (const rule of [KEYED_VALUES, ...KNOWN_SHAPES]) indexClues(rule);
 
-function builtInSecrets(text: string, emails: boolean): Secret[] {
+function builtInSecrets(input: PlacedText, emails: boolean): Secret[] {
+  const { text } = input;
   const found: Secret[] = [];
   let reached: Map<Rule, number> | undefined;
-  CLUES.search(text, (rule, at) => {
+  for (const { rule, at } of findClues(input)) {
     const secret = at < (reached?.get(rule) ?? 0) ? undefined : rule.secretAt(text, at);
-    if (!secret) return;
+    if (!secret) continue;
     found.push(secret);
     reached = (reached ?? new Map()).set(rule, secret.end);
-  });
+  }
   findPersonalNumbers(text, found);
   if (text.includes('@')) {
     for (const pattern of emails ? [URL_CREDENTIALS, EMAILS] : [URL_CREDENTIALS]) {
@@ -47,20 +47,24 @@ function builtInSecrets(text: string, emails: boolean): Secret[] {
 export function createMasker({ emails = false, patterns = [] }: MaskingOptions = {}): Masker {
   const own = patterns.map(compilePattern);
 
-  function mask(text: string): string {
-    const found = builtInSecrets(text, emails);
+  function withOwnSecrets(text: string, found: Secret[]): Secret[] {
     for (const pattern of own) {
       for (const matcher = pattern.matcher(text); matcher.find(); ) {
         if (matcher.end() > matcher.start()) found.push({ start: matcher.start(), end: matcher.end() });
       }
     }
-    return hideSecrets(text, found);
+    return found;
   }
+
+  const mask = (text: string): string => hideSecrets(text, withOwnSecrets(text, builtInSecrets(placed(text), emails)));
 
   return {
     mask,
-    // A user's pattern is written for characters, so it needs the text decoded.
-    maskBytes: (bytes) =>
-      own.length > 0 ? toByteText(mask(fromByteText(bytes))) : hideSecrets(bytes, builtInSecrets(bytes, emails)),
+    maskBytes(bytes: PlacedText): string | undefined {
+      // A user's pattern is written for characters, so it needs the text decoded.
+      if (own.length > 0) return toByteText(mask(fromByteText(bytes.text)));
+      const found = builtInSecrets(bytes, emails);
+      return found.length > 0 ? hideSecrets(bytes.text, found) : undefined;
+    },
   };
 }

@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { EventBatch, eventSource } from '../../../src/forwarder/records/event-batch.js';
-import { toByteText } from '../../../src/log-text/byte-text.js';
+import { placed, toByteText } from '../../../src/log-text/byte-text.js';
 import { criLine, dockerLine, eventsOf, openStream } from './support.js';
 
 const knownLines = readFileSync(new URL('fixtures/formats.txt', import.meta.url), 'utf8')
@@ -105,7 +105,7 @@ test('a batch holds what JSON.stringify would write', () => {
     fc.property(fc.array(event), fc.string(), (events, source) => {
       batch.clear();
       for (const { ts, message, offset, length } of events) {
-        batch.add(ts, 'WARN', toByteText(message), eventSource(source, 'id'), offset, length);
+        batch.add(ts, 'WARN', placed(toByteText(message)), eventSource(source, 'id'), offset, length);
         expect(batch.body()).toHaveLength(batch.byteLength);
       }
       const expected = events.map(({ ts, message, offset, length }) => {

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { fromByteText, toByteText } from '../../../src/log-text/byte-text.js';
+import { fromByteText, placed, toByteText } from '../../../src/log-text/byte-text.js';
 import { createMasker, MASK } from '../../../src/log-text/masking/masker.js';
 import { patternProblem } from '../../../src/log-text/user-pattern.js';
 
@@ -96,7 +96,7 @@ describe('built-in rules', () => {
     const text = marked.replace(/[«»]/g, '');
     const masked = marked.replace(/«[^»]*»/g, MASK);
     expect(masker.mask(text)).toBe(masked);
-    expect(fromByteText(masker.maskBytes(toByteText(text)))).toBe(masked);
+    expect(fromByteText(masker.maskBytes(placed(toByteText(text))))).toBe(masked);
     expect(masker.mask(masked)).toBe(masked);
   });
 
@@ -166,7 +166,7 @@ describe("a user's rules", () => {
 
   test('patterns match characters, not bytes', () => {
     const own = createMasker({ patterns: ['고객 .{3}', '(?i)acct-\\d+', 'x*'] });
-    expect(fromByteText(own.maskBytes(toByteText('😀 고객 홍길동 ACCT-12 끝')))).toBe(`😀 ${MASK} ${MASK} 끝`);
+    expect(fromByteText(own.maskBytes(placed(toByteText('😀 고객 홍길동 ACCT-12 끝'))))).toBe(`😀 ${MASK} ${MASK} 끝`);
   });
 
   test('a pattern that RE2 cannot run is explained', () => {
