@@ -48,8 +48,12 @@ async function timeToDraw(browser, { url, adminToken }, path, selectors) {
   }, selectors);
   await page.goto(`${url}/#/${path}`, { waitUntil: 'commit' });
   const ms = await (await page.waitForFunction(() => window.drawn)).jsonValue();
+  const requests = await page.evaluate(() => performance.getEntriesByType('resource').map((entry) => entry.toJSON()));
   await context.close();
-  return ms;
+  const waits = requests
+    .filter(({ name }) => name.includes('/api/'))
+    .map((entry) => entry.responseStart - entry.requestStart);
+  return { ms, backendMs: waits.reduce((sum, wait) => sum + wait) };
 }
 
 await withBackend({ serverNames: [SERVER], postgresUrl: flags.postgres }, async (backend) => {
@@ -73,10 +77,18 @@ await withBackend({ serverNames: [SERVER], postgresUrl: flags.postgres }, async 
   const table = {};
   try {
     for (const [name, [path, selectors]] of Object.entries(views)) {
-      const times = [];
-      for (let run = 0; run < Number(flags.runs); run++)
-        times.push(await timeToDraw(browser, backend, path, selectors));
-      table[name] = { 'median ms': percentile(times, 0.5), 'slowest ms': percentile(times, 1), 'target ms': TARGET_MS };
+      const runs = [];
+      for (let run = 0; run < Number(flags.runs); run++) runs.push(await timeToDraw(browser, backend, path, selectors));
+      const times = runs.map(({ ms }) => ms);
+      table[name] = {
+        'median ms': percentile(times, 0.5),
+        'slowest ms': percentile(times, 1),
+        'waiting for the API, ms': percentile(
+          runs.map(({ backendMs }) => backendMs),
+          0.5,
+        ),
+        'target ms': TARGET_MS,
+      };
     }
   } finally {
     await browser.close();
