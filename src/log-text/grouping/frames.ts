@@ -76,6 +76,14 @@ const LIBRARY: Record<FrameStyle, RegExp> = {
   php: /[\\/](?:vendor[\\/]|public[\\/]+index\.php$|artisan$)|^$/,
 };
 
+const JVM_LIBRARY_LINE = new RegExp(String.raw`^\tat (?:[\w.@-]*/){0,2}${JVM_LIBRARIES}\.[^/(]*\(`);
+const SOME_JVM_LIBRARY_FRAME: Frame = { style: 'java', name: 'java.', file: '', text: '' };
+
+/** As `parseFrame`, but without the details of a JVM library's frame. Most lines of most traces are those. */
+export function skimFrame(line: string): Frame | undefined {
+  return line.length <= MAX_FRAME_LENGTH && JVM_LIBRARY_LINE.test(line) ? SOME_JVM_LIBRARY_FRAME : parseFrame(line);
+}
+
 export function belongsToApplication({ style, name, file }: Frame): boolean {
   return !LIBRARY[style].test(style === 'java' || style === 'dotnet' ? name : file);
 }

@@ -1,4 +1,4 @@
-import { belongsToApplication, type Frame, parseFrame } from './frames.js';
+import { belongsToApplication, type Frame, skimFrame } from './frames.js';
 
 export interface Exception {
   type: string;
@@ -30,7 +30,7 @@ const RUBY_HEADING = /^(?:\S+:\d+:in [`'][^']*': |.*? -- \S*: )?(.*) \(([A-Z][\w
 /** Undefined for a record with no stack frames. */
 export function readTrace(lines: string[]): Trace | undefined {
   if (lines.length < 2) return undefined;
-  const parsed = lines.map(parseFrame);
+  const parsed = lines.map(skimFrame);
   const style = parsed.find((frame) => frame !== undefined)?.style;
   if (!style) return undefined;
 
