@@ -111,7 +111,6 @@ export async function createCoreTables(db: Kysely<Database>, dialect: Dialect): 
       .addColumn('appFrame', 'text')
       .addColumn('source', 'text')
       .addColumn('firstSample', 'text', required)
-      .addColumn('lastSample', 'text', required)
       .addPrimaryKeyConstraint('log_groups_key', ['serverId', 'fingerprint']),
     bulkTable('lifecycle')
       .$call(times)

@@ -123,9 +123,8 @@ export interface GroupsTable {
   firstSeq: number;
   lastSeq: number;
   source: string | null;
-  /** Whole messages, which outlive their events. The event at a minute's `lastSeq` is a sample of that minute. */
+  /** A whole message, which outlives its event. Later samples are the events at each minute's `lastSeq`. */
   firstSample: string;
-  lastSample: string;
 }
 
 /** Starts, stops and OOM kills, from log lines and containers. Unique by (serverId, ts, kind, subject). */

@@ -66,8 +66,9 @@ function traceKey({ rootCause, frames }: Trace, content: Content): string[] {
 
 /** Without what changes from build to build: numbers that compilers give out, release folders, bundle hashes. */
 function frameKey({ style, name, file }: Frame): string {
+  const stableName = name.replace(/([$_:]|Class)-?\d+| \[as .*/g, '$1');
+  if (style === 'go' || !file) return stableName;
   const [folder = '', fileName = folder] = file.split(/[\\/]+/).slice(-2);
-  const stableName = name.replace(/(?<=[$_:]|Class)-?\d+| \[as .*/g, '');
   const place = `${/\d{3}/.test(folder) ? '' : folder}/${fileName.replace(/:.*|[.-](?=[a-z]*\d)\w{6,}(?=\.)/gi, '')}`;
-  return style === 'go' ? stableName : `${stableName} ${place}`;
+  return `${stableName} ${place}`;
 }

@@ -34,7 +34,7 @@ test('stores events, masked, and counts a repeat nowhere', async () => {
   expect(events[2]).toMatchObject({ ts: NOON, level: 'INFO', source: '/var/log/app.log' });
   expect(events[2].message).toMatch(/^login password=(?!hunter2)/);
   expect(await db.selectFrom('logGroups').selectAll().execute()).toMatchObject([
-    { count: 2, firstSample: trace('pay', 1), lastSample: trace('pay', 2), fingerprint: events[0].group },
+    { count: 2, firstSample: trace('pay', 1), fingerprint: events[0].group },
   ]);
   expect(await db.selectFrom('groupMinutes').select('count').execute()).toEqual([{ count: 2 }]);
   expect(await db.selectFrom('groupHours').select('count').execute()).toEqual([{ count: 2 }]);

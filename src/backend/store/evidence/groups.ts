@@ -3,7 +3,7 @@ import type { TimeRange } from '../../diagnosis/types.js';
 import type { GroupsTable } from '../schema.js';
 import { type EvidenceScope, shifted, within } from './scope.js';
 
-export type GroupRow = Omit<GroupsTable, 'serverId' | 'firstSeq' | 'lastSeq' | 'firstSample' | 'lastSample'>;
+export type GroupRow = Omit<GroupsTable, 'serverId' | 'firstSeq' | 'lastSeq' | 'firstSample'>;
 
 /** Those that occurred or arrived at `since` or later, or the one with this fingerprint. */
 export function readGroups(scope: EvidenceScope, since: number, fingerprint?: string): Promise<GroupRow[]> {
@@ -78,12 +78,11 @@ export async function readGroupSamples(
     .execute();
   const group = await db
     .selectFrom('logGroups')
-    .select(['firstAt', 'firstSample', 'lastAt', 'lastSample'])
+    .select(['firstAt', 'firstSample'])
     .where('serverId', '=', scope.serverId)
     .where('fingerprint', '=', fingerprint)
     .executeTakeFirst();
   if (!group) return recent;
-  if (recent.length === 0) recent.push({ at: group.lastAt + scope.shiftMs, message: group.lastSample });
   const first = { at: group.firstAt + scope.shiftMs, message: group.firstSample };
   return [...recent.filter(({ message }) => message !== first.message), first].sort((a, b) => b.at - a.at);
 }

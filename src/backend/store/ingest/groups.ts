@@ -25,7 +25,6 @@ export async function addToGroups(
       lastReceivedAt: receivedAt,
       source,
       firstSample: message,
-      lastSample: part.at(-1)?.message ?? message,
     };
   });
   const { greatest } = merging('logGroups');
@@ -34,12 +33,11 @@ export async function addToGroups(
       .insertInto('logGroups')
       .values(chunk)
       .onConflict((conflict) =>
-        conflict.columns(['serverId', 'fingerprint']).doUpdateSet((eb) => ({
+        conflict.columns(['serverId', 'fingerprint']).doUpdateSet({
           ...mergeTallies('logGroups'),
           severity: greatest('severity'),
           lastReceivedAt: greatest('lastReceivedAt'),
-          lastSample: eb.ref('excluded.lastSample'),
-        })),
+        }),
       )
       .execute();
   }
