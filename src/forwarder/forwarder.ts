@@ -7,7 +7,7 @@ import { type ForwarderContext, openContext } from './context.js';
 import { BackendClient } from './delivery/backend-client.js';
 import { Delivery } from './delivery/delivery.js';
 import { startProbes } from './health/probes.js';
-import { startHeartbeat } from './heartbeat.js';
+import { HeartbeatSender } from './heartbeat.js';
 import { limitLog } from './limit-log.js';
 import { describeMetrics, startMetrics } from './metrics/metrics.js';
 import { lockStateFolder } from './state/lock.js';
@@ -38,7 +38,12 @@ export async function startForwarder(config: ForwarderConfig, log: Logger): Prom
   try {
     const startedAt = Date.now();
     announce(config, log);
-    const context = openContext(config, limitLog(log));
+    const heartbeat = new HeartbeatSender();
+    // Only changes of state are logged, and the backend should hear of those soon.
+    const context = openContext(
+      config,
+      limitLog(log, () => heartbeat.hurry()),
+    );
     const client = new BackendClient(config);
     const delivery = new Delivery(context, client);
     const tailing = startTailing(context, delivery);
@@ -48,8 +53,9 @@ export async function startForwarder(config: ForwarderConfig, log: Logger): Prom
     const timers = [
       startMetrics(config, context.problems, (sample) => delivery.sendSample('metrics', sample)),
       startProbes(config, context.log, (check) => delivery.sendSample('health', check)),
-      startHeartbeat(context, client, () => describeHeartbeat(running)),
+      heartbeat,
     ];
+    void tailing.firstPoll.then(() => heartbeat.run(context, client, () => describeHeartbeat(running)));
     return {
       async stop(): Promise<void> {
         for (const timer of timers) timer.stop();

@@ -1,30 +1,45 @@
 import { errorMessage } from '../common/errors.js';
 import { HEARTBEAT_INTERVAL_MS } from '../protocol/limits.js';
 import type { ContainerInfo, Heartbeat } from '../protocol/wire.js';
+import { Alarm } from './alarm.js';
 import type { ForwarderContext } from './context.js';
 import type { BackendClient } from './delivery/backend-client.js';
-import { type Repeating, repeat } from './repeat.js';
 
 /** How a backend without this route answers. */
 const UNKNOWN_ROUTE = new Set([404, 405, 500, 501]);
-const MAX_SKIPPED_BEATS = 30;
+const MAX_BACKOFF_MS = 5 * 60_000;
+const MIN_PAUSE_MS = 1000;
 
 /** Best effort: never spooled, retried or complained about, since the next one says it all again. */
-export function startHeartbeat(
-  context: ForwarderContext,
-  client: Pick<BackendClient, 'post'>,
-  describe: () => Heartbeat,
-): Repeating {
-  let backoff = 0;
-  let toSkip = 0;
-  return repeat(HEARTBEAT_INTERVAL_MS, async (stopped) => {
-    if (toSkip-- > 0) return;
-    const containers = await readContainers(context, stopped);
-    const body = JSON.stringify({ ...describe(), containers });
-    const reply = await client.post('heartbeat', body, stopped).catch(() => undefined);
-    backoff = reply && UNKNOWN_ROUTE.has(reply.status) ? Math.min(backoff * 2 + 1, MAX_SKIPPED_BEATS) : 0;
-    toSkip = backoff;
-  });
+export class HeartbeatSender {
+  readonly #alarm = new Alarm();
+  readonly #stopping = new AbortController();
+  #intervalMs = HEARTBEAT_INTERVAL_MS;
+  #sentAt = 0;
+
+  async run(context: ForwarderContext, client: Pick<BackendClient, 'post'>, describe: () => Heartbeat): Promise<void> {
+    const { signal } = this.#stopping;
+    while (!signal.aborted) {
+      this.#sentAt = performance.now();
+      const containers = await readContainers(context, signal);
+      const body = JSON.stringify({ ...describe(), containers });
+      const reply = await client.post('heartbeat', body, signal).catch(() => undefined);
+      const isUnknown = reply && UNKNOWN_ROUTE.has(reply.status);
+      this.#intervalMs = isUnknown ? Math.min(this.#intervalMs * 2, MAX_BACKOFF_MS) : HEARTBEAT_INTERVAL_MS;
+      await this.#alarm.sleepUntil(this.#sentAt + this.#intervalMs);
+    }
+  }
+
+  /** Brings the next one forward, because something has changed. */
+  hurry(): void {
+    const isListenedTo = this.#sentAt > 0 && this.#intervalMs === HEARTBEAT_INTERVAL_MS;
+    if (isListenedTo) this.#alarm.ringBy(this.#sentAt + MIN_PAUSE_MS);
+  }
+
+  stop(): void {
+    this.#stopping.abort();
+    this.#alarm.ringBy(0);
+  }
 }
 
 async function readContainers(
@@ -38,8 +53,7 @@ async function readContainers(
     problems.clear('containers', dockerSocket);
     return containers;
   } catch (error) {
-    stopped.throwIfAborted();
-    problems.raise('containers', dockerSocket, errorMessage(error));
+    if (!stopped.aborted) problems.raise('containers', dockerSocket, errorMessage(error));
     return undefined;
   }
 }

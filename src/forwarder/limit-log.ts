@@ -4,7 +4,7 @@ const WINDOW_MS = 60_000;
 const LINES_PER_WINDOW = 60;
 
 /** Our own log may be one of the files that we forward, so nothing that flaps may fill it. */
-export function limitLog(log: Logger): Logger {
+export function limitLog(log: Logger, onMessage: () => void): Logger {
   let windowEndsAt = 0;
   let lines = 0;
   const limited =
@@ -14,6 +14,7 @@ export function limitLog(log: Logger): Logger {
         windowEndsAt = performance.now() + WINDOW_MS;
         lines = 0;
       }
+      onMessage();
       lines++;
       if (lines <= LINES_PER_WINDOW) log[level](message);
       else if (lines === LINES_PER_WINDOW + 1) log.warn('Too many messages: quiet for up to a minute. Run `status`');

@@ -123,7 +123,7 @@ export class LogLane {
       this.waitingSince = undefined;
       const frameId = frame?.id ?? batch?.frameId;
       if (frameId) spool.settle(frameId);
-      if (spool.isEmpty) {
+      if (frameId && spool.isEmpty) {
         this.onSpoolDrained();
         onSpoolFull(false);
       }

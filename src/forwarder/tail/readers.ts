@@ -14,8 +14,11 @@ export class Readers {
   readonly #requestScan: () => void;
   readonly #masker: Masker;
   readonly #readers = new Map<Stream, StreamReader>();
-  /** Streams with unread bytes, or with a record that waits for its end. */
-  readonly #active = new Set<Stream>();
+  readonly #unread = new Set<Stream>();
+  /** Read to their end, with a record or a line that waits for quiet. */
+  readonly #holding = new Set<Stream>();
+  /** The rest of this round, the last first. A stream that gets something to read starts a new round. */
+  #turns: Stream[] = [];
   readonly #noticed = new Set<string>();
 
   constructor(context: ForwarderContext, outlet: Outlet, requestScan: () => void) {
@@ -26,23 +29,24 @@ export class Readers {
   }
 
   get hasUnread(): boolean {
-    return [...this.#active].some((stream) => stream.unread > 0);
+    return this.#unread.size > 0;
   }
 
   /** When there is next something to do, given room in the batch. */
   get dueAt(): number {
+    if (this.hasUnread) return 0;
     let dueAt = Number.POSITIVE_INFINITY;
-    for (const stream of this.#active) {
-      dueAt = Math.min(dueAt, stream.unread > 0 ? 0 : (this.#readers.get(stream)?.quietAt ?? dueAt));
-    }
+    for (const stream of this.#holding) dueAt = Math.min(dueAt, this.#quietAt(stream));
     return dueAt;
   }
 
   /** Picks up what the stream's marks show. */
   notice(stream: Stream): void {
-    const isHolding = Number.isFinite(this.#readers.get(stream)?.quietAt);
-    if (stream.hasOwner && stream.source && (stream.unread > 0 || isHolding)) this.#active.add(stream);
-    else this.#active.delete(stream);
+    const isReadable = stream.hasOwner && stream.source !== undefined;
+    if (!isReadable || stream.unread === 0) this.#unread.delete(stream);
+    else if (this.#unread.size < this.#unread.add(stream).size) this.#turns = [];
+    if (isReadable && stream.unread === 0 && Number.isFinite(this.#quietAt(stream))) this.#holding.add(stream);
+    else this.#holding.delete(stream);
   }
 
   /** Looks at the file for more. */
@@ -57,16 +61,12 @@ export class Readers {
   }
 
   async takeTurns(): Promise<void> {
-    for (const stream of this.#active) this.#flushIfQuiet(stream);
-    for (const stream of this.#queue()) {
-      if (!this.#outlet.hasRoom) return;
-      try {
-        if (!(await this.#readerOf(stream).read())) this.#giveUp(stream);
-        else stream.failure = undefined;
-      } catch (error) {
-        this.#giveUp(stream, error);
-      }
-      if (this.#active.has(stream)) this.#flushIfQuiet(stream);
+    for (const stream of this.#holding) this.#flushIfQuiet(stream);
+    if (this.#turns.length === 0) this.#turns = this.#planRound().reverse();
+    while (this.#outlet.hasRoom) {
+      const stream = this.#turns.pop();
+      if (!stream) return;
+      if (this.#unread.has(stream)) await this.#read(stream);
     }
   }
 
@@ -94,12 +94,11 @@ export class Readers {
   }
 
   /** The oldest unread generation of each log. Files with a few new lines go before those with a backlog. */
-  #queue(): Stream[] {
+  #planRound(): Stream[] {
     const oldest = new Map<string, Stream>();
-    for (const stream of this.#active) {
+    for (const stream of this.#unread) {
       const { log, order } = stream.entry;
-      if (stream.unread > 0 && order < (oldest.get(log)?.entry.order ?? Number.POSITIVE_INFINITY))
-        oldest.set(log, stream);
+      if (order < (oldest.get(log)?.entry.order ?? Number.POSITIVE_INFINITY)) oldest.set(log, stream);
     }
     const streams = [...oldest.values()];
     // One gzip at a time, since each keeps buffers and a descriptor until its end.
@@ -111,21 +110,35 @@ export class Readers {
       .sort((a, b) => hasBacklog(a) - hasBacklog(b) || lastTurn(a) - lastTurn(b));
   }
 
-  #flushIfQuiet(stream: Stream): void {
-    const reader = this.#readers.get(stream);
-    const isQuiet = (): boolean =>
-      stream.unread === 0 && performance.now() >= (reader?.quietAt ?? Number.POSITIVE_INFINITY);
-    // Quiet means that the file is quiet, not that we have been busy elsewhere.
-    if (this.#outlet.hasRoom && isQuiet()) {
-      if (!this.refresh(stream)) return;
-      if (isQuiet()) reader?.flushQuiet();
+  async #read(stream: Stream): Promise<void> {
+    try {
+      if (await this.#readerOf(stream).read()) {
+        stream.failure = undefined;
+        this.notice(stream);
+        // At once, so that a finished generation's last record goes before the next generation.
+        this.#flushIfQuiet(stream);
+      } else this.#giveUp(stream);
+    } catch (error) {
+      this.#giveUp(stream, error);
     }
+  }
+
+  #quietAt(stream: Stream): number {
+    return this.#readers.get(stream)?.quietAt ?? Number.POSITIVE_INFINITY;
+  }
+
+  #flushIfQuiet(stream: Stream): void {
+    const isQuiet = (): boolean => stream.unread === 0 && performance.now() >= this.#quietAt(stream);
+    // Quiet means that the file is quiet, not that we have been busy elsewhere.
+    if (!this.#outlet.hasRoom || !isQuiet() || !this.refresh(stream)) return;
+    if (isQuiet()) this.#readers.get(stream)?.flushQuiet();
     this.notice(stream);
   }
 
   /** Leaves the stream alone until a scan has found out what became of its file. */
   #giveUp(stream: Stream, error?: unknown): void {
-    this.#active.delete(stream);
+    this.#unread.delete(stream);
+    this.#holding.delete(stream);
     stream.signature = undefined;
     stream.stopUnpacking?.();
     if (error && !isMissing(error)) stream.failure = describeReadError(error);

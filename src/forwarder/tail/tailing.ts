@@ -1,6 +1,6 @@
+import { Alarm } from '../alarm.js';
 import type { ForwarderContext } from '../context.js';
 import type { Delivery } from '../delivery/delivery.js';
-import { Alarm } from './alarm.js';
 import { FolderWatcher } from './folder-watcher.js';
 import { RECORD_QUIET_MS } from './stream-reader.js';
 import { Tailer } from './tailer.js';
@@ -13,6 +13,8 @@ const STOP_WAITING_MS = 3000;
 
 export interface Tailing {
   tailer: Tailer;
+  /** Resolves once the files have been looked at. */
+  firstPoll: Promise<void>;
   stop(): Promise<void>;
 }
 
@@ -34,12 +36,14 @@ export function startTailing(context: ForwarderContext, delivery: Delivery): Tai
 
   let stopAt: number | undefined;
 
+  const firstPoll = tailer.poll();
   const run = async (): Promise<void> => {
+    await firstPoll;
     while (stopAt === undefined) {
-      await tailer.poll();
       polledAt = performance.now();
       watcher.watchOnly(tailer.folders);
       await alarm.sleepUntil(tailer.dueAt);
+      await tailer.poll();
     }
     await readToTheEnd(tailer, alarm, stopAt);
     await handOverTheRest(tailer, delivery, alarm, stopAt);
@@ -48,6 +52,7 @@ export function startTailing(context: ForwarderContext, delivery: Delivery): Tai
 
   return {
     tailer,
+    firstPoll,
     async stop(): Promise<void> {
       stopAt = performance.now();
       alarm.ringBy(0);

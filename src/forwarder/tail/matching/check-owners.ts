@@ -9,8 +9,10 @@ export function checkOwners(round: Round, wasAway: boolean): void {
     const { inode, marks, isLive, ended } = stream.entry;
     if (inode === undefined) continue;
     const file = round.owners.has(inode) ? undefined : round.scan.files.get(inode);
-    // A stream that has no bytes yet is known only by its inode, which another file may have got while we were away.
-    const isUnsure = wasAway && marks.length + stream.position === 0 && file?.standing !== 'maybe';
+    // A stream with no bytes yet is known only by its inode, which another file may have got since it was closed.
+    // Its file is then entered anew, unless the stream is the only proof of how this log rotates.
+    const isUnsure =
+      marks.length + stream.position === 0 && file?.standing !== 'maybe' && (wasAway || file?.standing !== 'live');
     const isReachable = (stream.isOpen && stream.isFollowed) || (file !== undefined && !isUnsure);
     if (isReachable && isOverwritten(round, stream, file)) round.overwritten.add(stream);
 
