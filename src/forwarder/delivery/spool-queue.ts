@@ -1,26 +1,15 @@
-import {
-  closeSync,
-  fdatasyncSync,
-  fstatSync,
-  openSync,
-  readdirSync,
-  readSync,
-  rmSync,
-  statSync,
-  writeFileSync,
-} from 'node:fs';
+import { closeSync, fdatasyncSync, fstatSync, openSync, readdirSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { constants, gunzipSync, gzipSync } from 'node:zlib';
 import type { Logger } from '../../common/logger.js';
 import type { Problems } from '../problems.js';
 import type { Ledger } from '../state/ledger.js';
 import { describeWriteError, makeFolder, PRIVATE_FILE, setAside, syncFolder } from '../state/state-folder.js';
+import { encodeFrame, FrameReader } from './spool-frame.js';
 
-// A queue is a run of segment files, and a segment is a run of frames: a 4-byte length and one gzipped request body.
-// gzip's own CRC is the checksum. The ledger lists the segments, which is how a missing or shortened one is noticed.
+// A queue is a run of segment files, and a segment is a run of frames.
+// The ledger lists the segments, which is how a missing or shortened one is noticed.
 
 const EXTENSION = '.v1';
-const LENGTH_BYTES = 4;
 const MAX_SEGMENT_BYTES = 4 * 1024 * 1024;
 
 interface Segment {
@@ -58,6 +47,7 @@ export class SpoolQueue {
   readonly #manifest: Manifest;
   /** Where each frame ends that was settled and is not yet at the head. */
   readonly #settled = new Map<string, number>();
+  readonly #reader = new FrameReader();
   #writing: Segment | undefined;
 
   constructor(options: SpoolOptions) {
@@ -77,9 +67,7 @@ export class SpoolQueue {
   /** Returns the frame's id once it is synced to disk, or undefined if there is no room or no disk. */
   append(body: Buffer): string | undefined {
     const { folder, maxBytes, problems } = this.#options;
-    const packed = gzipSync(body, { level: constants.Z_BEST_SPEED });
-    const frame = Buffer.concat([Buffer.alloc(LENGTH_BYTES), packed]);
-    frame.writeUInt32BE(packed.length);
+    const frame = encodeFrame(body);
     if (this.bytes + frame.length > maxBytes) return undefined;
     try {
       const { number, size } = this.#write(frame);
@@ -93,14 +81,12 @@ export class SpoolQueue {
     }
   }
 
-  /** The oldest frame that is still whole. */
+  /** The oldest frame that is still whole. Its body is valid until the next call. */
   peek(): Frame | undefined {
     for (let segment = this.#manifest.segments[0]; segment; segment = this.#manifest.segments[0]) {
       const { offset } = this.#manifest;
-      const packed = this.#readFrame(segment, offset);
-      const end = packed ? offset + LENGTH_BYTES + packed.length : segment.size;
+      const { body, end } = this.#reader.read(this.#path(segment), offset, segment.size);
       const id = frameId(segment.number, offset, end);
-      const body = packed && unpack(packed);
       if (body) return { id, body };
       if (offset < segment.vouched) this.#reportDamage(segment);
       this.settle(id);
@@ -154,23 +140,6 @@ export class SpoolQueue {
     return segment;
   }
 
-  #readFrame(segment: Segment, offset: number): Buffer | undefined {
-    let fd: number | undefined;
-    try {
-      fd = openSync(this.#path(segment), 'r');
-      const header = Buffer.alloc(LENGTH_BYTES);
-      readSync(fd, header, 0, LENGTH_BYTES, offset);
-      const length = header.readUInt32BE();
-      if (length === 0 || offset + LENGTH_BYTES + length > segment.size) return undefined;
-      const packed = Buffer.allocUnsafe(length);
-      return readSync(fd, packed, 0, length, offset + LENGTH_BYTES) === length ? packed : undefined;
-    } catch {
-      return undefined;
-    } finally {
-      if (fd !== undefined) closeSync(fd);
-    }
-  }
-
   #reportDamage(segment: Segment): void {
     const { folder, name, log } = this.#options;
     setAside(this.#path(segment), join(folder, `${name}.damaged`));
@@ -220,14 +189,4 @@ export class SpoolQueue {
 
 function frameId(segment: number, start: number, end: number): string {
   return `${segment} ${start} ${end}`;
-}
-
-function unpack(packed: Buffer): Buffer | undefined {
-  try {
-    // gzip ends with the size within, so one allocation is enough.
-    const size = Math.min(packed.readUInt32LE(packed.length - 4), MAX_SEGMENT_BYTES);
-    return gunzipSync(packed, { chunkSize: size + constants.Z_MIN_CHUNK });
-  } catch {
-    return undefined;
-  }
 }

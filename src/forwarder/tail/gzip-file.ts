@@ -1,6 +1,7 @@
-import { fstatSync, readSync } from 'node:fs';
+import { fstatSync } from 'node:fs';
 import { pipeline, Readable } from 'node:stream';
 import { constants, crc32, createGunzip, gunzipSync } from 'node:zlib';
+import { readAt } from '../read-at.js';
 import { type Content, HEAD_BYTES, type Marks, TAIL_BYTES, tailStart } from './marks.js';
 
 const MAGIC = Buffer.from([0x1f, 0x8b]);
@@ -84,9 +85,4 @@ function contentOf(head: Buffer, tails: Map<number, number>): Content {
     hash: (start: number, end: number): number | undefined =>
       end <= head.length ? crc32(head.subarray(start, end)) : start === tailStart(end) ? tails.get(end) : undefined,
   };
-}
-
-export function readAt(fd: number, position: number, length: number): Buffer {
-  const buffer = Buffer.allocUnsafe(length);
-  return buffer.subarray(0, readSync(fd, buffer, 0, length, position));
 }

@@ -1,8 +1,9 @@
 import { closeSync, fstatSync } from 'node:fs';
 import type { LogSource } from '../config/config.js';
+import { readAt } from '../read-at.js';
 import type { Checkpoint } from '../records/checkpoint.js';
 import type { Ledger } from '../state/ledger.js';
-import { isGzip, readAt, readTrailer } from './gzip-file.js';
+import { isGzip, readTrailer } from './gzip-file.js';
 import { HEAD_BYTES, holds, type Marks, plainContent, takeMarks } from './marks.js';
 import { type FileHolder, type OpenFiles, openFile } from './open-files.js';
 import type { LogFile } from './scan.js';

@@ -9,11 +9,7 @@ export function checkOwners(round: Round, wasAway: boolean): void {
     const { inode, marks, isLive, ended } = stream.entry;
     if (inode === undefined) continue;
     const file = round.owners.has(inode) ? undefined : round.scan.files.get(inode);
-    // A stream with no bytes yet is known only by its inode, which another file may have got since it was closed.
-    // Its file is then entered anew, unless the stream is the only proof of how this log rotates.
-    const isUnsure =
-      marks.length + stream.position === 0 && file?.standing !== 'maybe' && (wasAway || file?.standing !== 'live');
-    const isReachable = (stream.isOpen && stream.isFollowed) || (file !== undefined && !isUnsure);
+    const isReachable = (stream.isOpen && stream.isFollowed) || (file && !mayBeStranger(stream, file, wasAway));
     if (isReachable && isOverwritten(round, stream, file)) round.overwritten.add(stream);
 
     if (!isReachable || round.overwritten.has(stream)) {
@@ -22,6 +18,18 @@ export function checkOwners(round: Round, wasAway: boolean): void {
     } else if (file) keep(round, stream, file, stream.entry.marks.length > marks.length);
     else stream.detachedAt ??= performance.now();
   }
+}
+
+/**
+ * The inode of a file that we do not hold open may since have gone to another, which the marks of an empty or a
+ * banner-only stream would not show. Such a stream gives up its owner, and finds it again if it is the right one.
+ */
+function mayBeStranger({ entry, position, isFollowed }: Stream, file: LogFile, wasAway: boolean): boolean {
+  const isLive = file.standing === 'live';
+  if (!isFollowed || entry.trailer) return false;
+  // An empty stream is kept where it is the only proof of how this log rotates.
+  if (entry.marks.length + position === 0) return file.standing !== 'maybe' && (wasAway || !isLive || !entry.isLive);
+  return entry.marks.length > 0 && !entry.isLive && (isLive || file.size > entry.marks.length);
 }
 
 function isOverwritten(round: Round, stream: Stream, file: LogFile | undefined): boolean {

@@ -14,7 +14,8 @@ export function enterNewFiles(round: Round, sightings: Sighting[]): void {
     const { file, marks, trailer, order } = sighting;
     try {
       const original = findOriginal(round, sighting)?.entry;
-      if (original?.role === 'history') streams.add(file, { role: 'history', marks, trailer });
+      if (original?.role === 'history' || (trailer && marks.length === 0))
+        streams.add(file, { role: 'history', marks, trailer });
       else if (original) streams.add(file, { role: 'copy', copyOf: original.copyOf ?? original.id, marks, trailer });
       else if (round.mayBeGeneration(file)) round.hold(streams.add(file, { role: 'followed', marks, trailer, order }));
     } catch {
