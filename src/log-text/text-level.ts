@@ -21,7 +21,7 @@ const LETTER = /^[[<(]?([A-Z]\d?)(?:[\]>),]?$|\/\w)/;
 export const METHOD = '(?:GET|POST|PUT|PATCH|DELETE|HEAD|OPTIONS|CONNECT)';
 const REQUEST_FIELD = new RegExp(`^(?:["']|\\{["']|${METHOD}$)`);
 
-const QUOTED_REQUEST = /\] "(?:[^"\\]|\\.)*" ([1-5]\d\d) /y;
+const QUOTED_REQUEST = /\] "[^"\\]*(?:\\.[^"\\]*)*" [1-5]\d\d /y;
 /** Access logs in the common format, then those of morgan, Gin, Rails, HAProxy and IIS. */
 const STATUS = new RegExp(
   [
@@ -92,8 +92,7 @@ export function requestLevel(line: string): Level | undefined {
 /** The same for the common log format alone, where the request follows the time. */
 export function commonLogLevel(line: string, stamp: Stamp): Level | undefined {
   QUOTED_REQUEST.lastIndex = stamp.end;
-  const status = QUOTED_REQUEST.exec(line)?.[1];
-  return status ? levelOfStatus(Number(status)) : undefined;
+  return QUOTED_REQUEST.test(line) ? levelOfStatus((line.charCodeAt(QUOTED_REQUEST.lastIndex - 4) - 48) * 100) : undefined;
 }
 
 function levelBeforeTime(line: string, stamp: Stamp): Level | undefined {

@@ -23,6 +23,7 @@ const TERSE_SHAPES = [
   /^(\[?)(\d{8}[T ._-]?|\d{6} )(\d\d)(\d\d)(\d\d)(?!\d)/,
   /^(\[?|.{1,100} )(\d{4}-\d\d-\d\d[T _-])(\d\d)[.-](\d\d)[.-](\d\d)(?![\d.]*[a-z])/,
 ];
+const TERSE_START = /^(?:\[|- )?(?:\d{4}[-/]\d|\d{6})/;
 const EPOCH = /^(\[|- |.{0,80}\b(?:audit|signal-handler )\()?(1\d{9}(?:\d{3}){0,3}(?:\.\d+)?|1\.\d+e\+09)(?![\w.-])/;
 
 /** Reading a date takes a table of patterns, and nearly every line has the date and minute of the one before. */
@@ -131,5 +132,5 @@ function findTerseTime(line: string): Stamp | undefined {
 /** The first time near the start of a line, in any known shape. */
 export function findTime(line: string): Stamp | undefined {
   const clock = findClock(line);
-  return clock && clock.start <= 1 ? clock : (findTerseTime(line) ?? clock);
+  return clock && (clock.start <= 1 || !TERSE_START.test(line)) ? clock : (findTerseTime(line) ?? clock);
 }
