@@ -18,7 +18,7 @@ export const LEVEL_KEYS: string[] = [
   'severitytext', 'severity_text', 'error_severity', 'sev', 's', 'l', 'priority', 'status', 'type', 'at',
 ];
 export const MESSAGE_KEYS: string[] = ['message', 'msg', '@m', '@mt', '@message', 'event', 'short_message', 'text'];
-export const STATUS_KEYS: string[] = ['status', 'status_code', 'statuscode', 'response_code', 'downstreamstatus'];
+const STATUS_KEYS = ['status', 'status_code', 'statuscode', 'response_code', 'downstreamstatus'];
 /** Loggers that nest their own fields do it under these. */
 const WRAPPER_KEYS = ['log', 'record', '@fields', 'fields'];
 /** Elsewhere a number is a count, or a priority of the app's own. */
@@ -103,13 +103,19 @@ function levelOf(value: unknown, key: string, fields: Fields): Level | undefined
   return known ? levelOfNumber(Number(word)) : undefined;
 }
 
-export const timeOfFields: FieldReader<Stamp> = fieldReader(TIME_KEYS, stampOf);
+const namedTime = fieldReader(TIME_KEYS, stampOf);
 const namedLevel = fieldReader(LEVEL_KEYS, levelOf);
 const statusLevel = fieldReader(STATUS_KEYS, (value) =>
   /^(?:number|string)$/.test(typeof value) && /^[1-5]\d\d$/.test(String(value))
     ? levelOfStatus(Number(value))
     : undefined,
 );
+
+export function timeOfFields(fields: Fields): Stamp | undefined {
+  const { date, time } = fields;
+  const joined = typeof date === 'string' && typeof time === 'string' ? stampOf(`${date} ${time}`) : undefined;
+  return joined ?? namedTime(fields);
+}
 
 export function levelOfFields(fields: Fields): Level | undefined {
   // Serilog's compact format leaves out the level when it is Information.

@@ -23,7 +23,7 @@ export function readLeadingJson(line: string): Reading | undefined {
   const word = named[1] as string;
   const stamp = stampOf(timeText);
   const level = levelOfWord(word) ?? (Number(word) >= 10 ? levelOfNumber(Number(word)) : undefined);
-  if (!stamp || !level) return undefined;
+  if (!stamp || !level || stamp.minute?.dates.length === 0) return undefined;
   const timeEnd = time[0].length;
   if (stamp.secondsAt >= 0) stamp.secondsAt += timeEnd - timeText.length;
   else if (!stamp.minute && /^1\d{12}$/.test(timeText)) stamp.secondsAt = timeEnd - 5;

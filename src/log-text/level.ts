@@ -5,8 +5,8 @@ const WORDS: Record<Level, string> = {
   TRACE: `trace trc trce finest finer verbose verb vrb silly ${inEitherText('상세')}`,
   DEBUG: 'debug dbg dbug debu fine',
   INFO: `info inf information informational notice note log system config success http ${inEitherText('정보')}`,
-  WARN: `warn warning wrn ${inEitherText('경고')}`,
-  ERROR: `error err erro eror fail fatal fata ftl severe critical crit crt alert emerg emergency panic dpanic ${inEitherText('심각', '오류')}`,
+  WARN: `warn warning warni wrn ${inEitherText('경고')}`,
+  ERROR: `error err erro eror fail fatal fata ftl severe critical crit criti crt alert emerg emergency panic dpanic ${inEitherText('심각', '오류')}`,
 };
 
 const LEVEL_OF_WORD = new Map(

@@ -1,4 +1,5 @@
 import type { Level } from '../protocol/wire.js';
+import { toByteText } from './byte-text.js';
 import { type Fields, jsonFields, levelOfFields, logfmtFields, TIME_KEYS, timeOfFields } from './fields.js';
 import { readLeadingJson } from './leading-json.js';
 import { levelOfWord } from './level.js';
@@ -16,6 +17,7 @@ export interface Reading {
   headerLength: number;
 }
 
+const NO_BREAK_SPACE = toByteText('\u00a0');
 const JSON_START = /^[ \t]*\{[ \t\n]*"/;
 const LOGFMT_START = /^[A-Za-z_@][\w.-]{0,40}=[^ ]* .*?=/;
 /** Before a time, these make it part of a message: a sentence, a quoted value, a call or a list. */
@@ -46,6 +48,8 @@ export function readLogfmt(line: string): Reading {
 }
 
 export function readText(line: string): Reading {
+  // A log that was pasted from a web page has no-break spaces.
+  if (line.includes(NO_BREAK_SPACE)) return { ...readText(line.replaceAll(NO_BREAK_SPACE, ' ')), headerLength: 0 };
   const found = findTime(line);
   const first = found && found.start === (line[0] === '[' ? 1 : 0) ? levelAfterTime(line, found) : undefined;
   if (first) return { syntax: 'text', stamp: found, level: first.level, headerLength: first.end + 1 };

@@ -6,20 +6,23 @@ import type { Stamp } from './time.js';
 
 const MOST_FIELDS = 12;
 const FIRST_AFTER_TIME = /[\] \t|:,-]{1,4}\[?([A-Z]{3,11})(?=[ \t\]|:]|$)/y;
-const FIELD = /[ \t|]*((?:\[[^\]]{0,120}\]|[^ \t|[])(?:[^ \t|[\]]|\[[^\]]{0,120}\]|\])*|\[)/y;
+const FIELD = /^[ \t|]*((?:\[[^\]]{0,120}\]|[^ \t|[])(?:[^ \t|[\]]|\[[^\]]{0,120}\]|\])*|\[)/;
 const PLAIN_WORD = /^(?:([A-Z])|[a-z\x80-\uffff])[a-z'\x80-\uffff]*[,.]?$/;
 /** `ERROR`, `local.ERROR:`, `main::INFO::`, `[WARN ]`; not `ERROR_CODE`, `/ERROR` or `status=ERROR`. */
-const CAPITALS = /(?<=^|[[\](<:.,;*])-?([A-Z]{3,13}\d?)(?=$|[[\])>:,;!* ]|\/\w[\w-]*\])/g;
+const CAPITALS = /(?<=^|[[\](<:.,;*])-?([A-Z]{3,13}\d?)(?=$|(?<=^-[A-Z]+)-|[[\])>:,;!* ]|\/\w[\w-]*\])/g;
 /** `[error]`, `[core:warn]`, `<Notice>`, `level=info`. */
-const MARKED = /(?:[[<(](?:\w*:)? *|^(?:level|lvl|severity|loglevel)["']?[=:]["']?)([A-Za-z]+\d?)(?: *[\]>)]|["',]*$)/g;
+const MARKED =
+  /(?:[[<(](?:\w*:)? *|^(?:level|lvl|severity|loglevel|at)["']?[=:]["']?)([A-Za-z]+\d?)(?: *[\]>)]|["',]*$)/g;
 /** `error:`, `daemon.err`, `warning/Checker:`. */
 const LABEL =
   /^(?:(?:daemon|user|kern|auth|authpriv|cron|mail|local\d)\.([a-z]+):?$|([A-Za-z\x80-\uffff]+)(?::|\/\w+:$))/;
 /** Level words that also start sentences and name things. */
 const EVERYDAY_WORD = /^(?:system|config|http|log|note|success|fine|alert|fail|verb|verbose)$/i;
 const LETTER = /^[[<(]?([A-Z]\d?)(?:[\]>),]?$|\/\w)/;
-export const METHOD = '(?:GET|POST|PUT|PATCH|DELETE|HEAD|OPTIONS|CONNECT)';
-const REQUEST_FIELD = new RegExp(`^(?:["']|\\{["']|${METHOD}$)`);
+const METHOD = '(?:GET|POST|PUT|PATCH|DELETE|HEAD|OPTIONS|CONNECT)';
+/** A quote, JSON, a remark in parentheses, a request, or one of PostgreSQL's follow-up lines. */
+const STARTS_MESSAGE = new RegExp(`^(?:["']|\\{["']|\\([^)]*$|(?:${METHOD}|(?:DETAIL|HINT|CONTEXT|STATEMENT):)$)`);
+const SET_APART = /^(?:[\t|]| [ |[]| - |$)/;
 
 const QUOTED_REQUEST = /\] "[^"\\]*(?:\\.[^"\\]*)*" [1-5]\d\d /y;
 /** Access logs in the common format, then those of morgan, Gin, Rails, HAProxy and IIS. */
@@ -50,35 +53,58 @@ function firstLevel(field: string, pattern: RegExp, skipEveryday: boolean): Leve
   return undefined;
 }
 
+/** Where a field stands in its header. */
+interface Place {
+  /** How much of a sentence came before: a plain word counts 1, and 2 if it has a capital. */
+  words: number;
+  first: boolean;
+  timed: boolean;
+  afterTag: boolean;
+  afterNumbers: boolean;
+  /** The header from the field's end on. */
+  rest: string;
+}
+
+/** A word with no mark of its own is a level if it has a column to itself, or follows the time and starts no sentence. */
+function bareWord(field: string, { words, first, timed, rest }: Place): string | undefined {
+  if (SET_APART.test(rest)) return words === 0 && (timed || rest !== '') ? field : undefined;
+  return first && timed && !(/^[A-Z][a-z]/.test(field) && /^ [a-z]+(?: |$)/.test(rest)) ? field : undefined;
+}
+
+function levelOfField(field: string, place: Place): Level | undefined {
+  const [, facility, label] = place.afterTag || field.includes('.') ? (LABEL.exec(field) ?? []) : [];
+  const word = facility ?? label ?? bareWord(field, place) ?? '';
+  // .NET writes `fail:`, and winston `http:` and `verbose:`.
+  const everyday =
+    EVERYDAY_WORD.test(word) && !(place.first && (place.timed ? /^fail:$/ : /^(?:fail|http|verbose):$/).test(field));
+  return (
+    firstLevel(field, CAPITALS, !(place.first && place.timed)) ??
+    firstLevel(field, MARKED, true) ??
+    (everyday ? undefined : levelOfWord(word)) ??
+    (place.afterNumbers || field.length === 3 ? levelOfLetter(LETTER.exec(field)?.[1] ?? '') : undefined)
+  );
+}
+
 /** Walks over fields such as a thread, a pid or a host, and stops where a sentence begins. */
 function levelAmongFields(header: string, timed: boolean): Level | undefined {
-  let words = 0;
-  let onlyNumbers = timed;
-  let afterTag = true;
-  for (let count = 0, at = 0; count < MOST_FIELDS; count++) {
-    FIELD.lastIndex = at;
-    const field = FIELD.exec(header)?.[1];
-    if (field === undefined || REQUEST_FIELD.test(field)) return undefined;
-    const alone =
-      /[\t|]/.test(header.charAt(FIELD.lastIndex)) || /^(?: [ |[]| - |$)/.test(header.slice(FIELD.lastIndex));
-    at = FIELD.lastIndex;
-    if (words < 2 || (words < 3 && /[:\]]$/.test(field))) {
-      const [, facility, label] = afterTag || field.includes('.') ? (LABEL.exec(field) ?? []) : [];
-      const bare = (alone ? words === 0 && (timed || at < header.length) : count === 0 && timed) ? field : undefined;
-      const word = facility ?? label ?? bare ?? '';
-      const level =
-        firstLevel(field, CAPITALS, count > 0 || !timed) ??
-        firstLevel(field, MARKED, true) ??
-        (EVERYDAY_WORD.test(word) && !/^(?: ?fail|verbose|http): /.test(header) ? undefined : levelOfWord(word)) ??
-        (onlyNumbers || field.length === 3 ? levelOfLetter(LETTER.exec(field)?.[1] ?? '') : undefined);
-      if (level) return level;
-    }
-    const plain = PLAIN_WORD.exec(field);
-    if (plain && !alone) words += plain[1] && count > 0 ? 2 : 1;
+  const place: Place = { words: 0, first: true, timed, afterTag: true, afterNumbers: timed, rest: header };
+  for (let count = 0, previous = ''; count < MOST_FIELDS; count++) {
+    const [taken = '', field] = FIELD.exec(place.rest) ?? [];
+    if (field === undefined || STARTS_MESSAGE.test(field)) return undefined;
+    place.rest = place.rest.slice(taken.length);
+    const apart = SET_APART.test(place.rest);
+    // Names of several words may come before a level that is fenced off, as in ` - ERROR - ` or PostgreSQL's `ERROR:  `.
+    const fenced = apart && (previous === '-' || field.endsWith(':'));
+    const level = place.words < (/[:\]]$/.test(field) ? 3 : 2) || fenced ? levelOfField(field, place) : undefined;
+    if (level) return level;
+    const plain = apart ? null : PLAIN_WORD.exec(field);
+    if (plain) place.words += plain[1] && count > 0 ? 2 : 1;
     // A syslog tag ends the header, so the host before it was no sentence.
-    afterTag = /[:\]-]$/.test(field) && (words === 0 || count <= 2);
-    if (afterTag && timed) words = 0;
-    onlyNumbers &&= /^[\dA-F]+$/.test(field);
+    place.afterTag = /[:\]-]$/.test(field) && (place.words === 0 || count <= 2);
+    if (place.afterTag && timed) place.words = 0;
+    place.afterNumbers &&= /^[\dA-F]+$/.test(field);
+    place.first = false;
+    previous = field;
   }
   return undefined;
 }
@@ -92,7 +118,9 @@ export function requestLevel(line: string): Level | undefined {
 /** The same for the common log format alone, where the request follows the time. */
 export function commonLogLevel(line: string, stamp: Stamp): Level | undefined {
   QUOTED_REQUEST.lastIndex = stamp.end;
-  return QUOTED_REQUEST.test(line) ? levelOfStatus((line.charCodeAt(QUOTED_REQUEST.lastIndex - 4) - 48) * 100) : undefined;
+  return QUOTED_REQUEST.test(line)
+    ? levelOfStatus((line.charCodeAt(QUOTED_REQUEST.lastIndex - 4) - 48) * 100)
+    : undefined;
 }
 
 function levelBeforeTime(line: string, stamp: Stamp): Level | undefined {

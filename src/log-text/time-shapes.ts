@@ -24,8 +24,8 @@ export interface WrittenMinute {
 }
 
 const MONTHS = ['jan', 'feb', 'mar', 'apr', 'may', 'jun', 'jul', 'aug', 'sep', 'oct', 'nov', 'dec'];
-export const MONTH: string = `(${MONTHS.join('|')})[a-z]{0,6}\\.?`;
-export const WEEKDAY = '(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]{0,6},? )?';
+const MONTH = `(${MONTHS.join('|')})[a-z]{0,6}\\.?`;
+const WEEKDAY = '(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]{0,6},? )?';
 const YEAR = '((?:19|20)\\d\\d)';
 const NUMBER = '(\\d\\d?)';
 const AFTERNOON = new RegExp(`p\\.?m|${inEitherText('오후')}`, 'i');
@@ -42,7 +42,8 @@ const DATE_SHAPES = (
     [`${NUMBER}(?:${inEitherText('월')}) ${NUMBER}, ${YEAR}`, 'mdy'],
     [`${NUMBER}/${NUMBER}/${YEAR}`, 'mdy', 'dmy'],
     [`${NUMBER}[-.]${NUMBER}[-.]${YEAR}`, 'dmy', 'mdy'],
-    [`${NUMBER}[-/.]${NUMBER}[-/.](\\d\\d)`, 'ymd', 'mdy', 'dmy'],
+    ['([1-9]\\d)[-/.](\\d\\d)[-/.](\\d\\d)', 'ymd', 'mdy', 'dmy'],
+    [`${NUMBER}[-/.]${NUMBER}[-/.](\\d\\d)`, 'mdy', 'dmy'],
     [`${MONTH}[- ]+${NUMBER}`, 'md'],
     [`${NUMBER} ${MONTH}`, 'dm'],
     [`${YEAR}(\\d\\d)(\\d\\d)`, 'ymd'],

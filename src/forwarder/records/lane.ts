@@ -2,7 +2,7 @@ import { detached } from '../../log-text/byte-text.js';
 import type { Channel } from './container-lines.js';
 import { append, dropMiddle, type Line } from './line.js';
 import { cleanLine, trimLine } from './line-cleaner.js';
-import { damagedText, type Notice } from './notices.js';
+import { BARE_RETURNS, damagedText, type Notice } from './notices.js';
 import type { RecordJoiner } from './record-joiner.js';
 
 const RECORD_QUIET_MS = 600;
@@ -72,6 +72,7 @@ export class Lane {
     if (!line.window) {
       const { text, damaged } = cleanLine(line.text, this.#encoding);
       line.text = trimLine(text);
+      if (this.channel === 'file' && line.text.includes('\r')) this.#notify(BARE_RETURNS);
       // A line that lost its middle is damaged at the seam, through no fault of its own.
       if (damaged && line.dropped === 0) this.#notify(damagedText(this.#encoding));
     }

@@ -16,6 +16,11 @@ export const HOLE_SKIPPED: Notice = {
     'skipped NUL bytes, as left by truncating a file whose writer does not append. Open the log with >> or O_APPEND',
 };
 
+export const BARE_RETURNS: Notice = {
+  kind: 'encoding',
+  message: 'a carriage return alone does not end a line. If that is how lines end here, have the app write LF or CRLF',
+};
+
 export function damagedText(encoding: string): Notice {
   return {
     kind: 'encoding',

@@ -11,7 +11,6 @@ import type { RecordSettings } from './settings.js';
 
 /** `web-1  | ` from docker compose, `0|api  | ` from PM2. */
 const TAG = /^(?:([a-z][\w.-]{0,62})|\d{1,3}\|[\w.-]{1,40}) +\|(?: |$)/;
-const BLANK = /^[ \t]*$/;
 /** java.util.logging writes the time and the method on one line, and the level and message on the next. */
 const METHOD_HEADER = /^ [\w$.]+\.[\w$]+ [\w$<>]+$/;
 const MOST_BLANK_LINES = 100;
@@ -22,6 +21,13 @@ const SPACE = 32;
 function tagOf(text: string): string {
   const match = TAG.exec(text);
   return match && !levelOfWord(match[1] ?? '') ? match[0] : '';
+}
+
+/** What the rules look at: no tag, and no spaces at the end. */
+function bodyOf(text: string, tag: string): string {
+  let end = text.length;
+  while (end > tag.length && text.charCodeAt(end - 1) <= SPACE) end--;
+  return text.slice(tag.length, end);
 }
 
 function extend(record: OpenRecord, line: Line): void {
@@ -66,13 +72,12 @@ export class RecordJoiner {
       return;
     }
     const tag = tagOf(text);
-    const body = tag ? text.slice(tag.length) : text;
-    const indented = !(body.charCodeAt(0) > SPACE);
-    if (indented && BLANK.test(body)) {
+    const body = bodyOf(text, tag);
+    if (body === '') {
       if (record && record.blankLines < MOST_BLANK_LINES) record.blankLines++;
       return;
     }
-    const reading = indented && isFrame(body) ? SAYS_NOTHING : this.#read(body);
+    const reading = body.charCodeAt(0) <= SPACE && isFrame(body) ? SAYS_NOTHING : this.#read(body);
     if (!tag) this.#memo.remember(line, reading);
     this.#addRead(line, tag, body, reading);
   }
@@ -80,7 +85,7 @@ export class RecordJoiner {
   /** Adds the line only if its header is one of those seen lately. */
   addIfFamiliar(line: Line): boolean {
     const reading = this.#memo.recall(line);
-    if (reading) this.#addRead(line, '', line.text, reading);
+    if (reading) this.#addRead(line, '', bodyOf(line.text, ''), reading);
     return reading !== undefined;
   }
 

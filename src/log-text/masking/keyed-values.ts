@@ -6,10 +6,11 @@ const KEY_KINDS =
   'api|access|secret|private|signing|encryption|master|license|account|client|auth|app|subscription|session';
 const KOREAN = inEitherText('비밀번호', '패스워드', '암호', '토큰', '주민번호', '등록번호', '카드번호').split('|');
 /** These may end any longer name: `DB_PASSWORD`, `clientSecret`. */
-const ENDINGS = `pass(?:word|wd|phrase|code)|secret|token|(?<=(?:${KEY_KINDS})[ _.-]?)key|credential|authorization|cookie|sess(?:ion)?[_-]?id|card[_-]?(?:number|no)|${KOREAN.join('|')}`;
+const ENDINGS = `pass(?:word|wd|phrase|code)|secret|token|(?<=(?:${KEY_KINDS})[ _.-]?)key|credential|authorization|cookie|(?<=j)sessionid|(?<=php)sessid|card[_-]?(?:number|no)|${KOREAN.join('|')}`;
 /** These are also the ends of everyday words, such as `bypass`. */
 const SHORT_NAMES = 'pass|pwd|pw|auth|jwt|cvv|cvc|ssn|rrn|otp|signature|sig|key';
-const QUALIFIER = '(?:s|[_.-]?(?:hash|digest|value|confirm|confirmation|base|string|plain|raw|new|old|\\d))?';
+const QUALIFIER =
+  '(?:s|[_.-]?(?:hash|digest|value|confirm|confirmation|base|string|plain|raw|new|old|text|header|encrypted|prod|production|staging|dev|test|live|\\d))?';
 const QUOTE = `(?:\\\\{0,15}["']|%22|&quot;)`;
 const SEPARATOR = `[ \\t]{0,40}(?:=>|:=|=(?!=)|:(?!:)|%3[AD]|\\\\u003d)[ \\t]{0,40}`;
 
@@ -24,7 +25,7 @@ const KEY = new RegExp(
 
 /** What follows "token:" or "password:" in a sentence about a failure, and values that only say whether there is one. */
 const NOT_A_SECRET =
-  /^(?:null|nil|none|undefined|true|false|yes|no|not|invalid|expired|missing|required|failed|unable|cannot|could|error|connection|context|permission|unexpected|timeout|the|[\w.$]+(?:Exception|Error))[.:]?$/i;
+  /^(?:null|nil|none|undefined|true|false|yes|no|not|invalid|expired|missing|required|failed|unable|cannot|could|error|connection|context|permission|unexpected|timeout|the|chauthtok|[\w.$]+(?:Exception|Error))[.:]?$/i;
 
 const GLIMPSE = 100;
 

@@ -8,7 +8,7 @@ const NUMBER =
 const CARD = /^(?:(?:4\d|5[1-5]|2[2-7]|6[0245]|35)\d{14}|3[47]\d{13}|3[068]\d{12})$/;
 /** One id in ten passes a check digit by chance, so a key that names an id or a time decides. */
 const ID_KEY =
-  /(?:(?:^|[^A-Za-z])(?:id|ID|ts|seq|order)|Id|[a-z]ID|(?:[Oo]rder|[Tt]racking|[Ii]nvoice)_?(?:[Nn]o|[Nn]umber)|[Tt]ime|stamp|[Oo]ffset|[Nn]anos|[Bb]ytes)[\\"' ]*[=: ][\\"' #]*$/;
+  /(?:(?:^|[^A-Za-z])(?:id|ID|ts|seq|order|span|trace|txn|nonce)|Id|[a-z]ID|(?:[Oo]rder|[Tt]racking|[Ii]nvoice)_?(?:[Nn]o|[Nn]umber)|[Tt]ime|stamp|[Oo]ffset|[Nn]anos|[Bb]ytes)[\\"' ]*[=: ][\\"' #]*$/;
 /** Spelled out, with no repetition, it lets the engine skip ahead. */
 const ANY_LONG_NUMBER = /\d\d\d\d[\d -][\d -][\d -][\d -][\d -][\d -]\d\d\d/;
 const JSON_KEY = /(\\*")[ \t]*:[ \t]*$/;

@@ -16,7 +16,7 @@ const END_OF_HEADER =
 const SCHEME = /(?:(Digest|OAuth|AWS4-[\w-]+|Signature|Hawk)|[A-Za-z][A-Za-z-]{1,12})(?: +|%20)(?=[^ \t\r\n])/y;
 const KNOWN_SCHEME = /^(?:bearer|basic|token|bot|api-?key|key|jwt|negotiate|ntlm|dpop|kakaoak)\b/i;
 const COOKIES =
-  /(?:[^ \t\r\n;="'\\]+(?:=(?:\w{3}, [\w :-]{17,20} GMT|\\*"[^ \t\r\n;",\\]+\\*"|[^ \t\r\n;"'\\]*))?(?:; ?(?=[\w.$-]))?){1,200}/y;
+  /(?:[^ \t\r\n;="'\\]+(?:=(?:\w{3}, [\w :-]{17,20} GMT|\{[^ \t\r\n;]{0,999}\}(?=;)|\\*"[^ \t\r\n;",\\]+\\*"|[^ \t\r\n;"'\\]*))?(?:; ?(?=[\w.$-]))?){1,200}/y;
 
 /** Each layer of escaping doubles the backslashes before a quote and adds one. */
 function closingQuote(text: string, start: number, quote: string, depth: number): number {

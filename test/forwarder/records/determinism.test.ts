@@ -58,6 +58,32 @@ test('where the reads cut a file never changes its events', () => {
   );
 });
 
+test('a header that is recalled gives the same event as one that is read', () => {
+  const headers = [
+    '2026-03-09T08:15:§§.§§§Z  INFO 1 --- a',
+    '2026-03-09T08:15:§§.§§§Z ERROR 1 --- a',
+    '2026-03-09 08:15:§§,§§§§§§ +0§00 WARN a',
+    '[2026-03-09 08:1§:§§] INFO a',
+    '2026-03-09 08:15:§§:§§ INFO a',
+    '{"level":§0,"time":17730441§§§§§,"msg":"a"}',
+    '{"time":"2026-03-09T08:15:§§.§§§Z","level":"warn"}',
+  ];
+  const fill = fc.array(fc.constantFrom(...'000115579:x'), { minLength: 9, maxLength: 9 });
+  const line = fc.tuple(fc.constantFrom(...headers), fill).map(([header, digits]) => {
+    const rest = [...digits];
+    return `${header.replaceAll('§', () => rest.pop())}\n`;
+  });
+  fc.assert(
+    fc.property(fc.array(line, { maxLength: 60, size: 'max' }), (lines) => {
+      // A chunk's first line is always read in full.
+      const stream = openStream();
+      for (const each of lines) stream.push(each);
+      expect(eventsOf(lines.join(''))).toEqual(stream.end());
+    }),
+    { seed: 1, numRuns: 300 },
+  );
+});
+
 test('a pipeline that takes over at any checkpoint, with the same flushes, gives exactly the remaining events', () => {
   fc.assert(
     fc.property(file, places, fc.array(fc.nat(), { maxLength: 5 }), (bytes, flushPlaces, crashPlaces) => {

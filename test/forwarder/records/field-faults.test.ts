@@ -138,6 +138,16 @@ describe('damaged characters', () => {
     expect(stream.notices).toMatchObject([{ kind: 'hole' }]);
   });
 
+  test('no-break spaces are spaces, and lines that end in a bare CR are pointed out', () => {
+    expect(eventsOf(ERROR.replaceAll(' ', '\u00a0'))).toMatchObject([
+      { level: 'ERROR', ts: Date.parse('2026-03-09T08:15:30Z') },
+    ]);
+    const stream = openStream();
+    stream.push(`${ERROR}\r${NEXT}\r`);
+    stream.end();
+    expect(stream.notices).toMatchObject([{ message: expect.stringContaining('carriage return') }]);
+  });
+
   test('EUC-KR is decoded when named', () => {
     expect(messagesOf(Buffer.from('first\n\xb0\xe1\xc1\xa6 ok\n', 'latin1'), { encoding: 'euc-kr' })).toEqual([
       'first',

@@ -35,6 +35,10 @@ describe.each(fixture.split('=== ').slice(1).map(parseSection))('$name', ({ reco
     expect(read(`\ufeff\r\n${lines.join('\r\n')}\r\n\r\n`)).toEqual(expected(NOW));
   });
 
+  test('is read the same with spaces at the ends of lines', () => {
+    expect(read(`${lines.join('  \n')}\n`).map((event) => event.replace(/ +$/gm, ''))).toEqual(expected(NOW));
+  });
+
   test("is read inside Docker's and CRI's files", () => {
     const time = '2026-03-10T11:00:00.5Z';
     expect(read(lines.map((line) => dockerLine(`${line}\n`, 'stderr', time)).join(''))).toEqual(

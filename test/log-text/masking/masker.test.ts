@@ -48,6 +48,8 @@ const SECRETS = [
   'Authorization: «Digest username="bob", response="abc123"»',
   'headers=[authorization:"«Bearer hunter2»", host:"x"]',
   'Cookie: «a=hunter2; theme=dark; b="c"»',
+  'Cookie: «prefs={"a":"b","c":1}; sid=hunter2»',
+  'GET /cart;jsessionid=«hunter2» API_KEY_PROD=«hunter2»',
   'Set-Cookie: «sid=hunter2; Expires=Wed, 21 Oct 2026 07:28:00 GMT; HttpOnly»',
   `sent Bearer «${letters(20)}» upstream`,
   '{"a":{"Password":"«hun\\"ter2\\\\»","id":1234567890123456789}}',
@@ -88,6 +90,7 @@ const HARMLESS = [
   'task-0123456789abcdef0123456789 disk-usage risk-assessment-for-the-quarter',
   '{"msg":"enter password:","url":"/reset?token=","password":null,"secret":"","auth":{"user":"bob"}}',
   'Bearer authentication failed',
+  'sessionId=1901923426 at spark://CoarseGrainedScheduler@10.0.0.1:48069',
   '2026-03-09 08:15:30.123 20260309-1234567 010-1234-5678',
 ];
 
@@ -106,6 +109,15 @@ describe('built-in rules', () => {
     const masked = marked.replace(/«[^»]*»/g, MASK);
     expect(masker.mask(wrap(text))).toBe(wrap(masked));
     expect(masker.mask(wrap(wrap(text)))).toBe(wrap(wrap(masked)));
+  });
+
+  test('find a secret wherever it stands', () => {
+    for (const marked of SECRETS) {
+      for (let shift = 0; shift < 9; shift++) {
+        const text = ' '.repeat(shift) + marked;
+        expect(masker.mask(text.replace(/[«»]/g, ''))).toBe(text.replace(/«[^»]*»/g, MASK));
+      }
+    }
   });
 
   test.each(HARMLESS)('leave %s', (text) => {
