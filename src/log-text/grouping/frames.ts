@@ -76,7 +76,7 @@ const LIBRARY: Record<FrameStyle, RegExp> = {
   php: /[\\/](?:vendor[\\/]|public[\\/]+index\.php$|artisan$)|^$/,
 };
 
-const JVM_LIBRARY_LINE = new RegExp(String.raw`^\tat (?:[\w.@-]*/){0,2}${JVM_LIBRARIES}\.[^/(]*\(`);
+const JVM_LIBRARY_LINE = new RegExp(String.raw`^\tat (?:java\.base/|${JVM_LIBRARIES}\.[^/(]*\()`);
 const SOME_JVM_LIBRARY_FRAME: Frame = { style: 'java', name: 'java.', file: '', text: '' };
 
 /** As `parseFrame`, but without the details of a JVM library's frame. Most lines of most traces are those. */
