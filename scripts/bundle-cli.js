@@ -1,4 +1,5 @@
 import { readFileSync } from 'node:fs';
+import { resolve } from 'node:path';
 import { build } from 'esbuild';
 
 // What the daemon loads at every start. Bundled, these hold 10 MB less memory and take half the CPU to load.
@@ -6,6 +7,15 @@ import { build } from 'esbuild';
 const BUNDLED = ['chokidar', 'commander', 'fastest-levenshtein', 'ms', 'p-retry', 'picomatch', 'undici', 'yaml', 'zod'];
 
 const { dependencies } = JSON.parse(readFileSync('package.json', 'utf8'));
+
+const exactNames = {
+  name: 'exact-names',
+  setup({ onResolve }) {
+    // The backend shares the full zod with the MCP SDK; only zod/mini is bundled.
+    onResolve({ filter: /^zod$/ }, () => ({ external: true }));
+    onResolve({ filter: /^undici$/ }, () => ({ path: resolve('scripts/undici-dispatchers.cjs') }));
+  },
+};
 
 await build({
   entryPoints: ['src/cli/main.ts'],
@@ -16,10 +26,7 @@ await build({
   format: 'esm',
   target: 'node20.19',
   external: Object.keys(dependencies).filter((name) => !BUNDLED.includes(name)),
-  // The backend shares the full zod with the MCP SDK; only zod/mini is bundled.
-  plugins: [
-    { name: 'shared-zod', setup: (bundler) => bundler.onResolve({ filter: /^zod$/ }, () => ({ external: true })) },
-  ],
+  plugins: [exactNames],
   // Names stay, so that stack traces and profiles can be read.
   minifyWhitespace: true,
   minifySyntax: true,
