@@ -33,7 +33,7 @@ export const KNOWN_SHAPES: Rule[] = [
   apiKey('sk_live_ sk_test_ rk_live_ rk_test_ whsec_', '[A-Za-z0-9]{10,}'), // Stripe
   apiKey('sk-', '(?:(?:ant|proj|svcacct|admin|or)-[\\w-]{16,}|[A-Za-z0-9]{20}[\\w-]*)'), // Anthropic, OpenAI
   apiKey('npm_', '[A-Za-z0-9]{36}'),
-  shape(['eyJ'], `${notAfter('\\w-')}eyJ[\\w=-]{7,}\\.[\\w.=-]{2,}[\\w=-]`), // JWT
+  shape(['eyJ'], `${notAfter('\\w-')}eyJ[\\w-]{7,}={0,2}\\.[\\w.=-]{2,}[\\w=-]`), // JWT
   // In a sentence, "Bearer" is followed by an ordinary word.
   shape(
     ['bearer'],

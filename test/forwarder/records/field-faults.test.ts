@@ -247,6 +247,8 @@ test('near misses of the line rules take linear time', () => {
     '[',
     '[a] ',
     '1:',
+    '\t',
+    '{"a": 1, ',
     ' ',
     'a=',
     'a="',

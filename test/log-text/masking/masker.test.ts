@@ -201,6 +201,7 @@ describe('near misses of 256 KiB', () => {
       ...openings,
       'key=',
       'eyJ-',
+      '=eyJ',
       '\\',
       ' ',
       '1',
