@@ -1,11 +1,7 @@
 import { currentLoad } from 'systeminformation/cpu-current-load';
-import { mem as linuxMem } from 'systeminformation/linux/mem';
-import { mem as anyMem } from 'systeminformation/mem';
+import { mem } from 'systeminformation/mem';
 import type { Usage } from '../../protocol/wire.js';
 import { toUsage } from './usage.js';
-
-// The general one resolves a dynamic import at every call.
-const mem = process.platform === 'linux' ? linuxMem : anyMem;
 
 /** CPU is the average since the previous call, so the first call's is the average since boot. */
 export async function readHostUsage(): Promise<Usage> {
