@@ -140,15 +140,15 @@ export class Rig {
 
   /** One poll with a scan, as after a change of names. */
   async poll() {
-    this.parts.tailer.requestScan({ now: true });
+    this.parts.tailer.requestScan('now');
     await this.parts.tailer.poll();
     await nextTurn();
   }
 
-  /** Lets `ms` pass, polling whenever the tailer is due. */
-  async run(ms = 4000) {
+  /** Lets `ms` pass, polling whenever the tailer is due. Unless `notified`, as on a mount that sends no events. */
+  async run(ms = 4000, notified = true) {
     const endAt = performance.now() + ms;
-    await this.poll();
+    if (notified) await this.poll();
     while (performance.now() < endAt) {
       const { tailer } = this.parts;
       const waitMs = Math.max(Math.min(tailer.dueAt, endAt) - performance.now(), 0);

@@ -13,6 +13,7 @@ export interface WatchListener {
 export class FolderWatcher {
   readonly #watcher: FSWatcher;
   #folders = new Set<string>();
+  #lastList: string[] | undefined;
 
   constructor({ onWrite, onNames }: WatchListener, log: Logger) {
     // Ignoring every entry leaves the folders' raw events, and spares chokidar a stat and a record for each file.
@@ -36,12 +37,16 @@ export class FolderWatcher {
     });
   }
 
-  watchOnly(folders: string[]): void {
+  /** Returns whether that is a change. */
+  watchOnly(folders: string[]): boolean {
+    if (folders === this.#lastList) return false;
+    this.#lastList = folders;
     const before = this.#folders;
-    if (folders.length === before.size && folders.every((folder) => before.has(folder))) return;
+    if (folders.length === before.size && folders.every((folder) => before.has(folder))) return false;
     this.#folders = new Set(folders);
     this.#watcher.unwatch([...before].filter((folder) => !this.#folders.has(folder)));
     this.#watcher.add(folders.filter((folder) => !before.has(folder)));
+    return true;
   }
 
   close(): Promise<void> {

@@ -1,10 +1,12 @@
 import { type Dirent, readdirSync, realpathSync } from 'node:fs';
 import { errorCode, errorMessage } from '../../common/errors.js';
+import { type Stamp, stampAt } from './stamp.js';
 
 /** One look at the file system, which lists and resolves each folder once. */
 export class Folders {
   /** The cause and the fix, by path. */
   readonly problems = new Map<string, string>();
+  readonly stamps = new Map<string, Stamp>();
   readonly #listings = new Map<string, Map<string, Dirent> | undefined>();
   readonly #realPaths = new Map<string, string>();
 
@@ -39,6 +41,7 @@ export class Folders {
   }
 
   #read(folder: string): Map<string, Dirent> | undefined {
+    this.stamps.set(folder, stampAt(folder).stamp);
     try {
       return new Map(readdirSync(folder, { withFileTypes: true }).map((entry) => [entry.name, entry]));
     } catch (error) {

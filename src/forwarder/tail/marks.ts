@@ -1,4 +1,4 @@
-import { readSync } from 'node:fs';
+import { fstatSync, readSync } from 'node:fs';
 import { crc32 } from 'node:zlib';
 
 /** Longer than the banners that programs print at the top of each file. */
@@ -32,6 +32,12 @@ export function plainContent(fd: number): Content {
       return readSync(fd, scratch, 0, length, start) === length ? crc32(scratch.subarray(0, length)) : undefined;
     },
   };
+}
+
+/** At least `known`, and more than stat says if there is more to be read. */
+export function lengthOf(fd: number, known: number): number {
+  const size = Math.max(fstatSync(fd).size, known);
+  return size + readSync(fd, scratch, 0, scratch.length, size);
 }
 
 export function tailStart(length: number): number {

@@ -1,5 +1,5 @@
 import { closeSync, constants, fstatSync, openSync } from 'node:fs';
-import { inodeOf } from './scan.js';
+import { inodeOf } from './stamp.js';
 
 /** Leaves room for sockets and the spool under `ulimit -n 256`. */
 const MAX_OPEN_FILES = 128;

@@ -137,12 +137,14 @@ export class Readers {
 
   /** Leaves the stream alone until a scan has found out what became of its file. */
   #giveUp(stream: Stream, error?: unknown): void {
+    const hadFailed = stream.failure !== undefined;
     this.#unread.delete(stream);
     this.#holding.delete(stream);
-    stream.signature = undefined;
+    stream.stamp = undefined;
     stream.stopUnpacking?.();
     if (error && !isMissing(error)) stream.failure = describeReadError(error);
-    else this.#requestScan();
+    // A failure that lasts is tried again at the pace of scans, not as fast as it can fail.
+    if (!stream.failure || !hadFailed) this.#requestScan();
   }
 
   #readerOf(stream: Stream): StreamReader {

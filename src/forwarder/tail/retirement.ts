@@ -28,8 +28,11 @@ export interface Surroundings {
   isHidden: (stream: Stream) => boolean;
 }
 
-/** After a scan: closes files that are done with, counts what is gone for good (rule 5), and forgets old streams. */
-export function retireStreams(surroundings: Surroundings): void {
+/**
+ * After a scan: closes files that are done with, counts what is gone for good (rule 5), and forgets old streams.
+ * Returns whether some of that has yet to wait for a few seconds to pass.
+ */
+export function retireStreams(surroundings: Surroundings): boolean {
   const { streams, readers } = surroundings;
   const all = streams.list();
   const detached = all.filter((stream) => stream.isDetached).sort((a, b) => b.unread - a.unread);
@@ -44,6 +47,9 @@ export function retireStreams(surroundings: Surroundings): void {
     else if (!stream.isOpen) readers.release(stream);
     else if (!isLive && !stream.isDetached && isQuietFor(stream, LINGER_MS)) stream.close();
   }
+  return all.some(({ isDetached, isOpen, hasOwner, entry: { isLive, goneAt = 0 } }) =>
+    hasOwner ? isDetached || (isOpen && !isLive) : Date.now() - goneAt < 2 * GRACE_MS,
+  );
 }
 
 export function countGap(losses: Losses, entry: StreamEntry, bytes: number): void {

@@ -1,50 +1,64 @@
-const MIN_SWEEP_MS = 1000;
-const MAX_SWEEP_MS = 10_000;
-/** With thousands of files a scan is no longer cheap, so the pauses grow with its cost. */
-const SWEEP_PAUSE_PER_COST = 500;
-const REQUEST_PAUSE_PER_COST = 10;
-const MAX_REQUEST_PAUSE_MS = 1000;
+/** With thousands of files neither a glance nor a scan is cheap, so the pauses after them grow with their cost. */
+interface Pace {
+  minMs: number;
+  maxMs: number;
+  perCost: number;
+}
+
+const GLANCE: Pace = { minMs: 1000, maxMs: 10_000, perCost: 1000 };
+const SCAN_WHEN_CALM: Pace = { minMs: 20_000, maxMs: 300_000, perCost: 5000 };
+const SCAN_WHEN_UNSETTLED: Pace = { minMs: 1000, maxMs: 5000, perCost: 100 };
+const SCAN_ON_REQUEST: Pace = { minMs: 0, maxMs: 1000, perCost: 10 };
 /** For a file that keeps changing and is not being read, such as a copy in the making. */
-const UNHURRIED_PAUSE_MS = 100;
+const SCAN_UNHURRIED: Pace = { ...SCAN_ON_REQUEST, minMs: 100 };
 const AWAY_MS = 2000;
 
-/** When to scan: soon after a file comes or goes, and regularly, since network and VM mounts send no events. */
+/** Times one kind of work, and goes by the lesser of its last two costs: one slow run on a busy machine is no measure. */
+class Cost {
+  #lastMs = 0;
+  #ms = 0;
+
+  measure<Result>(work: () => Result): Result {
+    const startedAt = performance.now();
+    const result = work();
+    const tookMs = performance.now() - startedAt;
+    this.#ms = Math.min(tookMs, this.#lastMs);
+    this.#lastMs = tookMs;
+    return result;
+  }
+
+  pauseMs({ minMs, maxMs, perCost }: Pace): number {
+    return Math.min(Math.max(this.#ms * perCost, minMs), maxMs);
+  }
+}
+
+/** A scan follows soon after a file comes or goes. Glances are regular, since network and VM mounts send no events. */
 export class ScanSchedule {
-  dueAt = 0;
-  #startedAt = 0;
-  #endedAt: number | undefined;
-  #lastCostMs = 0;
-  /** The lesser of the last two, so that one slow scan on a busy machine does not count. */
-  #costMs = 0;
+  scanDueAt = 0;
+  glanceDueAt: number = Number.NEGATIVE_INFINITY;
+  readonly scanCost = new Cost();
+  readonly glanceCost = new Cost();
+  #scannedAt = 0;
 
-  request(isUnhurried = false): void {
-    const pauseMs = Math.min(this.#costMs * REQUEST_PAUSE_PER_COST, MAX_REQUEST_PAUSE_MS);
-    this.dueAt = Math.min(this.dueAt, (this.#endedAt ?? 0) + Math.max(pauseMs, isUnhurried ? UNHURRIED_PAUSE_MS : 0));
+  /** Whether the process has just started, or has been paused. */
+  get wasAway(): boolean {
+    return performance.now() > this.glanceDueAt + AWAY_MS;
   }
 
-  force(): void {
-    this.dueAt = 0;
+  request({ isUnhurried = false } = {}): void {
+    const pauseMs = this.scanCost.pauseMs(isUnhurried ? SCAN_UNHURRIED : SCAN_ON_REQUEST);
+    this.scanDueAt = Math.min(this.scanDueAt, this.#scannedAt + pauseMs);
   }
 
-  /** Returns whether the process has been stopped or paused since the last scan. */
-  begin(): boolean {
-    this.#startedAt = performance.now();
-    this.dueAt = Number.POSITIVE_INFINITY;
-    return this.#endedAt === undefined || this.#startedAt > this.#endedAt + this.#sweepMs() + AWAY_MS;
+  glanced(): void {
+    this.glanceDueAt = performance.now() + this.glanceCost.pauseMs(GLANCE);
   }
 
-  listed(): void {
-    const costMs = performance.now() - this.#startedAt;
-    this.#costMs = Math.min(costMs, this.#lastCostMs);
-    this.#lastCostMs = costMs;
-  }
-
-  end(): void {
-    this.#endedAt = performance.now();
-    this.dueAt = Math.min(this.dueAt, this.#endedAt + this.#sweepMs());
-  }
-
-  #sweepMs(): number {
-    return Math.min(Math.max(this.#costMs * SWEEP_PAUSE_PER_COST, MIN_SWEEP_MS), MAX_SWEEP_MS);
+  /** A request that came during the scan still stands. */
+  scanned(isCalm: boolean): void {
+    this.#scannedAt = performance.now();
+    const pauseMs = this.scanCost.pauseMs(isCalm ? SCAN_WHEN_CALM : SCAN_WHEN_UNSETTLED);
+    this.scanDueAt = Math.min(this.scanDueAt, this.#scannedAt + pauseMs);
+    this.glanced();
   }
 }

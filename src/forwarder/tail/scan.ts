@@ -4,6 +4,7 @@ import type { LogSource } from '../config/config.js';
 import { describeReadError, Folders, isMissing } from './folders.js';
 import { expandGlob, isGlob } from './glob.js';
 import { findKin, isOtherArchive, type Kinship, shapeOf } from './rotated-names.js';
+import { inodeOf, type Stamp, stampOf } from './stamp.js';
 
 /** In falling order of standing: has the log's own name, is matched by the glob, or is only named like a rotation. */
 const STANDINGS = ['live', 'matched', 'sure', 'maybe'] as const;
@@ -22,8 +23,7 @@ export interface LogFile {
   size: number;
   modifiedAt: number;
   bornAt: number;
-  /** Changes with any write. Absent while the last write is so recent that the next could get the same time. */
-  signature: string | undefined;
+  stamp: Stamp;
 }
 
 /** A log that has been followed before, so that its rotations are found even while nothing has its name. */
@@ -39,12 +39,11 @@ export interface Scan {
   files: Map<string, LogFile>;
   /** The cause and the fix, by path. */
   problems: Map<string, string>;
-  folders: string[];
+  /** Each folder that was looked for, with its stamp from before it was listed. */
+  folders: Map<string, Stamp>;
+  listedFolders: string[];
   hasUnreadableFolder: boolean;
 }
-
-/** File times come from a clock that ticks only every few milliseconds. */
-export const FILE_CLOCK_MS = 50;
 
 /** Finds the files of each source and their rotated siblings. It opens none of them. */
 export function scanSources(sources: LogSource[], known: KnownLog[] = [], stateDir?: string): Scan {
@@ -70,15 +69,17 @@ export function scanSources(sources: LogSource[], known: KnownLog[] = [], stateD
       );
     }
   }
-  return { files, problems: folders.problems, folders: folders.listed, hasUnreadableFolder: folders.hasUnreadable };
+  return {
+    files,
+    problems: folders.problems,
+    folders: folders.stamps,
+    listedFolders: folders.listed,
+    hasUnreadableFolder: folders.hasUnreadable,
+  };
 }
 
 export function isWanted({ standing }: Pick<LogFile, 'standing'>): boolean {
   return standing === 'live' || standing === 'matched';
-}
-
-export function inodeOf({ dev, ino }: BigIntStats): string {
-  return `${dev}:${ino}`;
 }
 
 type Name = Pick<LogFile, 'path' | 'source' | 'log' | 'kin' | 'standing'>;
@@ -151,14 +152,13 @@ function statFile(name: Name, folders: Folders): LogFile | undefined {
   }
   if (stats.isDirectory()) return complain(`a folder, not a file; name its logs, as in ${join(name.log, '*.log')}`);
   if (!stats.isFile()) return complain('not a regular file but a FIFO, socket or device; have the app write to a file');
-  const isSettled = Math.abs(Date.now() - Number(stats.ctimeMs)) > FILE_CLOCK_MS;
   return {
     ...name,
     inode: inodeOf(stats),
     size: Number(stats.size),
     modifiedAt: Number(stats.mtimeMs),
     bornAt: Number(stats.birthtimeMs),
-    signature: isSettled ? `${stats.size} ${stats.mtimeNs} ${stats.ctimeNs}` : undefined,
+    stamp: stampOf(stats),
   };
 }
 

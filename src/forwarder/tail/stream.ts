@@ -4,7 +4,7 @@ import { readAt } from '../read-at.js';
 import type { Checkpoint } from '../records/checkpoint.js';
 import type { Ledger } from '../state/ledger.js';
 import { isGzip, readTrailer } from './gzip-file.js';
-import { HEAD_BYTES, holds, type Marks, plainContent, takeMarks } from './marks.js';
+import { HEAD_BYTES, holds, lengthOf, type Marks, plainContent, takeMarks } from './marks.js';
 import { type FileHolder, type OpenFiles, openFile } from './open-files.js';
 import type { LogFile } from './scan.js';
 
@@ -53,7 +53,7 @@ export class Stream implements FileHolder {
   readonly entry: StreamEntry;
   source: LogSource | undefined;
   /** Of the owner when it was last checked. */
-  signature: string | undefined;
+  stamp: string | undefined;
   /** Since when the owner has been deleted or out of sight, so that only our descriptor reaches it. */
   detachedAt: number | undefined;
   /** The live file's first bytes, by which even a very short copy of it can be recognised. */
@@ -130,7 +130,7 @@ export class Stream implements FileHolder {
     const { marks, trailer } = this.entry;
     if (trailer) return readTrailer(fd) === trailer;
     const content = plainContent(fd);
-    const { size } = fstatSync(fd);
+    const size = lengthOf(fd, marks.length);
     const grown = size > marks.length ? takeMarks(content, size) : undefined;
     const known = Math.min((grown ?? marks).length, HEAD_BYTES);
     const head = this.entry.isLive && this.head?.length !== known ? readAt(fd, 0, known) : this.head;
@@ -163,7 +163,7 @@ export class Stream implements FileHolder {
     const { head } = this;
     this.close();
     this.head = head;
-    this.signature = undefined;
+    this.stamp = undefined;
     this.update({ inode: undefined, goneAt: Date.now(), ...changes });
   }
 }

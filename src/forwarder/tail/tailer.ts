@@ -3,6 +3,7 @@ import type { ForwarderContext } from '../context.js';
 import type { Delivery } from '../delivery/delivery.js';
 import type { FileStatus } from '../state/status-report.js';
 import { Batcher } from './batcher.js';
+import { glance } from './glance.js';
 import { Matcher } from './matching/matcher.js';
 import { Readers } from './readers.js';
 import { countGap, retireStreams } from './retirement.js';
@@ -18,8 +19,6 @@ const LONG_QUIET_MS = 5000;
 /** Owns all file state. Nothing happens between two polls, and it has no timer of its own. */
 export class Tailer {
   readonly batcher: Batcher;
-  /** Where a change could matter, as of the last scan. */
-  folders: string[] = [];
   readonly #context: ForwarderContext;
   readonly #streams: Streams;
   readonly #readers: Readers;
@@ -28,6 +27,7 @@ export class Tailer {
   /** Every file of the last scan, with the stream that is read from it, if any. */
   #byPath = new Map<string, Stream | undefined>();
   readonly #written = new Set<Stream>();
+  #lastScan: Scan | undefined;
   #reported = new Set<string>();
 
   constructor(context: ForwarderContext, delivery: Pick<Delivery, 'logs' | 'logSpool'>, wake: () => void) {
@@ -54,7 +54,12 @@ export class Tailer {
   /** When the next poll has work, if nothing wakes it before. */
   get dueAt(): number {
     const readAt = this.batcher.hasRoom ? this.#readers.dueAt : Number.POSITIVE_INFINITY;
-    return Math.min(readAt, this.batcher.dueAt, this.#schedule.dueAt);
+    return Math.min(readAt, this.batcher.dueAt, this.#schedule.scanDueAt, this.#schedule.glanceDueAt);
+  }
+
+  /** Where a change could matter. */
+  get folders(): string[] {
+    return this.#lastScan?.listedFolders ?? [];
   }
 
   get hasUnread(): boolean {
@@ -70,17 +75,20 @@ export class Tailer {
   noteWrite(path: string): boolean {
     const stream = this.#byPath.get(path);
     if (stream) this.#written.add(stream);
-    else if (this.#byPath.has(path)) this.#schedule.request(true);
+    else if (this.#byPath.has(path)) this.requestScan('unhurried');
     return this.#byPath.has(path);
   }
 
-  requestScan({ now = false } = {}): void {
-    if (now) this.#schedule.force();
-    else this.#schedule.request();
+  requestScan(when: 'now' | 'soon' | 'unhurried' = 'soon'): void {
+    if (when === 'now') this.#schedule.scanDueAt = 0;
+    else this.#schedule.request({ isUnhurried: when === 'unhurried' });
   }
 
   async poll(): Promise<void> {
-    if (performance.now() >= this.#schedule.dueAt) await this.#scan();
+    const schedule = this.#schedule;
+    const { wasAway } = schedule;
+    if (performance.now() >= schedule.glanceDueAt) this.#glance();
+    if (wasAway || performance.now() >= schedule.scanDueAt) await this.#scan(wasAway);
     for (const stream of this.#written)
       if (stream.hasOwner && this.#readers.refresh(stream)) this.#readers.notice(stream);
     this.#written.clear();
@@ -115,15 +123,22 @@ export class Tailer {
     for (const stream of this.#streams.list()) stream.close();
   }
 
-  async #scan(): Promise<void> {
+  #glance(): void {
+    const scan = this.#lastScan;
+    const schedule = this.#schedule;
+    if (scan && schedule.glanceCost.measure(() => glance(scan, (path) => this.noteWrite(path)))) schedule.request();
+    schedule.glanced();
+  }
+
+  async #scan(wasAway: boolean): Promise<void> {
     const { config, ledger, losses } = this.#context;
     const streams = this.#streams;
-    const wasAway = this.#schedule.begin();
+    this.#schedule.scanDueAt = Number.POSITIVE_INFINITY;
     const known = streams.list().map(({ entry }) => entry);
-    const scan = scanSources(config.logs, known, config.stateDir);
-    this.#schedule.listed();
+    const scan = this.#schedule.scanCost.measure(() => scanSources(config.logs, known, config.stateDir));
+    this.#lastScan = scan;
     const waitingLogs = await this.#matcher.match(scan, wasAway);
-    retireStreams({
+    const isRetiring = retireStreams({
       streams,
       readers: this.#readers,
       losses,
@@ -133,14 +148,15 @@ export class Tailer {
         scan.problems.has(dirname(entry.path)) || !config.logs.some(({ path }) => path === entry.source),
     });
     this.#takeStock(scan, wasAway);
+    // A read that failed may work the next time with no change that a glance could see.
+    const hasTrouble = [...scan.problems.keys()].some((path) => this.#byPath.has(path));
     // A new stream's id and starting offset must outlive even a power cut.
     ledger.save({ sync: streams.hasNew });
     streams.hasNew = false;
-    this.#schedule.end();
+    this.#schedule.scanned(!isRetiring && waitingLogs.size === 0 && !hasTrouble);
   }
 
-  #takeStock({ files, problems, folders }: Scan, wasAway: boolean): void {
-    this.folders = folders;
+  #takeStock({ files, problems }: Scan, wasAway: boolean): void {
     this.#byPath = new Map(
       [...files.values()].filter((file) => file.standing !== 'maybe').map(({ path }) => [path, undefined]),
     );

@@ -41,7 +41,8 @@ export function startTailing(context: ForwarderContext, delivery: Delivery): Tai
     await firstPoll;
     while (stopAt === undefined) {
       polledAt = performance.now();
-      watcher.watchOnly(tailer.folders);
+      // What is written before a new watch begins gives no event.
+      if (watcher.watchOnly(tailer.folders)) tailer.requestScan('unhurried');
       await alarm.sleepUntil(tailer.dueAt);
       await tailer.poll();
     }
@@ -67,7 +68,7 @@ export function startTailing(context: ForwarderContext, delivery: Delivery): Tai
 
 /** A record gets its quiet time even now, so that a reload never splits a trace. What stays unread is in its file. */
 async function readToTheEnd(tailer: Tailer, alarm: Alarm, stopAt: number): Promise<void> {
-  tailer.requestScan({ now: true });
+  tailer.requestScan('now');
   while (true) {
     await tailer.poll();
     const endAt = stopAt + (tailer.hasUnread ? STOP_READING_MS : RECORD_QUIET_MS + STOP_SLACK_MS);

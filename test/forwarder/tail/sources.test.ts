@@ -81,6 +81,21 @@ test.each(['[prod]', '(old)', '{a,b}', 'with space!'])(
   },
 );
 
+test('on a mount that sends no events, lines, rotations and new folders are found within seconds', async () => {
+  const rig = await startRig({ path: '*/logs/app.log', files: { 'a/logs/app.log': '', 'b/readme': '' } });
+  await rig.run(8000);
+  const changes = [
+    () => rig.append(old, 'a/logs/app.log'),
+    () => [rig.rename('a/logs/app.log', 'a/logs/app.log.1'), rig.write(fresh, 'a/logs/app.log')],
+    () => [fs.mkdirSync(rig.path('b/logs')), rig.write(later, 'b/logs/app.log')],
+  ];
+  for (const [index, change] of changes.entries()) {
+    change();
+    await rig.run(2000, false);
+    expect(rig.sent).toEqual([old, fresh, later].slice(0, index + 1).flat());
+  }
+});
+
 test('a glob that reaches the state folder does not send it', async () => {
   const rig = await startRig({ path: '**/*' });
   rig.append(fresh);

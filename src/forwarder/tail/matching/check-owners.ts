@@ -33,10 +33,10 @@ function mayBeStranger({ entry, position, isFollowed }: Stream, file: LogFile, w
 }
 
 function isOverwritten(round: Round, stream: Stream, file: LogFile | undefined): boolean {
-  if (file?.signature && file.signature === stream.signature) return false;
+  if (file?.stamp && file.stamp === stream.stamp) return false;
   try {
     if (!stream.refresh(file?.path)) return true;
-    stream.signature = file?.signature;
+    stream.stamp = file?.stamp;
   } catch (error) {
     if (stream.entry.isLive || isMissing(error)) round.uncheckedLogs.add(stream.entry.log);
     if (stream.isFollowed) round.complain(file?.path ?? stream.entry.path, error);

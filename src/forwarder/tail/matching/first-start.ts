@@ -10,7 +10,8 @@ import { testStateFolder } from '../../state/state-folder.js';
 import { glanceAtGzip, isGzip, readTrailer } from '../gzip-file.js';
 import { NO_MARKS, plainContent, takeMarks } from '../marks.js';
 import { openFile } from '../open-files.js';
-import { FILE_CLOCK_MS, isWanted, type LogFile } from '../scan.js';
+import { isWanted, type LogFile } from '../scan.js';
+import { FILE_CLOCK_MS } from '../stamp.js';
 import type { NewStream, Streams } from '../streams.js';
 
 interface SourceEntry {

@@ -20,7 +20,7 @@ export class Matcher {
   readonly #onShortCopy: OnShortCopy;
   readonly #aborting = new AbortController();
   /** By inode, gzips that would not unpack. They are tried again once they change. */
-  readonly #brokenGzips = new Map<string, { signature: string | undefined; retryAt: number }>();
+  readonly #brokenGzips = new Map<string, { stamp: string | undefined; retryAt: number }>();
 
   constructor(context: ForwarderContext, streams: Streams, onShortCopy: OnShortCopy) {
     this.#streams = streams;
@@ -66,7 +66,7 @@ export class Matcher {
 
     const broken = this.#brokenGzips.get(file.inode);
     const startedAt = performance.now();
-    if (broken && (startedAt < broken.retryAt || (file.signature && broken.signature === file.signature))) {
+    if (broken && (startedAt < broken.retryAt || (file.stamp && broken.stamp === file.stamp))) {
       round.waitFor(file);
       return undefined;
     }
@@ -78,7 +78,7 @@ export class Matcher {
       round.waitFor(file);
       if (errorCode(error)?.startsWith('Z_')) {
         const retryAt = performance.now() + GZIP_PAUSE_PER_COST * (performance.now() - startedAt);
-        this.#brokenGzips.set(file.inode, { signature: file.signature, retryAt });
+        this.#brokenGzips.set(file.inode, { stamp: file.stamp, retryAt });
       } else if (mayBeNew && !this.#aborting.signal.aborted) round.complain(file.path, error);
       return undefined;
     }

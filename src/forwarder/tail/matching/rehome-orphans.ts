@@ -50,11 +50,15 @@ function fits(round: Round, stream: Stream, sighting: Sighting): boolean {
   if (marks.length === entry.marks.length) return !stream.isDetached;
   // What it holds beyond our marks must not be another stream's, as it can be when both begin with one banner.
   const copy = round.owners.get(file.inode);
+  return copy ? copy.entry.copyOf === entry.id : !isCopyOfAnother(round, stream, sighting);
+}
+
+function isCopyOfAnother(round: Round, stream: Stream, sighting: Sighting): boolean {
   try {
-    return copy ? copy.entry.copyOf === entry.id : (findOriginal(round, sighting) ?? stream) === stream;
+    return !round.owners.has(sighting.file.inode) && (findOriginal(round, sighting) ?? stream) !== stream;
   } catch {
-    round.waitFor(file);
-    return false;
+    round.waitFor(sighting.file);
+    return true;
   }
 }
 
@@ -62,7 +66,9 @@ function fits(round: Round, stream: Stream, sighting: Sighting): boolean {
 function findShortCopy(round: Round, stream: Stream, sightings: Sighting[]): Sighting | undefined {
   const { id, log, marks } = stream.entry;
   if (round.waitingLogs.has(log)) return undefined;
-  const shorter = sightings.filter((sighting) => sighting.marks.length < marks.length);
+  const shorter = sightings.filter(
+    (sighting) => sighting.marks.length < marks.length && !isCopyOfAnother(round, stream, sighting),
+  );
   const [known] = shorter.filter(({ file }) => round.copied.get(file.inode) === id).sort(byLength);
   if (known || !round.overwritten.has(stream)) return known;
   const isCandidate = ({ file, beginsLike }: Sighting): boolean =>
