@@ -9,6 +9,7 @@ import { Readers } from './readers.js';
 import { countGap, retireStreams } from './retirement.js';
 import { type Scan, scanSources } from './scan.js';
 import { ScanSchedule } from './scan-schedule.js';
+import { SourceProblems } from './source-problems.js';
 import type { Stream } from './stream.js';
 import { RECORD_QUIET_MS } from './stream-reader.js';
 import { Streams } from './streams.js';
@@ -28,11 +29,12 @@ export class Tailer {
   #byPath = new Map<string, Stream | undefined>();
   readonly #written = new Set<Stream>();
   #lastScan: Scan | undefined;
-  #reported = new Set<string>();
+  readonly #problems: SourceProblems;
 
   constructor(context: ForwarderContext, delivery: Pick<Delivery, 'logs' | 'logSpool'>, wake: () => void) {
     const { config, ledger } = context;
     this.#context = context;
+    this.#problems = new SourceProblems(context.problems);
     this.#streams = new Streams(ledger);
     this.#matcher = new Matcher(context, this.#streams, ({ entry }, bytes) =>
       countGap(context.losses, { ...entry, path: entry.log, ended: 'truncated' }, bytes),
@@ -136,6 +138,7 @@ export class Tailer {
     this.#schedule.scanDueAt = Number.POSITIVE_INFINITY;
     const known = streams.list().map(({ entry }) => entry);
     const scan = this.#schedule.scanCost.measure(() => scanSources(config.logs, known, config.stateDir));
+    const isFirst = this.#lastScan === undefined;
     this.#lastScan = scan;
     const waitingLogs = await this.#matcher.match(scan, wasAway);
     const isRetiring = retireStreams({
@@ -148,12 +151,13 @@ export class Tailer {
         scan.problems.has(dirname(entry.path)) || !config.logs.some(({ path }) => path === entry.source),
     });
     this.#takeStock(scan, wasAway);
+    const hasNewProblem = this.#problems.update(scan.problems, isFirst);
     // A read that failed may work the next time with no change that a glance could see.
     const hasTrouble = [...scan.problems.keys()].some((path) => this.#byPath.has(path));
     // A new stream's id and starting offset must outlive even a power cut.
     ledger.save({ sync: streams.hasNew });
     streams.hasNew = false;
-    this.#schedule.scanned(!isRetiring && waitingLogs.size === 0 && !hasTrouble);
+    this.#schedule.scanned(!isRetiring && waitingLogs.size === 0 && !hasNewProblem && !hasTrouble);
   }
 
   #takeStock({ files, problems }: Scan, wasAway: boolean): void {
@@ -173,13 +177,5 @@ export class Tailer {
         stream.grewAt = Math.min(stream.grewAt, performance.now() - RECORD_QUIET_MS);
       }
     }
-    this.#report(problems);
-  }
-
-  #report(found: Map<string, string>): void {
-    const { problems } = this.#context;
-    for (const path of this.#reported) if (!found.has(path)) problems.clear('logs', path);
-    for (const [path, message] of found) problems.raise('logs', path, message);
-    this.#reported = new Set(found.keys());
   }
 }
