@@ -25,7 +25,7 @@ const FRAMES = [
 ];
 const SECRETS = [`password=${SECRET}`, `Authorization: Bearer ${SECRET}`, `db=postgres://shop:${SECRET}`];
 
-function randomSource(seed) {
+export function randomSource(seed) {
   let state = seed;
   const next = () => {
     state = (Math.imul(state, 1664525) + 1013904223) >>> 0;

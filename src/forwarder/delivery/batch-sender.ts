@@ -1,3 +1,5 @@
+import { isLoopbackHost } from '../../common/private-host.js';
+import type { ForwarderConfig } from '../config/config.js';
 import type { EventLane } from './event-lane.js';
 import type { Link } from './link.js';
 
@@ -6,17 +8,29 @@ const REFUSALS_BEFORE_BACKOFF = 64;
 /** One huge event says nothing about the usual request. */
 const MIN_LEARNED_LIMIT = 32 * 1024;
 
+/** With the last slice on top, a batch of ordinary lines stays under nginx's default limit of 1 MB. */
+const BATCH_BYTES = 768 * 1024;
+/** With no network in between, fewer requests save a twentieth of the CPU. */
+const LOOPBACK_BATCH_BYTES = 1664 * 1024;
+
 /** Gets one batch accepted, halving it where it is refused. A single refused event goes to the `held` lane. */
 export class BatchSender {
   readonly #link: Link;
   readonly #held: EventLane;
   readonly #maxEvents: number | undefined;
+  readonly #batchBytes: number;
   #tooLarge = Number.POSITIVE_INFINITY;
 
-  constructor(link: Link, held: EventLane, maxEvents: number | undefined) {
+  constructor(link: Link, held: EventLane, { backend, batch }: ForwarderConfig) {
     this.#link = link;
     this.#held = held;
-    this.#maxEvents = maxEvents;
+    this.#maxEvents = batch.maxEvents;
+    this.#batchBytes = isLoopbackHost(new URL(backend.url).hostname) ? LOOPBACK_BATCH_BYTES : BATCH_BYTES;
+  }
+
+  /** The size at which a batch is full. */
+  get batchBytes(): number {
+    return Math.min(this.#batchBytes, this.#tooLarge / 2);
   }
 
   /** The request bodies that carry `body`. */

@@ -48,7 +48,7 @@ export class Delivery {
     this.logs = new LogLane({
       spool: this.logSpool,
       link: this.link,
-      sender: new BatchSender(this.link, held, config.batch.maxEvents),
+      sender: new BatchSender(this.link, held, config),
       beforeRetry: () => waitAtMost(HEAD_START_MS, Promise.all([health.sendCurrent(), metrics.sendCurrent()])),
       onSpoolFull: (isFull) => this.#reportFullSpool(isFull),
     });

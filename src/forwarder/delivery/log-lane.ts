@@ -43,6 +43,10 @@ export class LogLane {
     this.#options = options;
   }
 
+  get batchBytes(): number {
+    return this.#options.sender.batchBytes;
+  }
+
   get isReady(): boolean {
     return !this.#unsafe;
   }

@@ -4,9 +4,6 @@ import { EventBatch } from '../records/event-batch.js';
 import type { Ledger } from '../state/ledger.js';
 import type { Outlet, StreamReader } from './stream-reader.js';
 
-/** With the last slice on top, a batch of ordinary lines stays under nginx's default limit of 1 MB. */
-const BATCH_BYTES = 768 * 1024;
-
 /** Fills one batch while the lane delivers the one before, and commits each once it is safe. */
 export class Batcher implements Outlet {
   readonly #lane: LogLane;
@@ -29,7 +26,7 @@ export class Batcher implements Outlet {
   }
 
   get hasRoom(): boolean {
-    return this.#batch.byteLength < BATCH_BYTES;
+    return this.#batch.byteLength < this.#lane.batchBytes;
   }
 
   get isIdle(): boolean {
