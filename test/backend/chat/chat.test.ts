@@ -159,11 +159,13 @@ describe('limits', () => {
     const chat = await startChat();
     const tab = new AbortController();
     const open = await Promise.all(['hang', 'stubborn'].map((question) => chat.post(question, {}, tab.signal)));
-    expect(open.map(({ status }) => status)).toEqual([200, 200]);
+
     expect((await chat.post('hello')).status).toBe(429);
     await expect.poll(chat.runs).toHaveLength(2);
     const pids = chat.runs().flatMap(({ pid, helperPid }) => (helperPid ? [pid, helperPid] : [pid]));
     expect(pids.filter(isRunning)).toHaveLength(3);
+    // Used this late because Node closes a response that it garbage-collects.
+    expect(open.map(({ status }) => status)).toEqual([200, 200]);
 
     tab.abort();
     await expect.poll(() => pids.filter(isRunning)).toEqual([]);
