@@ -21,7 +21,7 @@ const { values } = parseArgs({
   },
 });
 const [seconds, rate, seed] = [values.seconds, values.rate, values.seed].map(Number);
-const random = randomSource(seed);
+const random = randomSource(seed).next;
 const between = (low, high) => low + random() * (high - low);
 
 /** A restart would hide a leak, so the forwarder is left alive for the last part of the run. */

@@ -8,7 +8,7 @@ interface Pace {
 const GLANCE: Pace = { minMs: 1000, maxMs: 10_000, perCost: 1000 };
 const SCAN_WHEN_CALM: Pace = { minMs: 20_000, maxMs: 300_000, perCost: 5000 };
 const SCAN_WHEN_UNSETTLED: Pace = { minMs: 1000, maxMs: 5000, perCost: 100 };
-const SCAN_ON_REQUEST: Pace = { minMs: 0, maxMs: 1000, perCost: 10 };
+const SCAN_ON_REQUEST: Pace = { minMs: 0, maxMs: 3000, perCost: 10 };
 /** For a file that keeps changing and is not being read, such as a copy in the making. */
 const SCAN_UNHURRIED: Pace = { ...SCAN_ON_REQUEST, minMs: 100 };
 const AWAY_MS = 2000;

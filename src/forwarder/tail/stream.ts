@@ -100,7 +100,12 @@ export class Stream implements FileHolder {
   }
 
   get isDeleted(): boolean {
-    return this.#fd !== undefined && fstatSync(this.#fd).nlink === 0;
+    try {
+      return this.#fd !== undefined && fstatSync(this.#fd).nlink === 0;
+    } catch {
+      // On NFS, a file that another machine has deleted is ESTALE.
+      return true;
+    }
   }
 
   get needsDescriptor(): boolean {

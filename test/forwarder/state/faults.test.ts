@@ -37,6 +37,16 @@ test('truncation imagined: a stale size rewinds nothing', async () => {
   expect([rig.sent, rig.losses]).toEqual([[...first, ...second], []]);
 });
 
+test('a descriptor that goes stale, as on NFS, is opened again', async () => {
+  const rig = await startRig();
+  rig.append(first);
+  vi.mocked(fs.readSync).mockImplementationOnce(() => {
+    throw Object.assign(new Error('stale file handle'), { code: 'ESTALE' });
+  });
+  await rig.run();
+  expect([rig.sent, rig.warnings]).toEqual([first, []]);
+});
+
 describe('offset saved too early', () => {
   test('kill -9 inside a trace gives one whole record', async () => {
     const rig = await startRig();

@@ -38,8 +38,11 @@ function isOverwritten(round: Round, stream: Stream, file: LogFile | undefined):
     if (!stream.refresh(file?.path)) return true;
     stream.stamp = file?.stamp;
   } catch (error) {
+    // The descriptor may have gone stale, and a file that only it reached is then lost to us.
+    stream.close();
+    if (!file) return true;
     if (stream.entry.isLive || isMissing(error)) round.uncheckedLogs.add(stream.entry.log);
-    if (stream.isFollowed) round.complain(file?.path ?? stream.entry.path, error);
+    if (stream.isFollowed) round.complain(file.path, error);
   } finally {
     if (!stream.isFollowed) stream.close();
   }
