@@ -24,12 +24,15 @@ const LOW_WATER = 0.9;
 /** Logs give way first, down to this share of the limit; then the oldest samples and counts do. */
 const LOG_SHARE = 0.25;
 
+const MAX_TURN_MS = 1000;
+
 const HOUR_MS = 3_600_000;
 
 /** Deletes in small steps with ingest in between. `checkpoint` runs before each step, and throws to end the work. */
 export class Pruner {
   readonly #context: BackendContext;
   readonly #checkpoint: () => Promise<void>;
+  #turnEndsAt = 0;
 
   constructor(context: BackendContext, checkpoint: () => Promise<void> = async () => {}) {
     this.#context = context;
@@ -114,12 +117,21 @@ export class Pruner {
   /** Until a step does nothing. Returns the sum of what the steps return. */
   async #repeat(step: (sumSoFar: number) => Promise<number>): Promise<number> {
     for (let sum = 0; ; ) {
-      await yieldToIo();
+      await this.#takeTurns();
       await this.#checkpoint();
       const done = await step(sum);
       if (done <= 0) return sum;
       sum += done;
     }
+  }
+
+  /** Works for as long as it last waited. With one step a turn, ingest at full rate would outrun it and fill the disk. */
+  async #takeTurns(): Promise<void> {
+    const pausedAt = performance.now();
+    if (pausedAt < this.#turnEndsAt) return;
+    await yieldToIo();
+    const resumedAt = performance.now();
+    this.#turnEndsAt = resumedAt + Math.min(resumedAt - pausedAt, MAX_TURN_MS);
   }
 }
 

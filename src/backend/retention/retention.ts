@@ -8,8 +8,8 @@ import { measure } from '../store/size.js';
 import { createTimetable } from '../timetable.js';
 import { Pruner } from './pruner.js';
 
-/** Short, since ingest at full rate adds tens of megabytes a second. */
-const ROUND_MS = 5000;
+/** Short, since ingest at full rate adds tens of megabytes a second. PostgreSQL's row counts lag by seconds. */
+const ROUND_MS = { sqlite: 1000, postgres: 5000 };
 const AGE_ROUND_MS = 10 * 60_000;
 const LEASE_MS = 30_000;
 const WARN_EVERY_MS = 3_600_000;
@@ -54,7 +54,7 @@ export function startRetention(context: BackendContext): { stop(): Promise<void>
         if (error === leaseLost || stopping.signal.aborted || !isDue('failure warning', WARN_EVERY_MS)) return;
         log.warn(`Could not delete old data (${errorMessage(error)}). It will be tried again.`);
       });
-      await sleep(ROUND_MS, undefined, { signal: stopping.signal }).catch(() => {});
+      await sleep(ROUND_MS[store.dialect], undefined, { signal: stopping.signal }).catch(() => {});
     }
   })();
 

@@ -1,11 +1,13 @@
 import { sql } from 'kysely';
-import { withServerLock } from './server-lock.js';
+import { lockServer } from './server-lock.js';
 import { eventBytes } from './size.js';
 import type { Store } from './store.js';
 
-// Each function here is one step, of some milliseconds.
-const ROWS_PER_STEP = 2000;
-const BYTES_PER_STEP = 2 * 1024 * 1024;
+/** SQLite's steps block the process. PostgreSQL's do not, and must be large to outrun ingest on several replicas. */
+const STEP = {
+  sqlite: { rows: 5000, bytes: 4 * 1024 * 1024 },
+  postgres: { rows: 50_000, bytes: 40 * 1024 * 1024 },
+};
 
 /** A server's tables other than `events`: the column that ages a row, and how long after it the row can still grow. */
 export const HISTORY = [
@@ -20,13 +22,24 @@ export const HISTORY = [
   { table: 'groupHours', time: 'hour', spanMs: 3_600_000 },
 ] as const;
 
+function withServerLock<T>(
+  { db, dialect }: Store,
+  serverId: number,
+  write: (db: Store['db']) => Promise<T>,
+): Promise<T> {
+  return db.transaction().execute(async (transaction) => {
+    await lockServer({ db: transaction, dialect }, serverId);
+    return write(transaction);
+  });
+}
+
 /** Deletes a server's earliest events, of those that arrived `before`, up to about `maxBytes`. Returns the bytes freed. */
 export function deleteEvents(
   store: Store,
   serverId: number,
   { before = Infinity, maxBytes = Infinity }: { before?: number; maxBytes?: number },
 ): Promise<number> {
-  return withServerLock(store, serverId, async ({ db }) => {
+  return withServerLock(store, serverId, async (db) => {
     const earliest = db
       .selectFrom('events')
       .select(['seq', 'receivedAt', sql<number>`octet_length(message)`.as('length')])
@@ -37,8 +50,8 @@ export function deleteEvents(
 
     let freed = 0;
     let lastSeq = 0;
-    for (const { seq, receivedAt, length } of await earliest.limit(ROWS_PER_STEP).execute()) {
-      if (receivedAt >= before || freed >= Math.min(maxBytes, BYTES_PER_STEP)) break;
+    for (const { seq, receivedAt, length } of await earliest.limit(STEP[store.dialect].rows).execute()) {
+      if (receivedAt >= before || freed >= Math.min(maxBytes, STEP[store.dialect].bytes)) break;
       freed += eventBytes(length);
       lastSeq = seq;
     }
@@ -61,13 +74,13 @@ export async function deleteHistory(
 ): Promise<number> {
   const column = sql.ref(time);
   const rows = sql`${sql.table(table)} where server_id = ${serverId}`;
-  const oldest = sql`select ${column} from ${rows} and ${column} < ${before - spanMs} order by 1 limit ${ROWS_PER_STEP}`;
+  const oldest = sql`select ${column} from ${rows} and ${column} < ${before - spanMs} order by 1 limit ${STEP[store.dialect].rows}`;
   const [step] = (
     await sql<{ last: number | null }>`select max(${column}) as last from (${oldest}) as oldest`.execute(store.db)
   ).rows;
   if (typeof step?.last !== 'number') return 0;
 
-  return withServerLock(store, serverId, async ({ db }) => {
+  return withServerLock(store, serverId, async (db) => {
     const { numAffectedRows } = await sql`delete from ${rows} and ${column} <= ${step.last}`.execute(db);
     if (table === 'groupHours') {
       // Or baselines would take the deleted hours for quiet ones.

@@ -1,6 +1,7 @@
 import type { Updateable } from 'kysely';
+import { inGroupCommit } from '../group-commit.js';
 import type { Server, ServersTable } from '../schema.js';
-import { type Progress, withServerLock } from '../server-lock.js';
+import { lockServer, type Progress } from '../server-lock.js';
 import type { Store } from '../store.js';
 
 export type ServerChanges = Updateable<ServersTable>;
@@ -14,19 +15,22 @@ export interface Arrival {
 }
 
 /** Runs `write` under the server's lock, and records the contact with the changes that it returns. */
-export async function commitArrival(
-  outer: Store,
+export function commitArrival(
+  { db, dialect }: Store,
   { serverId, receivedAt, webhook }: Arrival,
   write: (store: Store, progress: Progress) => Promise<ServerChanges>,
 ): Promise<void> {
-  await withServerLock(outer, serverId, async (store, progress) => {
+  const run = async (transaction: Store['db']): Promise<void> => {
+    const store = { db: transaction, dialect };
+    const progress = await lockServer(store, serverId);
     // Removed while this request waited.
     if (!progress) return;
     const changes = await write(store, progress);
-    await store.db
+    await transaction
       .updateTable('servers')
       .set({ ...changes, ...webhook, lastContactAt: receivedAt })
       .where('id', '=', serverId)
       .execute();
-  });
+  };
+  return dialect === 'sqlite' ? inGroupCommit(db, run) : db.transaction().execute(run);
 }
