@@ -78,11 +78,13 @@ function mourn(stream: Stream, { streams, readers, losses, liveLogs, waitingLogs
     // A glob's file that vanishes with no successor is most likely an old one, removed by retention.
     const isSuspect = entry.goneUnseen && (liveLogs.has(entry.log) || entry.log === entry.source);
     if (bytes > 0 || isSuspect) {
+      // Marked first, so that one save holds both the count and the mark.
       const before = { ...entry };
       stream.update({ lostFrom: stream.position, goneUnseen: undefined });
       countGap(losses, before, bytes);
     }
   }
-  const isOld = goneMs > (liveLogs.has(entry.log) || entry.ended ? FORGET_MS : FORGET_UNREPLACED_MS);
+  const mayReturn = !entry.ended && (!liveLogs.has(entry.log) || isHidden(stream));
+  const isOld = goneMs > (mayReturn ? FORGET_UNREPLACED_MS : FORGET_MS);
   if (readers.release(stream) && isOld && !isWaiting && !entry.acknowledged) streams.remove(stream);
 }

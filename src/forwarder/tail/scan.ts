@@ -3,35 +3,16 @@ import { basename, dirname, join, sep } from 'node:path';
 import type { LogSource } from '../config/config.js';
 import { describeReadError, Folders, isMissing } from './folders.js';
 import { expandGlob, isGlob } from './glob.js';
-import { findKin, isOtherArchive, type Kinship, shapeOf } from './rotated-names.js';
+import { type KnownLog, type Name, nameFiles, STANDINGS } from './name-files.js';
+import { isOtherArchive } from './rotated-names.js';
 import { inodeOf, type Stamp, stampOf } from './stamp.js';
 
-/** In falling order of standing: has the log's own name, is matched by the glob, or is only named like a rotation. */
-const STANDINGS = ['live', 'matched', 'sure', 'maybe'] as const;
-export type Standing = (typeof STANDINGS)[number];
-
-export interface LogFile {
-  /** With links resolved. */
-  path: string;
-  source: LogSource;
-  /** The log that it belongs to, by the name that the source gives it. */
-  log: string;
-  /** Other logs that it could be a generation or a copy of. */
-  kin: string[];
-  standing: Standing;
+export interface LogFile extends Name {
   inode: string;
   size: number;
   modifiedAt: number;
   bornAt: number;
   stamp: Stamp;
-}
-
-/** A log that has been followed before, so that its rotations are found even while nothing has its name. */
-export interface KnownLog {
-  source: string;
-  log: string;
-  /** Where its name led then, if that is a link. */
-  target?: string;
 }
 
 export interface Scan {
@@ -80,59 +61,6 @@ export function scanSources(sources: LogSource[], known: KnownLog[] = [], stateD
 
 export function isWanted({ standing }: Pick<LogFile, 'standing'>): boolean {
   return standing === 'live' || standing === 'matched';
-}
-
-type Name = Pick<LogFile, 'path' | 'source' | 'log' | 'kin' | 'standing'>;
-
-/** Logs by folder and by the name that their files are rotated from. */
-type Roots = Map<string, Map<string, string>>;
-
-function* nameFiles(source: LogSource, matches: string[], known: KnownLog[], folders: Folders): Generator<Name> {
-  const locate = (path: string): string => join(folders.realPath(dirname(path)), basename(path));
-  const roots: Roots = new Map();
-  const addRoot = (path: string, log: string): void => {
-    const folder = dirname(path);
-    roots.set(folder, (roots.get(folder) ?? new Map()).set(basename(path), log));
-  };
-  const matched = new Map(matches.map((match) => [locate(match), match]));
-  for (const { log } of known) addRoot(locate(log), log);
-  for (const [path, match] of matched) addRoot(path, match);
-  // A glob may match rotations as well, and those are no logs of their own.
-  for (const logs of roots.values()) {
-    const rotations = [...logs.keys()].filter((name) => findKin(name, logs).some(([, kinship]) => kinship === 'sure'));
-    for (const name of rotations) logs.delete(name);
-  }
-
-  // A link may go from app-1.log to app-2.log, so names shaped like its target may be generations too.
-  const targetShapes = new Map<string, string>();
-  const addTarget = (target: string, log: string): void => {
-    if (!roots.get(dirname(target))?.has(basename(target))) addRoot(target, log);
-    targetShapes.set(join(dirname(target), shapeOf(basename(target))), log);
-  };
-  for (const { log, target } of known) if (target && target !== locate(log)) addTarget(target, log);
-  const links = new Map<string, string>();
-  for (const [path, match] of matched) {
-    if (folders.list(dirname(path))?.get(basename(path))?.isFile()) continue;
-    links.set(path, folders.realPath(path));
-    if (links.get(path) !== path) addTarget(folders.realPath(path), match);
-  }
-
-  for (const [folder, logs] of roots) {
-    // A folder may let us open a file without letting us list it.
-    for (const name of (folders.list(folder) ?? logs).keys()) {
-      const path = join(folder, name);
-      const match = matched.get(path);
-      const kin = findKin(name, logs).map(([root, kinship]): [string, Kinship] => [logs.get(root) as string, kinship]);
-      const former = logs.get(name);
-      const shapedLike = targetShapes.size > 0 && targetShapes.get(join(folder, shapeOf(name)));
-      if (former && former !== match) kin.unshift([former, 'sure']);
-      if (shapedLike) kin.push([shapedLike, 'maybe']);
-      const [log, kinship] = kin.find(([, how]) => how === 'sure') ?? kin[0] ?? [];
-      const named = { path: links.get(path) ?? path, source, kin: kin.map(([other]) => other) };
-      if (match && former === match) yield { ...named, log: match, standing: 'live' };
-      else if (log && kinship) yield { ...named, log, standing: match ? 'matched' : kinship };
-    }
-  }
 }
 
 function statFile(name: Name, folders: Folders): LogFile | undefined {

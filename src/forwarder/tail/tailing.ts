@@ -18,7 +18,7 @@ export interface Tailing {
   stop(): Promise<void>;
 }
 
-/** Runs the one loop that polls. */
+/** Runs the one loop that polls, whenever the watcher, a lane or a timer wakes it. */
 export function startTailing(context: ForwarderContext, delivery: Delivery): Tailing {
   const alarm = new Alarm();
   const tailer = new Tailer(context, delivery, () => alarm.ringBy(0));

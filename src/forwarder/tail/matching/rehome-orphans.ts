@@ -69,7 +69,10 @@ function findShortCopy(round: Round, stream: Stream, sightings: Sighting[]): Sig
   const shorter = sightings.filter(
     (sighting) => sighting.marks.length < marks.length && !isCopyOfAnother(round, stream, sighting),
   );
-  const [known] = shorter.filter(({ file }) => round.copied.get(file.inode) === id).sort(byLength);
+  // A copy stops growing before the truncation. One that grows later is a log of its own.
+  const isKnownCopy = ({ file: { inode } }: Sighting): boolean =>
+    round.copied.get(inode) === id && (round.owners.has(inode) || round.overwritten.has(stream));
+  const [known] = shorter.filter(isKnownCopy).sort(byLength);
   if (known || !round.overwritten.has(stream)) return known;
   const isCandidate = ({ file, beginsLike }: Sighting): boolean =>
     file.standing !== 'live' && !round.owners.has(file.inode) && beginsLike.includes(stream);

@@ -35,7 +35,7 @@ export class Round {
     const shape = shapeOf(basename(file.path));
     return this.relatedTo(file).some(
       ({ isFollowed, entry }) =>
-        isFollowed && (!entry.isLive || entry.goneAt) && shapeOf(basename(entry.path)) === shape,
+        isFollowed && (!entry.isLive || (entry.goneAt && entry.target)) && shapeOf(basename(entry.path)) === shape,
     );
   }
 

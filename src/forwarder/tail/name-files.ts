@@ -1,0 +1,80 @@
+import { basename, dirname, join } from 'node:path';
+import type { LogSource } from '../config/config.js';
+import type { Folders } from './folders.js';
+import { findKin, type Kinship, shapeOf } from './rotated-names.js';
+
+/** In falling order of standing: has the log's own name, is matched by the glob, or is only named like a rotation. */
+export const STANDINGS = ['live', 'matched', 'sure', 'maybe'] as const;
+type Standing = (typeof STANDINGS)[number];
+
+/** What a file's name says about it. */
+export interface Name {
+  /** With links resolved. */
+  path: string;
+  source: LogSource;
+  /** The log that it belongs to, by the name that the source gives it. */
+  log: string;
+  /** Other logs that it could be a generation or a copy of. */
+  kin: string[];
+  standing: Standing;
+}
+
+/** A log that has been followed before, so that its rotations are found even while nothing has its name. */
+export interface KnownLog {
+  source: string;
+  log: string;
+  /** Where its name led then, if that is a link. */
+  target?: string;
+}
+
+/** Logs by folder and by the name that their files are rotated from. */
+type Roots = Map<string, Map<string, string>>;
+
+/** Sorts the source's matches, and the names beside them, into logs and their rotations. */
+export function* nameFiles(source: LogSource, matches: string[], known: KnownLog[], folders: Folders): Generator<Name> {
+  const locate = (path: string): string => join(folders.realPath(dirname(path)), basename(path));
+  const roots: Roots = new Map();
+  const addRoot = (path: string, log: string): void => {
+    const folder = dirname(path);
+    roots.set(folder, (roots.get(folder) ?? new Map()).set(basename(path), log));
+  };
+  const matched = new Map(matches.map((match) => [locate(match), match]));
+  for (const { log } of known) addRoot(locate(log), log);
+  for (const [path, match] of matched) addRoot(path, match);
+  // A glob may match rotations as well, and those are no logs of their own.
+  for (const logs of roots.values()) {
+    const rotations = [...logs.keys()].filter((name) => findKin(name, logs).some(([, kinship]) => kinship === 'sure'));
+    for (const name of rotations) logs.delete(name);
+  }
+
+  // A link may go from app-1.log to app-2.log, so names shaped like its target may be generations too.
+  const targetShapes = new Map<string, string>();
+  const addTarget = (target: string, log: string): void => {
+    if (!roots.get(dirname(target))?.has(basename(target))) addRoot(target, log);
+    targetShapes.set(join(dirname(target), shapeOf(basename(target))), log);
+  };
+  for (const { log, target } of known) if (target && target !== locate(log)) addTarget(target, log);
+  const links = new Map<string, string>();
+  for (const [path, match] of matched) {
+    if (folders.list(dirname(path))?.get(basename(path))?.isFile()) continue;
+    links.set(path, folders.realPath(path));
+    if (links.get(path) !== path) addTarget(folders.realPath(path), match);
+  }
+
+  for (const [folder, logs] of roots) {
+    // A folder may let us open a file without letting us list it.
+    for (const name of (folders.list(folder) ?? logs).keys()) {
+      const path = join(folder, name);
+      const match = matched.get(path);
+      const kin = findKin(name, logs).map(([root, kinship]): [string, Kinship] => [logs.get(root) as string, kinship]);
+      const former = logs.get(name);
+      const shapedLike = targetShapes.size > 0 && targetShapes.get(join(folder, shapeOf(name)));
+      if (former && former !== match) kin.unshift([former, 'sure']);
+      if (shapedLike) kin.push([shapedLike, 'maybe']);
+      const [log, kinship] = kin.find(([, how]) => how === 'sure') ?? kin[0] ?? [];
+      const named = { path: links.get(path) ?? path, source, kin: kin.map(([other]) => other) };
+      if (match && former === match) yield { ...named, log: match, standing: 'live' };
+      else if (log && kinship) yield { ...named, log, standing: match ? 'matched' : kinship };
+    }
+  }
+}
