@@ -15,6 +15,7 @@ import { generate, WORKLOADS } from './support/workloads.js';
 
 const SIDES = { ours: ourForwarder, 'fluent-bit': fluentBit, 'syslog-ng': syslogNg };
 const STALL_MS = 20_000;
+const LINGER_MS = 2000;
 
 function positive(text) {
   if (!/^[1-9]\d*$/.test(text)) throw new InvalidArgumentError('It must be a positive whole number.');
@@ -31,7 +32,7 @@ async function stalled(sink, signal) {
 /** From the start of the process to the arrival of its last event. */
 async function runOnce(side, job, expected) {
   const folder = mkdtempSync(join(job.scratch, 'run-'));
-  const sink = await startSink(expected);
+  const sink = await startSink(expected, join(folder, 'bodies'));
   const args = side.configure({ ...job, folder, port: sink.port });
   const started = performance.now();
   const child = spawn(side.program, args, { cwd: folder, stdio: ['ignore', 'ignore', 'pipe'] });
@@ -44,12 +45,16 @@ async function runOnce(side, job, expected) {
   try {
     await Promise.race([sink.complete, exited, stalled(sink, done.signal)]);
     if (child.exitCode !== null || child.signalCode) throw new Error(`${side.name} stopped early:\n${errors}`);
-    return { ...usageOf(child.pid), wallSeconds: (performance.now() - started) / 1000, faults: sink.faults() };
+    const figures = { ...usageOf(child.pid), wallSeconds: (performance.now() - started) / 1000 };
+    // A side that split or repeated a record reaches the count before its last events.
+    await sleep(LINGER_MS);
+    return { ...figures, faults: sink.faults() };
   } finally {
     done.abort();
     child.kill('SIGKILL');
     await exited;
     sink.close();
+    rmSync(folder, { recursive: true });
   }
 }
 

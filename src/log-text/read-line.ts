@@ -71,6 +71,9 @@ export function readText(line: string): Reading {
 }
 
 export function readLine(line: string): Reading {
+  // Lines of text mostly start with a digit, and are spared the two patterns.
+  const first = line.charCodeAt(0);
+  if (first >= 48 && first <= 57) return readText(line);
   if (JSON_START.test(line)) return readLeadingJson(line) ?? readFields('json', jsonFields(line));
   const logfmt = LOGFMT_START.test(line) ? readLogfmt(line) : undefined;
   return logfmt && (logfmt.stamp || logfmt.level) ? logfmt : readText(line);

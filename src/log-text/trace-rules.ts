@@ -19,6 +19,7 @@ const EXCEPTION = anyOf(
 );
 const QUALIFIED_NAME =
   /^(?:Caused by: |Exception in thread "[^"]*" |Unhandled [Ee]xception[.:] )?[\w$]+\.[\w$.]+(?::|$)|: *$/;
+const JAVA_EXCEPTION = /^(?:Caused by: |[a-z]+\.[\w.$]{1,200}Exception(?::|$))/;
 const WARNING = /^(?:\(node:\d+\) (?:\[\w+\] )?|[^ ]+:\d+: )(?:\w*Warning|warning): /;
 const TRACEBACK = /(?:Exception Group )?Traceback \(most recent call last\):$/;
 const GO_PANIC = anyOf('panic: ', 'fatal error: ', 'SIG[A-Z]+: ');
@@ -77,6 +78,12 @@ const KEY_LINE = /^(?:[A-Za-z0-9+/=]+|[\w-]+: [\w,-]+|-----END .*)$/;
 
 export function isFrame(line: string): boolean {
   return FRAME.test(line);
+}
+
+/** Whether a line is so plainly part of a trace that it need not be searched for a time or a level. */
+export function isTraceLine(line: string): boolean {
+  const first = line.charCodeAt(0);
+  return first <= 32 ? FRAME.test(line) : first >= 65 && JAVA_EXCEPTION.test(line);
 }
 
 /** Whether a runtime wrote this line as it reported an uncaught error, so that it belongs to no record before it. */

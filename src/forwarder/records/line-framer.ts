@@ -6,6 +6,7 @@ import { hasCodes } from './line-cleaner.js';
 /** A line within one window is never long enough to lose its middle, so where the windows fall changes nothing. */
 const WINDOW_BYTES = HELD_END_BYTES;
 
+/** It may take further lines of the window by moving the line's end. */
 type LineListener = (line: Line) => void;
 
 /** Cuts bytes into lines, in bounded memory. */
@@ -50,9 +51,18 @@ export class LineFramer {
       this.finishLine(offset + from, onLine);
       const clean = this.#isUtf8 && isUtf8(bytes.subarray(from, text.lastIndexOf('\n') + 1)) && !hasCodes(text);
       const window = clean ? { text, view: viewOf(bytes), offset } : undefined;
-      for (let to = text.indexOf('\n', from); to >= 0; from = to + 1, to = text.indexOf('\n', from)) {
+      for (let to = text.indexOf('\n', from); to >= 0; to = text.indexOf('\n', from)) {
         const start = offset + from;
-        onLine({ text: text.slice(from, to), dropped: 0, start, end: offset + to + 1, receivedAt: undefined, window });
+        const line = {
+          text: text.slice(from, to),
+          dropped: 0,
+          start,
+          end: offset + to + 1,
+          receivedAt: undefined,
+          window,
+        };
+        onLine(line);
+        from = line.end - offset;
       }
       this.lineStart = offset + from;
     }

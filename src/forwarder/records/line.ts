@@ -40,3 +40,17 @@ export function append(bounded: BoundedText, text: string, dropped: number): voi
   // Dropping copies both ends, so it waits until as much again has gathered.
   if (bounded.text.length > 4 * HELD_END_BYTES) dropMiddle(bounded);
 }
+
+/** Lengthens a line by the whole lines after it in its window that `accepts` and that need no trimming. */
+export function takeWhile(line: Line, accepts: (text: string, at: number) => boolean): void {
+  if (!line.window || line.text.length !== line.end - line.start - 1) return;
+  const { text, offset } = line.window;
+  let next = line.end - offset;
+  while (accepts(text, next)) {
+    const lineBreak = text.indexOf('\n', next);
+    if (lineBreak < 0 || text[lineBreak - 1] === '\r') break;
+    next = lineBreak + 1;
+  }
+  line.text = text.slice(line.start - offset, next - 1);
+  line.end = offset + next;
+}

@@ -1,10 +1,10 @@
 import { fromByteText } from '../../log-text/byte-text.js';
 import { levelOfWord } from '../../log-text/level.js';
 import { type Reading, readLine, readLogfmt, readText } from '../../log-text/read-line.js';
-import { continueTrace, isFrame } from '../../log-text/trace-rules.js';
+import { continueTrace, isTraceLine } from '../../log-text/trace-rules.js';
 import { compilePattern } from '../../log-text/user-pattern.js';
 import { HeaderMemo } from './header-memo.js';
-import { append, type Line } from './line.js';
+import { append, type Line, takeWhile } from './line.js';
 import { joinLine, type OpenRecord, traceOf } from './record-boundaries.js';
 import type { RecordClock } from './record-clock.js';
 import type { RecordSettings } from './settings.js';
@@ -19,7 +19,7 @@ const TAB = 9;
 const SPACE = 32;
 
 function tagOf(text: string): string {
-  const match = TAG.exec(text);
+  const match = text.includes('|') ? TAG.exec(text) : null;
   return match && !levelOfWord(match[1] ?? '') ? match[0] : '';
 }
 
@@ -28,6 +28,10 @@ function bodyOf(text: string, tag: string): string {
   let end = text.length;
   while (end > tag.length && text.charCodeAt(end - 1) <= SPACE) end--;
   return text.slice(tag.length, end);
+}
+
+function isTabbed(text: string, at: number): boolean {
+  return at + 1 < text.length && text.charCodeAt(at) === TAB && text.charCodeAt(at + 1) > SPACE;
 }
 
 function extend(record: OpenRecord, line: Line): void {
@@ -59,15 +63,7 @@ export class RecordJoiner {
   add(line: Line): void {
     const record = this.open;
     const { text } = line;
-    // Most lines of a trace are settled by their first two characters.
-    if (
-      record?.trace === 'frames' &&
-      text.charCodeAt(0) === TAB &&
-      text.charCodeAt(1) > SPACE &&
-      this.#joinsFreely &&
-      !record.tag
-    ) {
-      record.looseLines = 0;
+    if (record && this.#isNextFrame(line)) {
       extend(record, line);
       return;
     }
@@ -77,13 +73,18 @@ export class RecordJoiner {
       if (record && record.blankLines < MOST_BLANK_LINES) record.blankLines++;
       return;
     }
-    const reading = body.charCodeAt(0) <= SPACE && isFrame(body) ? SAYS_NOTHING : this.#read(body);
+    const reading = isTraceLine(body) ? SAYS_NOTHING : this.#read(body);
     if (!tag) this.#memo.remember(line, reading);
     this.#addRead(line, tag, body, reading);
   }
 
-  /** Adds the line only if its header is one of those seen lately. */
+  /** Adds the line only if it is one more frame, with those after it, or its header is one of those seen lately. */
   addIfFamiliar(line: Line): boolean {
+    if (this.open && this.#isNextFrame(line)) {
+      takeWhile(line, isTabbed);
+      extend(this.open, line);
+      return true;
+    }
     const reading = this.#memo.recall(line);
     if (reading) this.#addRead(line, '', bodyOf(line.text, ''), reading);
     return reading !== undefined;
@@ -93,6 +94,11 @@ export class RecordJoiner {
     const record = this.open;
     this.open = undefined;
     if (record) this.#onRecord(record);
+  }
+
+  /** Most lines of a trace are settled by their first two characters. */
+  #isNextFrame({ text }: Line): boolean {
+    return this.open?.trace === 'frames' && isTabbed(text, 0) && this.#joinsFreely && this.open.tag === '';
   }
 
   #addRead(line: Line, tag: string, body: string, reading: Reading): void {
