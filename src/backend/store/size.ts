@@ -33,4 +33,6 @@ export async function measure({ db, dialect }: Store): Promise<StoreSize> {
 /** Gives a few of SQLite's free pages back to the file system. */
 export async function shrinkFile({ db }: Store): Promise<void> {
   await sql.raw(`pragma incremental_vacuum(${PAGES_PER_STEP})`).execute(db);
+  // Only a checkpoint cuts the file, and an idle backend may not make one for hours.
+  await sql`pragma wal_checkpoint(passive)`.execute(db);
 }

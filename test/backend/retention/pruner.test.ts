@@ -1,3 +1,5 @@
+import { statSync } from 'node:fs';
+import { join } from 'node:path';
 import { sql } from 'kysely';
 import { expect, test } from 'vitest';
 import { Pruner } from '../../../src/backend/retention/pruner.js';
@@ -74,8 +76,9 @@ test('over the size limit, the loudest server loses its oldest logs and the file
   expect(await limitedTo(50 * MB).pruneBySize()).toBeUndefined();
   expect(await limitedTo(6 * MB).pruneBySize()).toBe(6 * MB);
 
-  const { usedBytes, fileBytes = usedBytes } = await measure(store);
-  expect(fileBytes).toBeLessThanOrEqual(6 * MB);
+  const { usedBytes } = await measure(store);
+  const file = join(backend.context.options.dataDir, 'server-doctor.db');
+  expect(store.dialect === 'sqlite' ? statSync(file).size : usedBytes).toBeLessThanOrEqual(6 * MB);
   expect(usedBytes).toBeGreaterThan(4 * MB);
   expect((await read('loud')).events[0].id).toBe(12_000);
   expect((await read('quiet')).total).toBe(1);
