@@ -1,19 +1,36 @@
 import { readFileSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { build } from 'esbuild';
+import { build, transform } from 'esbuild';
 
 // What the daemon loads at every start. Bundled, these hold 10 MB less memory and take half the CPU to load.
-// Not systeminformation, whose lazy imports of CommonJS files break when split.
-const BUNDLED = ['chokidar', 'commander', 'fastest-levenshtein', 'ms', 'p-retry', 'picomatch', 'undici', 'yaml', 'zod'];
+const BUNDLED = [
+  'chokidar',
+  'commander',
+  'fastest-levenshtein',
+  'ms',
+  'p-retry',
+  'picomatch',
+  'systeminformation',
+  'undici',
+  'yaml',
+  'zod',
+];
 
 const { dependencies } = JSON.parse(readFileSync('package.json', 'utf8'));
 
-const exactNames = {
-  name: 'exact-names',
-  setup({ onResolve }) {
+const libraries = {
+  name: 'libraries',
+  setup({ onResolve, onLoad }) {
     // The backend shares the full zod with the MCP SDK; only zod/mini is bundled.
     onResolve({ filter: /^zod$/ }, () => ({ external: true }));
     onResolve({ filter: /^undici$/ }, () => ({ path: resolve('scripts/undici-dispatchers.cjs') }));
+    // Half of undici's size, and loaded only for a FormData body.
+    onResolve({ filter: /\/web\/fetch\/body\.js$/ }, () => ({ path: 'undici/lib/web/fetch/body.js', external: true }));
+    // Its lazy import() of a CommonJS file would be split off, and lose its named exports.
+    onLoad({ filter: /node_modules.systeminformation.*\.js$/ }, async ({ path }) => {
+      const { code } = await transform(readFileSync(path), { supported: { 'dynamic-import': false } });
+      return { contents: code };
+    });
   },
 };
 
@@ -26,7 +43,7 @@ await build({
   format: 'esm',
   target: 'node20.19',
   external: Object.keys(dependencies).filter((name) => !BUNDLED.includes(name)),
-  plugins: [exactNames],
+  plugins: [libraries],
   // Names stay, so that stack traces and profiles can be read.
   minifyWhitespace: true,
   minifySyntax: true,

@@ -17,6 +17,7 @@ export function addForwarderCommands(program: Command): void {
     .passThroughOptions()
     .action(async ([word]: string[], options: { config?: string }) => {
       if (word !== undefined) return (await import('./unknown-command.js')).refuseUnknownCommand(program, word);
+      (await import('../forwarder/tune-v8.js')).tuneV8ForMemory();
       await (await import('./run.js')).runCommand(options);
     })
     // `--config FILE check` means `check --config FILE`.

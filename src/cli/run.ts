@@ -5,7 +5,6 @@ import { stopSignal } from '../common/stop-signal.js';
 import type { ForwarderConfig } from '../forwarder/config/config.js';
 import { loadConfig } from '../forwarder/config/load.js';
 import { startForwarder } from '../forwarder/forwarder.js';
-import { tuneV8ForMemory } from '../forwarder/tune-v8.js';
 import { DISCORD_WEBHOOK_FORM, parseDiscordWebhook } from '../protocol/discord-webhook.js';
 
 /** Keeps the promise of an exit within 5 s. Whatever is unfinished by then is read again at the next start. */
@@ -17,7 +16,6 @@ interface Running {
 }
 
 export async function runCommand({ config: file }: { config?: string }): Promise<void> {
-  tuneV8ForMemory();
   // A closed terminal or a full disk under our own log must not end delivery.
   process.stderr.on('error', () => {});
   const log = createLogger();

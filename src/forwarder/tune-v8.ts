@@ -1,6 +1,6 @@
 import { setFlagsFromString } from 'node:v8';
 
-/** Call before the first request. Neither flag costs measurable CPU. */
+/** Call before the daemon's code is loaded, since loading it grows the heap too. */
 export function tuneV8ForMemory(): void {
   // Optimising undici's HTTP parser, which is WebAssembly, takes 20 MB for replies of a few bytes.
   setFlagsFromString('--liftoff-only');
