@@ -13,7 +13,13 @@ import {
 const OPENINGS = new Map(LEVELS.map((level) => [level, toWords(`{"level":"${level}","ts":`)]));
 const MESSAGE_KEY = toWords(',"message":"');
 const FIXED_BYTES = 128;
-const [COMMA, DASH, QUOTE, OPEN_ARRAY, CLOSE_ARRAY, CLOSE_OBJECT] = [44, 45, 34, 91, 93, 125];
+const COMMA = 44;
+const DASH = 45;
+const QUOTE = 34;
+const ONE = 49;
+const OPEN_ARRAY = 91;
+const CLOSE_ARRAY = 93;
+const CLOSE_OBJECT = 125;
 
 /** The part of its events that one stream repeats, encoded once. */
 export function eventSource(path: string, streamId: string): Words {
@@ -45,18 +51,19 @@ export class EventBatch {
     const view = this.#view;
     bytes[this.#length - 1] = COMMA;
     let at = writeWords(OPENINGS.get(level) as Words, view, this.#length);
-    if (ts >= 1e12 && ts < 1e13) {
-      const high = Math.floor(ts / 1e6);
-      at = writeDecimal(ts - high * 1e6, 6, bytes, writeDecimal(high, 7, bytes, at));
+    if (ts >= 1e12 && ts < 2e12) {
+      const millions = (ts / 1e6) | 0;
+      bytes[at++] = ONE;
+      at = writeDecimal((ts - millions * 1e6) | 0, view, writeDecimal(millions - 1e6, view, at));
     } else {
       at += bytes.write(String(ts), at);
     }
     at = writeWords(MESSAGE_KEY, view, at);
     at = writeEscaped(message, view, at);
     at = writeWords(source, view, at);
-    at = writeHex(offset, 8, bytes, writeHex(offset / 2 ** 32, 4, bytes, at));
+    at = writeHex(offset | 0, 4, view, writeHex((offset / 2 ** 32) | 0, 2, view, at));
     bytes[at++] = DASH;
-    at = writeHex(length, (35 - Math.clz32(length | 1)) >> 2, bytes, at);
+    at = writeHex(length | 0, (39 - Math.clz32(length | 1)) >> 3, view, at);
     bytes[at++] = QUOTE;
     bytes[at++] = CLOSE_OBJECT;
     this.#length = at + 1;

@@ -51,10 +51,14 @@ export class HeaderMemo {
     if (!window) return undefined;
     if (this.#credit < SLOTS * REMEMBER_COST) this.#credit++;
     const at = start - window.offset;
-    for (const header of this.#headers) {
+    const headers = this.#headers;
+    for (let slot = 0; slot < headers.length; slot++) {
+      const header = headers[slot] as Header;
       const ms =
         header.length <= text.length && hasWords(header, window.view, at) ? readDigits(header, window.view, at) : -1;
       if (ms < 0) continue;
+      // The commonest header drifts to the front.
+      if (slot > 0) [headers[slot - 1], headers[slot]] = [header, headers[slot - 1] as Header];
       const { reading, stamp } = header;
       return {
         syntax: reading.syntax,

@@ -5,8 +5,6 @@ import type { PlacedText } from '../../log-text/byte-text.js';
 
 export const MOST_BYTES_PER_BYTE = 6;
 
-const HEX_DIGITS = Buffer.from('0123456789abcdef');
-
 /** What a JSON string has for each byte, as two words and a length. */
 const WRITTEN = new Int32Array(2 * 256);
 const WRITTEN_LENGTHS = Uint8Array.from({ length: 256 }, (_, byte) => {
@@ -70,16 +68,30 @@ export function writeWords({ words, length }: Words, to: DataView, position: num
   return position + length;
 }
 
-/** The lowest `width` digits of a number below 2^31. */
-export function writeDecimal(value: number, width: number, to: Uint8Array, position: number): number {
-  for (let at = position + width - 1, rest = value | 0; at >= position; at--, rest = (rest / 10) | 0)
-    to[at] = 48 + (rest % 10);
-  return position + width;
+/** The two digits of each number below `base` squared, as they lie in memory. */
+function digitPairs(base: number): Uint16Array {
+  return Uint16Array.from({ length: base * base }, (_, value) =>
+    Buffer.from(value.toString(base).padStart(2, '0')).readUInt16LE(),
+  );
 }
 
-/** The lowest `width` digits, at most eight. */
-export function writeHex(value: number, width: number, to: Uint8Array, position: number): number {
-  for (let at = position + width - 1, rest = value | 0; at >= position; at--, rest >>>= 4)
-    to[at] = HEX_DIGITS[rest & 15] as number;
-  return position + width;
+const DECIMAL_PAIRS = digitPairs(10);
+const HEX_PAIRS = digitPairs(16);
+
+/** Six digits of a number below a million. */
+export function writeDecimal(value: number, to: DataView, position: number): number {
+  const hundreds = (value / 100) | 0;
+  const top = (hundreds / 100) | 0;
+  to.setUint16(position, DECIMAL_PAIRS[top] as number, true);
+  to.setUint16(position + 2, DECIMAL_PAIRS[hundreds - top * 100] as number, true);
+  to.setUint16(position + 4, DECIMAL_PAIRS[value - hundreds * 100] as number, true);
+  return position + 6;
+}
+
+/** The lowest `count` bytes, at most four, as two digits each. */
+export function writeHex(value: number, count: number, to: DataView, position: number): number {
+  for (let index = 0; index < count; index++) {
+    to.setUint16(position + 2 * index, HEX_PAIRS[(value >> (8 * (count - 1 - index))) & 255] as number, true);
+  }
+  return position + 2 * count;
 }

@@ -62,8 +62,9 @@ export class Lane {
     const { open } = this.joiner;
     if (this.unfinished) this.unfinished.text = detached(this.unfinished.text);
     if (!open) return;
+    const isOneLine = open.head === open.text;
     open.text = detached(open.text);
-    open.head = detached(open.head);
+    open.head = isOneLine ? open.text : detached(open.head);
     open.tag = detached(open.tag);
     open.window = undefined;
   }

@@ -15,11 +15,11 @@ const FIRST_THREE = 1;
 const LAST_THREE = 2;
 
 // One table for the whole process: as a constant, it is read with no bounds check.
-const SLOTS = new Uint8Array(1 << 16);
+const SLOTS = new Uint8Array(1 << 18);
 const byWord = new Map<number, { rule: Rule; lead: number }[]>();
 
 /** Of a word's first three bytes: the multiplier's empty low byte pushes the fourth out. */
-const slotOf = (word: number): number => Math.imul(word | FOLD, 0x9e377900 | 0) >>> 16;
+const slotOf = (word: number): number => Math.imul(word | FOLD, 0x9e377900 | 0) >>> 14;
 const marksOf = (word: number): number => SLOTS[slotOf(word)] as number;
 
 /** A clue has at least three characters. One that ends the text may be missed, since no secret can follow it. */

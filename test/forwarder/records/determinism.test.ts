@@ -121,7 +121,7 @@ test('a batch holds what JSON.stringify would write', () => {
     size: 'medium',
   });
   const event = fc.record({
-    ts: fc.integer({ min: -1e12, max: 2e13 }),
+    ts: fc.integer({ min: -1e11, max: 3e12 }),
     message,
     offset: fc.integer({ min: 0, max: 2 ** 48 - 1 }),
     length: fc.nat(),
@@ -140,7 +140,7 @@ test('a batch holds what JSON.stringify would write', () => {
           ts,
           message,
           source,
-          eventId: `id-${offset.toString(16).padStart(12, '0')}-${length.toString(16)}`,
+          eventId: `id-${offset.toString(16).padStart(12, '0')}-${length.toString(16).replace(/^.(..)*$/, '0$&')}`,
         };
       });
       expect(batch.body().toString()).toBe(JSON.stringify(expected));

@@ -123,9 +123,9 @@ describe('damaged characters', () => {
     const stream = openStream();
     stream.push(Buffer.from('\xef\xbb\xbfone\r\nt\xffo\r\nthree\r\n', 'latin1'));
     expect(stream.end().map(({ message, eventId }) => [message, eventId])).toEqual([
-      ['one', 'stream-000000000000-8'],
-      ['t\ufffdo', 'stream-000000000008-5'],
-      ['three', 'stream-00000000000d-7'],
+      ['one', 'stream-000000000000-08'],
+      ['t\ufffdo', 'stream-000000000008-05'],
+      ['three', 'stream-00000000000d-07'],
     ]);
     expect(stream.notices).toMatchObject([{ kind: 'encoding' }]);
   });
