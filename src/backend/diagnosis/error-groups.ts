@@ -51,9 +51,9 @@ async function rateGroups(patient: Patient, rows: GroupRow[], range: TimeRange):
   const stepMs = stepFor(range, SERIES_POINTS, byMinute ? MINUTE_MS : HOUR_MS);
 
   return rows.map(({ fingerprint: id, title, rootCause, appFrame, source, ...row }) => {
-    const bins = [...toBins(hours.get(id), HOUR_MS), ...toBins(minutes.get(id), MINUTE_MS)];
-    const inRange = bins.filter(({ end }) => end > since);
     const firstSeen = row.firstAt;
+    const bins = [...toBins(hours.get(id), HOUR_MS, firstSeen), ...toBins(minutes.get(id), MINUTE_MS, firstSeen)];
+    const inRange = bins.filter(({ end }) => end > since);
     const lastSeen = row.lastAt <= until ? row.lastAt : Math.min(inRange.at(-1)?.end ?? row.lastAt, until);
     const series = toSeries(
       range,
@@ -74,8 +74,13 @@ async function rateGroups(patient: Patient, rows: GroupRow[], range: TimeRange):
   });
 }
 
-function toBins(counts: Map<number, number> | undefined, spanMs: number): Bin[] {
+/** The first begins with the group, or else its part of an hour would pass for a low rate before a spike. */
+function toBins(counts: Map<number, number> | undefined, spanMs: number, firstSeen: number): Bin[] {
   return [...(counts ?? [])]
-    .map(([start, count]) => ({ start, end: start + spanMs, count }))
+    .map(([start, count]) => ({
+      start: firstSeen < start + spanMs ? Math.max(start, firstSeen) : start,
+      end: start + spanMs,
+      count,
+    }))
     .sort((a, b) => a.start - b.start);
 }

@@ -1,5 +1,5 @@
 import { sum } from './grid.js';
-import { isFatal, signOf } from './group-signs.js';
+import { isFatal, isPersistent, signOf } from './group-signs.js';
 import { MINUTE_MS, ONGOING_MS } from './thresholds.js';
 import type { ErrorGroup, TimeRange } from './types.js';
 
@@ -11,7 +11,7 @@ export function isAlarming(group: ErrorGroup): boolean {
   const { level, trend, count, couldBeChance, muted } = group;
   if (muted) return false;
   if (trend === 'spiking' || isFatal(group)) return true;
-  if (trend === 'steady') return false;
+  if (trend === 'steady') return isPersistent(group);
   if (signOf(group) && count >= 3) return true;
   if (trend === 'unrated' || couldBeChance) return false;
   return count >= (level === 'WARN' ? 10 : trend === 'returned' ? 3 : 1);

@@ -37,8 +37,8 @@ export function rateGroup(history: GroupHistory, watched: Watched, range: TimeRa
   const { since, until } = range;
   const arrival = findArrival(history, watched, range);
   const spike = findSpike(bins, watched, since, until);
-  // Its first burst is its arrival, which is judged by another rule.
-  const isSpiking = spike && firstSeen < spike.start;
+  // Its first burst is its arrival, which is judged by another rule. One or two may come just ahead of it.
+  const isSpiking = spike && firstSeen < spike.start - MINUTE_MS;
 
   if (arrival && !(isSpiking && (arrival.onset < since || arrival.couldBeChance))) {
     const { trend, onset, count, couldBeChance } = arrival;
@@ -101,7 +101,7 @@ function findArrival(
     (longest, { start }, at) => Math.max(longest, start - (since[at - 1]?.end ?? start)),
     0,
   );
-  if (quiet <= 2 * longestPause || quiet < Math.min((lastSeen - onset) / 4, HOUR_MS)) return undefined;
+  if (quiet <= 2 * longestPause || quiet < Math.min((lastSeen - onset) / 12, HOUR_MS)) return undefined;
 
   const isLasting = onset < Math.min(range.since, range.until - LASTING_MS);
   if (isLasting && (perMinute(count, lastSeen - onset) < 1 || quiet < lastSeen - onset)) return undefined;

@@ -1,6 +1,7 @@
-import { formatDuration, plural } from '../../common/format.js';
+import { formatCount, formatDuration, plural } from '../../common/format.js';
 import type { Evidence } from './evidence.js';
 import type { Diagnosis, EvidenceGap, Finding } from './types.js';
+import { amount, resourceName } from './wording.js';
 
 export type Judgement = Pick<Diagnosis, 'verdict' | 'reason'>;
 
@@ -49,15 +50,20 @@ export function judge(evidence: Evidence, findings: Finding[], gaps: EvidenceGap
 }
 
 /** Says what was seen, and so also what was not. */
-function whyHealthy({ logs, groups, resources }: Evidence, isProbed: boolean, findings: Finding[]): string {
+function whyHealthy({ patient, logs, groups, resources }: Evidence, isProbed: boolean, findings: Finding[]): string {
   const unusual = findings.filter(({ kind }) => kind === 'errors').length;
   const errors =
     (logs.total === 0 && 'there are no log lines to judge') ||
     (unusual > 0 &&
       `${plural(unusual, 'unfamiliar error or warning', 'unfamiliar errors or warnings')} ${unusual > 1 ? 'are' : 'is'} too young or too rare to judge`) ||
+    (logs.errors > 1 && `none of its ${formatCount(logs.errors)} errors is new or spiking`) ||
     (groups.length > 0 ? 'no error is new or spiking' : 'the logs have no errors');
   const health = isProbed ? 'Health checks pass' : 'It has no health probe';
-  return resources.length > 0
-    ? `${health}, ${errors}, and no resource is under pressure.`
-    : `${health}, and ${errors}.`;
+  if (resources.length === 0) return `${health}, and ${errors}.`;
+  const high = resources
+    .filter(({ usage }) => usage.unit === 'percent' && usage.latest > patient.thresholds[`${usage.resource}Percent`])
+    .map(({ usage }) => `${resourceName(usage)} at ${amount(usage.latest, usage)}`);
+  return high.length > 0
+    ? `${health}, and ${errors}. High, but too briefly to count: ${high.join(', ')}.`
+    : `${health}, ${errors}, and no resource is under pressure.`;
 }

@@ -1,5 +1,5 @@
 import { formatBytes, formatCount, formatDuration } from '../../common/format.js';
-import { isFatal, signOf } from './group-signs.js';
+import { isPersistent, signOf } from './group-signs.js';
 import type { ErrorGroup, ResourceUsage } from './types.js';
 
 // Phrases that findings and tools share. None holds a clock time or text from the server.
@@ -51,7 +51,7 @@ export function describeTrend(group: ErrorGroup): string {
     case 'spiking':
       return `Known ${noun} spiking to ${rate(perMinute)} from its usual ${rate(baselinePerMinute ?? 0)}, ${times(count)}`;
     case 'steady':
-      return `${isFatal(group) ? 'Persistent' : 'Background'} ${noun}, ${volume}${baselinePerMinute ? `, usually ${rate(baselinePerMinute)}` : ''}`;
+      return `${isPersistent(group) ? 'Persistent' : 'Background'} ${noun}, ${volume}${baselinePerMinute ? `, usually ${rate(baselinePerMinute)}` : ''}`;
     case 'unrated':
       return `${noun.replace(/^./, (letter) => letter.toUpperCase())}, ${volume}, with no baseline yet`;
   }

@@ -74,3 +74,8 @@ test("the verdict honours a server's own thresholds and muted groups", async () 
   await muteGroup(db, { serverId, fingerprint: /Group (\w+)/.exec(text)?.[1] as string, until: null });
   expect(await diagnose()).toMatchObject({ verdict: 'healthy', text: expect.stringContaining('muted') });
 });
+
+test('a healthy verdict owns up to its background errors and to a high last sample', async () => {
+  const { text } = await stage((ago) => ({ memory: ago === 0 ? 95 : undefined }), { minutes: 30 });
+  expect(text).toMatch(/healthy\. .*none of its \d+ errors is new or spiking\. High, .*: Host memory at 95%\./);
+});

@@ -252,3 +252,30 @@ test('a range in the past is judged as things stood then', async () => {
   expect((await diagnose({ until: '35m' })).verdict).toBe('down');
   expect((await diagnose({ since: '15m' })).verdict).toBe('healthy');
 });
+
+test.each([52, 150])('an error that began %i min ago, at the very end of a minute, is new', async (began) => {
+  const { verdict, findings } = await stage(
+    // END is 20 s into its minute.
+    (ago) => ({
+      once: ago === began + 0.5 ? [NEW_ERROR] : [],
+      logs: [...BACKGROUND, [NEW_ERROR, ago < began ? 12 : 0]],
+    }),
+    { minutes: began === 52 ? 60 : 200 },
+  );
+  expect([verdict, findings[0]]).toEqual(['degraded', expect.stringMatching(/New error.*coupon is null/s)]);
+});
+
+test('a pool that has been exhausted for as long as the logs go back is no background', async () => {
+  const timeout = error('HikariPool-1 - Connection is not available, request timed out after 30000ms.');
+  const at = (perMinute: number) => stage(() => ({ logs: [...BACKGROUND, [timeout, perMinute]] }), { minutes: 30 });
+  expect((await at(10)).findings[0]).toMatch(/\[warning\] Persistent error about running out of connections/);
+  expect((await at(0.4)).verdict).toBe('healthy');
+});
+
+test('an error with no trace that repeats on a new server is not called healthy', async () => {
+  const refused = error('could not connect to postgres');
+  const { verdict, findings } = await stage((ago) => ({ logs: [[info('ok'), 20]], once: ago < 2 ? [refused] : [] }), {
+    minutes: 2,
+  });
+  expect([verdict, findings[0]]).toEqual(['degraded', expect.stringContaining('could not connect')]);
+});

@@ -24,9 +24,9 @@ export function errorClues(evidence: Evidence, isFailing: boolean): Clue[] {
         return [{ ...toClue(group, 'warning', seenUntil), summary }];
       }
       const isUnexplained = group.level === 'ERROR' && group.trend !== 'steady';
-      // Nothing shows yet that this exception is harmless, and no data is no reason to say healthy.
-      const isFirstException = group.rootCause !== null && evidence.historyMs < LEARNING_MS;
-      if (isUnexplained && (isFailing || isFirstException)) return [toClue(group, 'warning', seenUntil)];
+      // Nothing shows yet that it is harmless, and no data is no reason to say healthy.
+      const isUnproven = (group.rootCause !== null || group.count >= 3) && evidence.historyMs < LEARNING_MS;
+      if (isUnexplained && (isFailing || isUnproven)) return [toClue(group, 'warning', seenUntil)];
       return isUnexplained || group.onset !== null ? [toClue(group, 'info', seenUntil)] : [];
     })
     .slice(0, MAX_FINDINGS);
