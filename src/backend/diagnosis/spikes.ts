@@ -12,6 +12,8 @@ export interface Bin {
 export interface Burst extends Bin {
   /** Occurrences a millisecond before it. */
   baseline: number;
+  /** It went on for so long that it became the baseline of the next. */
+  isPlateau?: boolean;
 }
 
 const MIN_BASELINE_MS = 3 * MINUTE_MS;
@@ -25,15 +27,15 @@ export function findSpike(bins: Bin[], watched: Watched, since: number, until: n
   const bursts = findBursts(bins, watched);
   const hourly = (HOUR_MS * sum(bins.map(({ count }) => count))) / watched(0, until);
   const isHabit = (burst: Burst): boolean => {
-    const alike = bursts.filter(({ end, count }) => end <= burst.start && count >= burst.count / 2).length;
+    const alike = bursts.filter(
+      ({ end, count, isPlateau }) => !isPlateau && end <= burst.start && count >= burst.count / 2,
+    ).length;
     // A job that fails every hour or every night, or whose bursts are all that it ever logs.
     return alike >= (burst.count <= 2 * hourly ? 1 : 2);
   };
   return bursts
-    .filter(({ start, end, count, baseline }) => {
-      const canBeJudged = end > since && watched(0, start) >= MIN_BASELINE_MS;
-      return canBeJudged && isFarAboveBaseline(count, baseline * (Math.min(end, until) - start));
-    })
+    .filter(({ end, baseline, isPlateau }) => end > since && !(isPlateau && baseline === 0))
+    .filter(({ start, end, count, baseline }) => isFarAboveBaseline(count, baseline * (Math.min(end, until) - start)))
     .filter((burst) => !isHabit(burst))
     .sort((a, b) => b.count - a.count)[0];
 }
@@ -46,7 +48,7 @@ function findBursts(bins: Bin[], watched: Watched): Burst[] {
     const last = bursts.at(-1);
     const open = last && bin.start - last.end <= MAX_PAUSE_MS ? last : undefined;
     const watchedBefore = watched(0, bin.start);
-    const usual = watchedBefore > 0 ? countBefore / watchedBefore : Infinity;
+    const usual = watchedBefore >= MIN_BASELINE_MS ? countBefore / watchedBefore : Infinity;
     const openRate = open ? open.count / (open.end - open.start) : 0;
     // A stray occurrence or two just before a storm is not its start.
     const followsStray = open && open.count < 3 && standsOut(bin, openRate);
@@ -54,6 +56,7 @@ function findBursts(bins: Bin[], watched: Watched): Burst[] {
       open && open.end - open.start >= PLATEAU_MS && isFarAboveBaseline(bin.count, openRate * (bin.end - bin.start));
 
     if (followsStray || topsPlateau) {
+      open.isPlateau = topsPlateau;
       bursts.push({ ...bin, baseline: followsStray ? usual : openRate });
     } else if (open && standsOut(bin, open.baseline)) {
       open.end = bin.end;

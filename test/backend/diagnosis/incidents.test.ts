@@ -279,3 +279,17 @@ test('an error with no trace that repeats on a new server is not called healthy'
   });
   expect([verdict, findings[0]]).toEqual(['degraded', expect.stringContaining('could not connect')]);
 });
+
+test.each([4, 40])('an error that joined the background after %i min can still spike', async (quiet) => {
+  const perMinute = (ago: number) => (ago > 900 - quiet ? 0 : ago < 6 ? 50 : 3);
+  const { findings } = await stage(
+    (ago) => ({
+      logs: [
+        [REQUEST, 2],
+        [OLD_ERROR, perMinute(ago)],
+      ],
+    }),
+    { minutes: 900 },
+  );
+  expect(findings[0]).toMatch(/Known error spiking to \d\d\/min from its usual 3\/min/);
+});
