@@ -58,11 +58,12 @@ export function describeTrend(group: ErrorGroup): string {
 }
 
 /** Untrusted. The root cause comes first, since it is what the reader is looking for. */
-export function groupEvidence({ title, rootCause, appFrame }: ErrorGroup): string[] {
-  if (!rootCause) return appFrame ? [title, `at ${appFrame}`] : [title];
-  return [
-    rootCause,
-    ...(appFrame ? [`at ${appFrame}`] : []),
-    ...(rootCause.includes(title) ? [] : [`logged as: ${title}`]),
-  ];
+export function groupEvidence({
+  title,
+  rootCause,
+  appFrame,
+}: Pick<ErrorGroup, 'title' | 'rootCause' | 'appFrame'>): string[] {
+  const where = appFrame ? [`at ${appFrame}`] : [];
+  if (!rootCause) return [title, ...where];
+  return [rootCause, ...where, ...(rootCause.includes(title) ? [] : [`logged as: ${title}`])];
 }

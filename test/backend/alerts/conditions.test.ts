@@ -144,3 +144,15 @@ describe('silence', () => {
     expect(await news()).toEqual([]);
   });
 });
+
+test('trouble that began in a backlog is dated from its start', async () => {
+  const { server, clock, only } = await startNight();
+  const began = clock.now - 20 * MINUTE;
+  for (let ts = began - 5 * MINUTE; ts <= clock.now; ts += MINUTE) {
+    await server.health({ ts, ...(ts >= began && DOWN) });
+    await server.metrics({ ts, disks: [disk(ts >= began ? 95 : 50)] });
+  }
+  const { text } = await only();
+  expect(text).toContain(`Every health check has failed since <t:${began / 1000}:T>`);
+  expect(text).toContain(`Above 90% since <t:${began / 1000}:T>`);
+});

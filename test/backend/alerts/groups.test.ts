@@ -189,3 +189,13 @@ test('log text can neither ping nor format', async () => {
   expect(outsideCode).not.toMatch(/`|bold|evil/);
   expect(outsideCode).toContain('**my\\_shop\\_api**');
 });
+
+test('a fresh error leads a loud one that arrives with an hour of history', async () => {
+  const { server, clock, only } = await startNight();
+  const history = Array.from({ length: 61 }, (_, ago) => errors('Mail bounced', 10, clock.now - ago * MINUTE));
+  await server.logs([...history.reverse().flat(), ...errors(TRACE, 2)]);
+  const { content, text } = await only();
+  expect(content).toContain('coupon is null');
+  expect(text).toContain('logged as: Checkout failed');
+  expect(text).toContain(`since=${(Number(/610 times since <t:(\d+)/.exec(text)[1]) - 15 * 60) * 1000}`);
+});

@@ -1,11 +1,12 @@
 import { formatCount, plural } from '../../../common/format.js';
 import { isFarAboveBaseline } from '../../diagnosis/thresholds.js';
+import { groupEvidence } from '../../diagnosis/wording.js';
 import { type LateGroup, readLateGroups, WINDOW_MS } from '../../store/alerts/groups.js';
 import { type Excess, GAUGES, type Gauge, readExcess } from '../../store/alerts/readings.js';
 import { isOpen } from '../conditions.js';
 import { code, time } from '../markdown.js';
 import type { Notice } from '../notice.js';
-import { evidenceOf, NEWS_MS, usualPerWindow } from './groups.js';
+import { NEWS_MS, usualPerWindow } from './groups.js';
 import { limitOf, type Review } from './review.js';
 import { nameResource } from './usage.js';
 
@@ -73,7 +74,7 @@ function summarise(groups: LateGroup[], excesses: LateExcess[], now: number): No
       ),
     ...(errors > 0 ? [`- ${plural(errors, 'error')} in ${plural(groups.length, 'new or spiking group')}`] : []),
   ];
-  const evidence = groups.slice(0, MAX_LINES).map((group) => `${formatCount(group.late)}× ${evidenceOf(group)[0]}`);
+  const evidence = groups.slice(0, MAX_LINES).map((group) => `${formatCount(group.late)}× ${groupEvidence(group)[0]}`);
   return [
     {
       key: 'backlog',

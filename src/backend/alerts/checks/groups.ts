@@ -1,5 +1,7 @@
 import { formatCount, formatDuration, plural } from '../../../common/format.js';
+import { byKeys } from '../../diagnosis/group-ranking.js';
 import { HOUR_MS, isFarAboveBaseline, RETURN_AFTER_MS } from '../../diagnosis/thresholds.js';
+import { groupEvidence } from '../../diagnosis/wording.js';
 import {
   type GroupActivity,
   type GroupSummary,
@@ -24,8 +26,9 @@ export function usualPerWindow(count: number, spanMs: number): number {
 
 export async function checkGroups(review: Review, activity: GroupActivity[], isHeard: boolean): Promise<Notice[]> {
   const { db, server, state, muted, now } = review;
-  // Most frequent first, since a storm's message has room for only a few.
-  const active = new Map(activity.toSorted((a, b) => b.recent - a.recent).map((group) => [group.fingerprint, group]));
+  // A storm's message has room for only a few. An error that came with a long past is seldom the news.
+  const ranked = byKeys(activity, ({ firstAt, recent }) => [+(now - firstAt > 2 * WINDOW_MS), -recent]);
+  const active = new Map(ranked.map((group) => [group.fingerprint, group]));
   const known = Object.keys(state.conditions).flatMap((key) =>
     key.startsWith(PREFIX) ? key.slice(PREFIX.length) : [],
   );
@@ -45,7 +48,7 @@ export async function checkGroups(review: Review, activity: GroupActivity[], isH
     if (!change || !summary) continue;
     const wording = describe(change, summary, group, now);
     if (change.condition.counts) change.condition.counts.told = summary.count;
-    notices.push(toNotice(key, change, { ...wording, evidence: evidenceOf(summary), group: fingerprint }));
+    notices.push(toNotice(key, change, { ...wording, evidence: groupEvidence(summary), group: fingerprint }));
   }
   return notices;
 }
@@ -73,7 +76,8 @@ function observe({ state, now }: Review, key: string, group: GroupActivity): Cha
   }
   const kind = kindOf(group, isSpike, known === undefined, now);
   if (!kind) return undefined;
-  const change = observeTrouble(state, key, { kind, since: group.liveSince ?? now }, now) as Change;
+  const since = kind === 'new' ? group.firstAt : (group.liveSince ?? now);
+  const change = observeTrouble(state, key, { kind, since }, now) as Change;
   const before = kind === 'new' ? 0 : group.count - group.recent;
   change.condition.counts = { before, told: before, usual: kind === 'spike' ? usual : 0 };
   return change;
@@ -88,11 +92,6 @@ function kindOf(group: GroupActivity, isSpike: boolean, isUntold: boolean, now: 
   return isUntold && group.liveSince !== null && now - group.firstReceivedAt < NEWS_MS ? 'new' : undefined;
 }
 
-export function evidenceOf({ title, rootCause, appFrame }: GroupSummary): string[] {
-  const lines = [rootCause, appFrame && `at ${appFrame}`, rootCause?.includes(title) ? null : title];
-  return (rootCause ? lines : lines.toReversed()).filter((line) => line !== null);
-}
-
 function describe(
   { phase, condition }: Change,
   summary: GroupSummary,
@@ -102,7 +101,7 @@ function describe(
   const { before = 0, told = 0, usual = 0 } = condition.counts ?? {};
   const times = (number: number): string => (number === 1 ? 'Once' : `${formatCount(number)} times`);
   const count = summary.count - before;
-  const start = time(condition.kind === 'new' ? summary.firstAt : condition.since, now);
+  const start = time(condition.since, now);
   const inAll = count === 1 ? `Once, at ${start}` : `${times(count)} since ${start}`;
   if (phase === 'repeat') {
     return {

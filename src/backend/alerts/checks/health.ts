@@ -1,10 +1,10 @@
 import { formatDuration, plural } from '../../../common/format.js';
 import { readChecksUpTo, readExcess, readProbes } from '../../store/alerts/readings.js';
 import type { HealthChecksTable } from '../../store/schema.js';
-import { type Change, durationOf, isOpen, observeCalm, observeTrouble } from '../conditions.js';
+import { type Change, durationOf, isOpen, observeCalm } from '../conditions.js';
 import { code, time } from '../markdown.js';
 import type { Notice } from '../notice.js';
-import { areCurrent, type Review, toNotice, type Wording } from './review.js';
+import { areCurrent, observeHigh, type Review, toNotice, type Wording } from './review.js';
 
 export async function checkHealth(review: Review): Promise<Notice[]> {
   const { db, server, state, thresholds, now } = review;
@@ -22,7 +22,7 @@ export async function checkHealth(review: Review): Promise<Notice[]> {
     const change =
       probe.status === 'UP'
         ? observeCalm(state, key, now)
-        : since && observeTrouble(state, key, { kind: 'health', since }, now);
+        : since && (await observeHigh(review, 'health', probe.name, since));
     if (change) notices.push(toNotice(key, change, await describe(review, probe, change, probes.length > 1)));
   }
   return notices;
@@ -34,7 +34,7 @@ async function describe(
   change: Change,
   isOneOfSeveral: boolean,
 ): Promise<Wording> {
-  const { db, server, thresholds, now } = review;
+  const { db, server, now } = review;
   const { condition, phase, previouslyAt } = change;
   const which = isOneOfSeveral ? ` (${code(probe.name)})` : '';
   const since = time(condition.since, now);
@@ -45,7 +45,7 @@ async function describe(
   const answer = probe.httpStatus ? `HTTP ${probe.httpStatus}` : 'No answer';
   const evidence = [probe.message.startsWith(answer) ? probe.message : `${answer}: ${probe.message || probe.status}`];
   if (phase === 'start') {
-    const detail = `${plural(thresholds.healthFailures, 'health check')} in a row failed, from ${since}.`;
+    const detail = `Every health check has failed since ${since}.`;
     return { headline: `is down${which}`, detail, evidence };
   }
   const failed = await readExcess(db, 'health', {

@@ -1,10 +1,10 @@
 import type { Kysely } from 'kysely';
 import { formatDuration } from '../../../common/format.js';
-import { type Gauge, LATE_MS } from '../../store/alerts/readings.js';
+import { type Gauge, LATE_MS, readSpellStart } from '../../store/alerts/readings.js';
 import type { AlertSettings } from '../../store/alerts/settings.js';
 import type { Watched } from '../../store/alerts/states.js';
 import type { Database } from '../../store/schema.js';
-import { type AlertState, type Change, isFlapping, STEADY_MS } from '../conditions.js';
+import { type AlertState, type Change, isFlapping, isOpen, observeTrouble, STEADY_MS } from '../conditions.js';
 import type { Notice } from '../notice.js';
 import type { AlertThresholds } from '../thresholds.js';
 
@@ -30,6 +30,22 @@ export function toNotice(key: string, { phase, condition }: Change, wording: Wor
 export function limitOf(gauge: Gauge, thresholds: AlertThresholds): { above: number; readings: number } {
   if (gauge === 'health') return { above: 0, readings: thresholds.healthFailures };
   return { above: thresholds[`${gauge}Percent`], readings: gauge === 'disk' ? 1 : thresholds.samples };
+}
+
+/** Records that a gauge has been high since the reading at `at`, if not longer. */
+export async function observeHigh(
+  review: Review,
+  gauge: Gauge,
+  subject: string,
+  at: number,
+): Promise<Change | undefined> {
+  const { db, server, state, thresholds, now } = review;
+  const key = `${gauge} ${subject}`;
+  const { above } = limitOf(gauge, thresholds);
+  const since = isOpen(state.conditions[key])
+    ? at
+    : await readSpellStart(db, gauge, { serverId: server.id, subject, above, at });
+  return observeTrouble(state, key, { kind: gauge, since }, now);
 }
 
 /** Whether readings, newest first, tell of the present. Those of a slow clock look old, but arrive at their own pace. */

@@ -1,9 +1,9 @@
 import { formatDuration, plural } from '../../../common/format.js';
 import { type Gauge, type Reading, readExcess, readLatest } from '../../store/alerts/readings.js';
-import { type Change, durationOf, observeCalm, observeTrouble } from '../conditions.js';
+import { type Change, durationOf, observeCalm } from '../conditions.js';
 import { code, time } from '../markdown.js';
 import type { Notice } from '../notice.js';
-import { areCurrent, limitOf, type Review, toNotice, type Wording } from './review.js';
+import { areCurrent, limitOf, observeHigh, type Review, toNotice, type Wording } from './review.js';
 
 export type Resource = Exclude<Gauge, 'health'>;
 
@@ -28,9 +28,7 @@ export async function checkUsage(review: Review, resource: Resource): Promise<No
     const latest = readings[0] as Reading;
     const since = readings.slice(0, needed).filter(({ value }) => value > above)[needed - 1]?.at;
     const isCalm = latest.value <= above - CLEAR_MARGIN_PERCENT || readings.every(({ value }) => value <= above);
-    const change = since
-      ? observeTrouble(state, key, { kind: resource, since }, now)
-      : isCalm && observeCalm(state, key, now);
+    const change = since ? await observeHigh(review, resource, subject, since) : isCalm && observeCalm(state, key, now);
     if (change) notices.push(toNotice(key, change, await describe(review, resource, latest, change)));
   }
   return notices;

@@ -1,5 +1,5 @@
 import { type Kysely, type RawBuilder, sql } from 'kysely';
-import { SILENCE_MS } from '../../diagnosis/thresholds.js';
+import { HOUR_MS, SILENCE_MS } from '../../diagnosis/thresholds.js';
 import type { Database, HealthChecksTable } from '../schema.js';
 
 export const GAUGES = ['cpu', 'memory', 'disk', 'health'] as const;
@@ -142,4 +142,31 @@ export function readExcess(db: Kysely<Database>, gauge: Gauge, query: ExcessQuer
     .$if(query.lateOnly, (late) => late.where(sql`received_at - at`, '>', LATE_MS))
     .groupBy(sql.ref(subject))
     .execute();
+}
+
+/** Bounds the search for the start of a spell. */
+const SPELL_LOOK_BACK_MS = 24 * HOUR_MS;
+
+/** When the unbroken run of high readings that holds the one at `at` began. After an outage, that is in the backlog. */
+export async function readSpellStart(
+  db: Kysely<Database>,
+  gauge: Gauge,
+  query: { serverId: number; subject: string; above: number; at: number },
+): Promise<number> {
+  const { table, subject, value } = SOURCES[gauge];
+  const earliest = query.at - SPELL_LOOK_BACK_MS;
+  const own = db.selectFrom(table).where('serverId', '=', query.serverId).where(sql.ref(subject), '=', query.subject);
+  const lastCalm = own
+    .select('at')
+    .where('at', '>', earliest)
+    .where('at', '<', query.at)
+    .where(sql`(${value})`, '<=', query.above)
+    .orderBy('at', 'desc')
+    .limit(1);
+  const { since } = await own
+    .select(({ fn }) => fn.min('at').as('since'))
+    .where('at', '>', sql<number>`coalesce(${lastCalm}, ${earliest})`)
+    .where(sql`(${value})`, '>', query.above)
+    .executeTakeFirstOrThrow();
+  return since;
 }
