@@ -24,7 +24,7 @@ export function ingestRoutes(context: BackendContext): Hono<Env> {
     // SQLite commits them together, and readers wait meanwhile. PostgreSQL gives each a connection: half of the pool.
     ...(store.dialect === 'sqlite'
       ? { concurrency: 64, workingBytes: MAX_BODY_BYTES / 8 }
-      : { concurrency: 5, workingBytes: 2 * MAX_BODY_BYTES }),
+      : { concurrency: 8, workingBytes: 2 * MAX_BODY_BYTES }),
     totalBytes: 8 * MAX_BODY_BYTES,
     bytesPerSender: 3 * MAX_BODY_BYTES,
     reservedBytes: 256 * 1024,

@@ -6,6 +6,23 @@ const SILENCE_LIMIT_MS = 30_000;
 
 const ignore = (): void => {};
 
+/** Ingest's statements, which take longer to plan than to run. A reader's best plan depends on its range. */
+const WORTH_PREPARING = /^insert |^with write0 |for no key update$/;
+const MAX_PREPARED = 100;
+const MAX_PREPARED_LENGTH = 4000;
+
+function prepareFrequentStatements(client: pg.PoolClient): void {
+  const query = client.query.bind(client);
+  const names = new Map<string, string>();
+  Object.assign(client, {
+    query(text: string, values: unknown[]): Promise<pg.QueryResult> {
+      const hasRoom = names.size < MAX_PREPARED && text.length <= MAX_PREPARED_LENGTH;
+      if (hasRoom && !names.has(text) && WORTH_PREPARING.test(text)) names.set(text, `statement${names.size}`);
+      return query({ name: names.get(text), text, values });
+    },
+  });
+}
+
 export function postgresDialect(databaseUrl: string): Dialect {
   // pg returns these as strings. Ours are times and counts, far below 2^53.
   const types = new pg.TypeOverrides();
@@ -15,7 +32,7 @@ export function postgresDialect(databaseUrl: string): Dialect {
     connectionString: databaseUrl,
     application_name: 'server-doctor',
     types,
-    max: 10,
+    max: 16,
     connectionTimeoutMillis: 5000,
     // pg's own query timeout would put a dead connection back in the pool, perhaps inside its transaction.
     stream: () => {
@@ -26,6 +43,7 @@ export function postgresDialect(databaseUrl: string): Dialect {
   // A lost connection also fails its query, which is where it is handled. Unheard, these events would end the process.
   pool.on('error', ignore);
   pool.on('connect', (client) => client.on('error', ignore));
+  pool.on('connect', prepareFrequentStatements);
   // A replica that freezes or loses its network must not keep a server's row locked. JIT only slows queries this short.
   const settings = CompiledQuery.raw(
     `select set_config('idle_in_transaction_session_timeout', '${SILENCE_LIMIT_MS}', false), set_config('jit', 'off', false)`,

@@ -1,10 +1,12 @@
-import type { Updateable } from 'kysely';
+import type { Compilable, Updateable } from 'kysely';
 import { inGroupCommit } from '../group-commit.js';
 import type { Server, ServersTable } from '../schema.js';
 import { lockServer, type Progress } from '../server-lock.js';
 import type { Store } from '../store.js';
+import { writeAll } from './write-all.js';
 
-export type ServerChanges = Updateable<ServersTable>;
+/** Changes to the server's row, and other writes to send along with them. */
+type ServerChanges = Updateable<ServersTable> & { writes?: Compilable[] };
 
 /** One ingest request. */
 export interface Arrival {
@@ -25,12 +27,12 @@ export function commitArrival(
     const progress = await lockServer(store, serverId);
     // Removed while this request waited.
     if (!progress) return;
-    const changes = await write(store, progress);
-    await transaction
+    const { writes = [], ...changes } = await write(store, progress);
+    const contact = transaction
       .updateTable('servers')
       .set({ ...changes, ...webhook, lastContactAt: receivedAt })
-      .where('id', '=', serverId)
-      .execute();
+      .where('id', '=', serverId);
+    await writeAll(store, [...writes, contact]);
   };
   return dialect === 'sqlite' ? inGroupCommit(db, run) : db.transaction().execute(run);
 }

@@ -1,3 +1,4 @@
+import type { Compilable } from 'kysely';
 import { LEVELS } from '../../../protocol/wire.js';
 import type { EventsTable, MinuteCounts } from '../schema.js';
 import { minuteOf } from '../seq-slices.js';
@@ -9,12 +10,12 @@ import { mergeTallies, partition, tally } from './tally.js';
 const HOUR_MS = 3_600_000;
 const hourOf = (time: number): number => Math.floor(time / HOUR_MS) * HOUR_MS;
 
-/** Adds new events to the counts by level and by group, which readers use in place of the events. */
-export async function addToCounts(
+/** The writes that add new events to the counts by level and by group, which readers use in place of the events. */
+export function* countWrites(
   { db }: Store,
   { serverId, receivedAt }: Arrival,
   events: EventsTable[],
-): Promise<void> {
+): Generator<Compilable> {
   const minuteCounts = (part: [EventsTable, ...EventsTable[]]): MinuteCounts => ({
     serverId,
     minute: minuteOf(part[0].at),
@@ -24,32 +25,30 @@ export async function addToCounts(
 
   const byLevel = partition(events, ({ at, severity }) => Math.floor(at / 60_000) * LEVELS.length + severity);
   for (const parts of chunks(byLevel)) {
-    await db
+    yield db
       .insertInto('levelMinutes')
       .values(parts.map((part) => ({ ...minuteCounts(part), severity: part[0].severity })))
       .onConflict((conflict) =>
         conflict
           .columns(['serverId', 'minute', 'receivedMinute', 'severity'])
           .doUpdateSet(mergeTallies('levelMinutes')),
-      )
-      .execute();
+      );
   }
 
   const grouped = events.filter((event): event is EventsTable & { fingerprint: string } => event.fingerprint !== null);
   for (const parts of chunks(partition(grouped, ({ at, fingerprint }) => `${minuteOf(at)} ${fingerprint}`))) {
-    await db
+    yield db
       .insertInto('groupMinutes')
       .values(parts.map((part) => ({ ...minuteCounts(part), fingerprint: part[0].fingerprint })))
       .onConflict((conflict) =>
         conflict
           .columns(['serverId', 'minute', 'receivedMinute', 'fingerprint'])
           .doUpdateSet(mergeTallies('groupMinutes')),
-      )
-      .execute();
+      );
   }
 
   for (const parts of chunks(partition(grouped, ({ at, fingerprint }) => `${hourOf(at)} ${fingerprint}`))) {
-    await db
+    yield db
       .insertInto('groupHours')
       .values(
         parts.map((part) => ({
@@ -63,7 +62,6 @@ export async function addToCounts(
         conflict
           .columns(['serverId', 'hour', 'fingerprint'])
           .doUpdateSet({ count: merging('groupHours').sum('count') }),
-      )
-      .execute();
+      );
   }
 }

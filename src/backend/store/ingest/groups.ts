@@ -1,3 +1,4 @@
+import type { Compilable } from 'kysely';
 import type { GroupsTable } from '../schema.js';
 import { chunks, merging } from '../sql-helpers.js';
 import type { Store } from '../store.js';
@@ -6,11 +7,11 @@ import type { GroupedEvent } from './logs.js';
 import { mergeTallies, partition, tally } from './tally.js';
 
 /** A group keeps the title of its first event. */
-export async function addToGroups(
+export function* groupWrites(
   { db }: Store,
   { serverId, receivedAt }: Arrival,
   events: GroupedEvent[],
-): Promise<void> {
+): Generator<Compilable> {
   const groups = partition(events, ({ group }) => group.fingerprint).map((part): GroupsTable => {
     const [{ group, source, message }] = part;
     return {
@@ -29,7 +30,7 @@ export async function addToGroups(
   });
   const { greatest } = merging('logGroups');
   for (const chunk of chunks(groups)) {
-    await db
+    yield db
       .insertInto('logGroups')
       .values(chunk)
       .onConflict((conflict) =>
@@ -38,7 +39,6 @@ export async function addToGroups(
           severity: greatest('severity'),
           lastReceivedAt: greatest('lastReceivedAt'),
         }),
-      )
-      .execute();
+      );
   }
 }

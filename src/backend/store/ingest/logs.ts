@@ -4,9 +4,9 @@ import { eventBytes } from '../size.js';
 import { chunks } from '../sql-helpers.js';
 import type { Store } from '../store.js';
 import { type Arrival, commitArrival } from './arrival.js';
-import { addToCounts } from './counts.js';
+import { countWrites } from './counts.js';
 import { admitGroups } from './group-limit.js';
-import { addToGroups } from './groups.js';
+import { groupWrites } from './groups.js';
 import { insertEvents } from './insert-events.js';
 
 /** `seq` and `fingerprint` are set as it is stored. */
@@ -34,8 +34,6 @@ export async function storeLogs(outer: Store, arrival: Arrival, events: NewEvent
     const fresh = inserted === events.length ? events : await keepInserted(store, serverId, lastSeq, events);
 
     const grouped = fresh.filter(isGrouped);
-    await addToCounts(store, arrival, fresh);
-    await addToGroups(store, arrival, grouped);
     await storeLifecycle(
       store,
       fresh
@@ -45,6 +43,7 @@ export async function storeLogs(outer: Store, arrival: Arrival, events: NewEvent
 
     const newest = fresh.reduce((best, event) => (event.at >= best.at ? event : best));
     return {
+      writes: [...countWrites(store, arrival, fresh), ...groupWrites(store, arrival, grouped)],
       lastSeq: lastSeq + events.length,
       logBytes: fresh.reduce((sum, { message }) => sum + eventBytes(Buffer.byteLength(message)), logBytes),
       lastLogAt: receivedAt,
