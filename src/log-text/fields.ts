@@ -13,7 +13,7 @@ export const TIME_KEYS: string[] = [
   '__realtime_timestamp', 'date', 'startutc', 'start_time', 'started_at', 'created',
 ];
 // biome-ignore format: a table
-export const LEVEL_KEYS: string[] = [
+const LEVEL_KEYS = [
   'level_name', 'levelname', 'level', 'log.level', 'severity', 'lvl', '@l', '@level', 'loglevel', 'log_level',
   'severitytext', 'severity_text', 'error_severity', 'sev', 's', 'l', 'priority', 'status', 'type', 'at',
 ];

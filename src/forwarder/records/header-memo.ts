@@ -41,7 +41,7 @@ function hasWords({ words }: Header, view: DataView, at: number): boolean {
 
 /**
  * In a busy log, a line's header is that of a recent line with other seconds. Comparing its bytes gives the same
- * reading as `readLine` in a tenth of the time.
+ * reading as `readLine` in a fraction of the time.
  */
 export class HeaderMemo {
   readonly #headers: Header[] = [];
