@@ -1,4 +1,6 @@
+import { closeSync } from 'node:fs';
 import { holds, plainContent, sameMarks } from '../marks.js';
+import { openFile } from '../open-files.js';
 import type { Stream } from '../stream.js';
 import { otherKin, type Round } from './round.js';
 import type { Sighting } from './sighting.js';
@@ -19,4 +21,16 @@ export function findOriginal(round: Round, { file, marks }: Sighting): Stream | 
   });
   if (!original && logs.some((log) => round.uncheckedLogs.has(log))) throw new Error('an owner is unchecked');
   return original;
+}
+
+/** The same rule, for a live file that has no stream yet. */
+export function isCopyOfNewLog({ file, marks }: Sighting, { file: live, trailer }: Sighting): boolean {
+  const isRelated = live !== file && (live.log === file.log || file.kin.includes(live.log));
+  if (live.standing !== 'live' || trailer || !isRelated || file.modifiedAt < live.bornAt) return false;
+  const fd = openFile(live.path, live.inode);
+  try {
+    return holds(plainContent(fd), marks);
+  } finally {
+    closeSync(fd);
+  }
 }

@@ -1,6 +1,6 @@
 import { HEAD_BYTES, sameMarks } from '../marks.js';
 import type { Stream } from '../stream.js';
-import { findOriginal } from './find-original.js';
+import { findOriginal, isCopyOfNewLog } from './find-original.js';
 import { isOrphan, type Round } from './round.js';
 import { byAge, byLength, type Sighting } from './sighting.js';
 
@@ -18,7 +18,7 @@ export function rehomeOrphans(round: Round, sightings: Set<Sighting>, onShortCop
     // A file that has been rotated away rarely grows, so for its stream an exact match beats a longer one.
     const isExact = (sighting: Sighting): number => Number(!isLive && sighting.marks.length === marks.length);
     const [home] = [...sightings]
-      .filter((sighting) => fits(round, stream, sighting))
+      .filter((sighting) => fits(round, stream, sighting, sightings))
       .sort((a, b) => isExact(b) - isExact(a) || byLength(a, b));
     if (home) adopt(round, stream, home, sightings);
   }
@@ -36,7 +36,7 @@ export function rehomeOrphans(round: Round, sightings: Set<Sighting>, onShortCop
   }
 }
 
-function fits(round: Round, stream: Stream, sighting: Sighting): boolean {
+function fits(round: Round, stream: Stream, sighting: Sighting, all: Set<Sighting>): boolean {
   const { file, marks, continues } = sighting;
   const { entry } = stream;
   const isLive = file.standing === 'live';
@@ -50,12 +50,13 @@ function fits(round: Round, stream: Stream, sighting: Sighting): boolean {
   if (marks.length === entry.marks.length) return !stream.isDetached;
   // What it holds beyond our marks must not be another stream's, as it can be when both begin with one banner.
   const copy = round.owners.get(file.inode);
-  return copy ? copy.entry.copyOf === entry.id : !isCopyOfAnother(round, stream, sighting);
+  return copy ? copy.entry.copyOf === entry.id : !isCopyOfAnother(round, stream, sighting, [...all]);
 }
 
-function isCopyOfAnother(round: Round, stream: Stream, sighting: Sighting): boolean {
+function isCopyOfAnother(round: Round, stream: Stream, sighting: Sighting, all: Sighting[]): boolean {
   try {
-    return !round.owners.has(sighting.file.inode) && (findOriginal(round, sighting) ?? stream) !== stream;
+    if (round.owners.has(sighting.file.inode)) return false;
+    return (findOriginal(round, sighting) ?? stream) !== stream || all.some((other) => isCopyOfNewLog(sighting, other));
   } catch {
     round.waitFor(sighting.file);
     return true;
@@ -67,7 +68,7 @@ function findShortCopy(round: Round, stream: Stream, sightings: Sighting[]): Sig
   const { id, log, marks } = stream.entry;
   if (round.waitingLogs.has(log)) return undefined;
   const shorter = sightings.filter(
-    (sighting) => sighting.marks.length < marks.length && !isCopyOfAnother(round, stream, sighting),
+    (sighting) => sighting.marks.length < marks.length && !isCopyOfAnother(round, stream, sighting, sightings),
   );
   // A copy stops growing before the truncation. One that grows later is a log of its own.
   const isKnownCopy = ({ file: { inode } }: Sighting): boolean =>
