@@ -293,3 +293,10 @@ test.each([4, 40])('an error that joined the background after %i min can still s
   );
   expect(findings[0]).toMatch(/Known error spiking to \d\d\/min from its usual 3\/min/);
 });
+
+test("an app that refuses connections does not bring up its cache's runbook", async () => {
+  const runbooks = scratchFolder({ 'redis.md': '# Redis\n## Connection refused on 6379\nRestart the cache.' });
+  const { verdict, text } = await stage((ago) => ({ health: ago < 3 ? REFUSED : {} }), { minutes: 15, runbooks });
+  expect(verdict).toBe('down');
+  expect(text).not.toContain('Restart the cache');
+});

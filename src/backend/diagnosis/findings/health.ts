@@ -30,7 +30,8 @@ export function healthClues({ state, runs }: ProbeHistory, { patient, lifecycle,
         endedAt: endedAt ?? (state.stale ? last.at : null),
         timeline:
           about.length > 2 ? [{ at: first.at, summary: 'Health checks begin to fail' }] : about.flatMap(toTimeline),
-        keywords: `health check down 헬스 체크 ${last.message}`,
+        // With no reply the message is the forwarder's own, and "connection refused" fits any dependency's runbook.
+        keywords: `health check down 헬스 체크 ${last.httpStatus === 0 ? '' : last.message}`,
       },
     ];
   };
