@@ -25,7 +25,7 @@ export function clockNotes({ server, clockSkewMs, logs }: Patient): string[] {
   ].filter((note) => note !== false);
 }
 
-function describeSkew(skewMs: number): string {
+export function describeSkew(skewMs: number): string {
   const size = Math.abs(skewMs);
   const amount =
     size < 55 * MINUTE_MS || size > 48 * HOUR_MS ? formatDuration(size) : `${Number((size / HOUR_MS).toFixed(1))} h`;

@@ -22,13 +22,23 @@ export async function inspectClock(store: Store, server: Server): Promise<ClockF
       : [];
   const sampleShiftMs = steadyDelay(times);
   const ahead = times[0] ? significantSkew(times[0].ts - times[0].at) : 0;
-  const logDelay = (server.newestLogReceivedAt ?? 0) - (server.newestLogAt ?? 0);
-  const sharesSlowClock = sampleShiftMs > 0 && logDelay > sampleShiftMs - MINUTE_MS;
+  const sharesSlowClock = sampleShiftMs > 0 && logDelay(server) > sampleShiftMs - MINUTE_MS;
   return {
     clockSkewMs: significantSkew(server.clockSkewMs) || ahead - sampleShiftMs,
     sampleShiftMs,
-    logShiftMs: sharesSlowClock ? Math.floor(sampleShiftMs / MINUTE_MS) * MINUTE_MS : wholeZone(logDelay),
+    logShiftMs: sharesSlowClock ? Math.floor(sampleShiftMs / MINUTE_MS) * MINUTE_MS : logZoneBehind(server),
   };
+}
+
+type NewestLog = Pick<Server, 'newestLogAt' | 'newestLogReceivedAt'>;
+
+/** The whole time zone by which the newest log line was dated before its arrival, or 0. */
+export function logZoneBehind(server: NewestLog): number {
+  return wholeZone(logDelay(server));
+}
+
+function logDelay({ newestLogAt, newestLogReceivedAt }: NewestLog): number {
+  return (newestLogReceivedAt ?? 0) - (newestLogAt ?? 0);
 }
 
 /** A backlog arrives faster than it was written; a slow clock keeps its distance. */

@@ -199,3 +199,15 @@ test('a fresh error leads a loud one that arrives with an hour of history', asyn
   expect(text).toContain('logged as: Checkout failed');
   expect(text).toContain(`since=${(Number(/610 times since <t:(\d+)/.exec(text)[1]) - 15 * 60) * 1000}`);
 });
+
+test('a new error in a log that is a time zone behind is told as current, with a link that finds it', async () => {
+  const { server, clock, only, news } = await startNight();
+  const at = clock.now;
+  await server.logs(errors(TRACE, 3, at - 9 * HOUR));
+  const { content, text } = await only();
+  expect(content).toBe('🔴 **shop-api** has a new error: `NullPointerException: coupon is null`');
+  expect(text).toContain("log's times are 9 h behind their arrival");
+  expect(text).toContain(`since=${at - 15 * MINUTE}&`);
+  await server.logs(errors(TRACE, 3, clock.now - 9 * HOUR));
+  expect(await news()).toEqual([]);
+});

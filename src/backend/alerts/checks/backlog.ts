@@ -1,4 +1,5 @@
 import { formatCount, plural } from '../../../common/format.js';
+import { logZoneBehind } from '../../diagnosis/slow-clock.js';
 import { isFarAboveBaseline } from '../../diagnosis/thresholds.js';
 import { groupEvidence } from '../../diagnosis/wording.js';
 import { type LateGroup, readLateGroups, WINDOW_MS } from '../../store/alerts/groups.js';
@@ -7,6 +8,7 @@ import { isOpen } from '../conditions.js';
 import { code, time } from '../markdown.js';
 import type { Notice } from '../notice.js';
 import { NEWS_MS, usualPerWindow } from './groups.js';
+import { tellMisdated } from './misdated.js';
 import { limitOf, type Review } from './review.js';
 import { nameResource } from './usage.js';
 
@@ -43,13 +45,16 @@ export async function checkBacklog(review: Review): Promise<Notice[]> {
 
   // What is still going on has an alert of its own.
   const isOver = (key: string): boolean => !isOpen(state.conditions[key]);
-  return summarise(
-    groups.filter((group) => isUnusual(group) && !muted.has(group.fingerprint) && isOver(`group ${group.fingerprint}`)),
-    excesses.filter(
-      ({ gauge, subject, count }) => count >= limitOf(gauge, thresholds).readings && isOver(`${gauge} ${subject}`),
-    ),
-    now,
+  const unusual = groups.filter(
+    (group) => isUnusual(group) && !muted.has(group.fingerprint) && isOver(`group ${group.fingerprint}`),
   );
+  const lasting = excesses.filter(
+    ({ gauge, subject, count }) => count >= limitOf(gauge, thresholds).readings && isOver(`${gauge} ${subject}`),
+  );
+  const zoneMs = logZoneBehind(server);
+  const fresh = zoneMs > 0 ? unusual.filter(({ lateUntil }) => now - (lateUntil + zoneMs) < WINDOW_MS) : [];
+  const past = unusual.filter((group) => !fresh.includes(group));
+  return [...fresh.flatMap((group) => tellMisdated(review, group, zoneMs)), ...summarise(past, lasting, now)];
 }
 
 function isUnusual({ count, firstAt, late, lateFrom, lateUntil }: LateGroup): boolean {

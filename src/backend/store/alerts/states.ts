@@ -3,7 +3,15 @@ import type { Notice } from '../../alerts/notice.js';
 import type { Database, Server } from '../schema.js';
 import { enqueue } from './outbox.js';
 
-const ARRIVALS = ['lastLogAt', 'lastErrorAt', 'lastMetricAt', 'lastHealthAt', 'heartbeatAt'] as const;
+const ARRIVALS = [
+  'lastLogAt',
+  'lastErrorAt',
+  'lastMetricAt',
+  'lastHealthAt',
+  'heartbeatAt',
+  'newestLogAt',
+  'newestLogReceivedAt',
+] as const;
 
 /** A server that has a webhook. */
 export type Watched = Pick<Server, 'id' | 'name' | (typeof ARRIVALS)[number]>;
