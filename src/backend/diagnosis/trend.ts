@@ -101,7 +101,9 @@ function findArrival(
     (longest, { start }, at) => Math.max(longest, start - (since[at - 1]?.end ?? start)),
     0,
   );
-  if (quiet <= 2 * longestPause || quiet < Math.min((lastSeen - onset) / 12, HOUR_MS)) return undefined;
+  // A few quiet minutes may be a warm-up. Five are enough to vouch for the hour that follows.
+  const neededQuiet = Math.min((lastSeen - onset) / (quiet < 5 * MINUTE_MS ? 4 : 12), HOUR_MS);
+  if (quiet <= 2 * longestPause || quiet < neededQuiet) return undefined;
 
   const isLasting = onset < Math.min(range.since, range.until - LASTING_MS);
   if (isLasting && (perMinute(count, lastSeen - onset) < 1 || quiet < lastSeen - onset)) return undefined;

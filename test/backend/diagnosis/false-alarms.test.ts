@@ -79,3 +79,8 @@ test('a healthy verdict owns up to its background errors and to a high last samp
   const { text } = await stage((ago) => ({ memory: ago === 0 ? 95 : undefined }), { minutes: 30 });
   expect(text).toMatch(/healthy\. .*none of its \d+ errors is new or spiking\. High, .*: Host memory at 95%\./);
 });
+
+test('a background error that begins after a short warm-up is not new', async () => {
+  const { verdict, text } = await stage((ago) => ({ logs: ago > 18 ? [[REQUEST, 20]] : BACKGROUND }), { minutes: 21 });
+  expect(verdict, text).toBe('healthy');
+});
