@@ -6,4 +6,8 @@ export function tuneV8ForMemory(): void {
   setFlagsFromString('--liftoff-only');
   // A backlog's short-lived garbage would otherwise grow the young generation by 20 MB.
   setFlagsFromString('--semi-space-growth-factor=1');
+  // With one so small, waking other threads costs more than the collection.
+  setFlagsFromString('--no-parallel-scavenge');
+  // What requests leave in the old generation would otherwise pile up for 20 MB between collections.
+  setFlagsFromString('--heap-growing-percent=10');
 }
