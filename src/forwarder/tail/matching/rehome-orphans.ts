@@ -76,7 +76,7 @@ function findShortCopy(round: Round, stream: Stream, sightings: Sighting[]): Sig
   const [known] = shorter.filter(isKnownCopy).sort(byLength);
   if (known || !round.overwritten.has(stream)) return known;
   const isCandidate = ({ file, beginsLike }: Sighting): boolean =>
-    file.standing !== 'live' && !round.owners.has(file.inode) && beginsLike.includes(stream);
+    file.standing !== 'live' && beginsLike.includes(stream);
   return shorter.filter(isCandidate).sort(byAge)[0];
 }
 
