@@ -1,6 +1,7 @@
 import { join } from 'node:path';
 import { type Backend, startBackend } from '../backend/backend.js';
 import { defaultDataDir } from '../backend/data-folder.js';
+import { lockDataFolder } from '../backend/store/folder-lock.js';
 import { listServers } from '../backend/store/servers.js';
 import { printable } from '../common/format.js';
 import { VERSION } from '../common/package-info.js';
@@ -11,6 +12,7 @@ import { type BackendFlags, readBackendFlags } from './backend-flags.js';
 
 export async function backendCommand(flags: BackendFlags): Promise<void> {
   const { demo, ...options } = readBackendFlags(flags);
+  const unlock = options.databaseUrl ? undefined : lockDataFolder(options.dataDir ?? defaultDataDir());
   const backend = await startBackend(options);
   const stopping = stopSignal();
   let demoServers: { stop(): Promise<void> } | undefined;
@@ -21,6 +23,7 @@ export async function backendCommand(flags: BackendFlags): Promise<void> {
   } finally {
     await demoServers?.stop();
     await backend.stop();
+    unlock?.();
   }
 }
 

@@ -63,11 +63,11 @@ test('takes its servers and admin token from the environment, and forgets the ol
   expect(removed.stdout).toContain('Removed worker');
 });
 
-test('a port in use is one message, and leaves the running backend as it was', async () => {
-  const { url, env, api } = await startBackendProcess();
-  const second = await runCli(['backend', '--port', new URL(url).port], {
-    env: { ...env, SERVER_DOCTOR_ADMIN_TOKEN: 'other' },
-  });
+test('a port or a SQLite folder in use is one message, and leaves the running backend as it was', async () => {
+  const { url, env, api } = await startBackendProcess([], { SERVER_DOCTOR_DATA_DIR: scratchFolder() });
+  const sameFolder = await runCli(['backend'], { env: { ...env, SERVER_DOCTOR_ADMIN_TOKEN: 'other' } });
+  expect(sameFolder).toMatchObject({ code: 1, stderr: expect.stringContaining(`in use by the backend at ${url}`) });
+  const second = await runCli(['backend', '--port', new URL(url).port]);
   expect(second).toMatchObject({ code: 1, stderr: expect.stringMatching(/^Port \d+ .* in use.*--port\.\n$/) });
   expect((await api('GET', '/api/tokens')).status).toBe(200);
   expect((await runCli(['token', 'list'], { env })).code).toBe(0);

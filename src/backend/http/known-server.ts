@@ -10,6 +10,6 @@ export async function requireServer({ store }: BackendContext, name: string): Pr
   const server = await findServer(store, name);
   if (server) return server;
   const names = (await listServers(store)).map((known) => known.name);
-  const shown = names.slice(0, MAX_NAMES_SHOWN).join(', ') + (names.length > MAX_NAMES_SHOWN ? ', …' : '');
+  const shown = names.slice(0, MAX_NAMES_SHOWN).join(', ') + (names.length > MAX_NAMES_SHOWN ? ' and more' : '');
   throw new ApiError(404, `No server is named "${name.slice(0, 80)}". Known servers: ${shown || 'none yet'}.`);
 }

@@ -33,7 +33,7 @@ export function checkOrigin(context: BackendContext): MiddlewareHandler {
   const { allowedOrigins } = context.options;
   const allowCrossOrigin = cors({
     origin: (origin) => origin,
-    allowMethods: ['GET', 'POST', 'PUT', 'DELETE'],
+    allowMethods: ['GET', 'POST', 'PUT', 'PATCH', 'DELETE'],
     exposeHeaders: ['Retry-After', 'WWW-Authenticate', 'Mcp-Protocol-Version'],
     maxAge: 600,
   });

@@ -12,6 +12,12 @@ export const time: z.ZodType<number> = z
   .max(MAX_TIME, TIME_RULE)
   .overwrite(Math.floor);
 
+/** Of an event or sample. In seconds it would be stored under 1970, where nobody looks. */
+export const eventTime: z.ZodType<number> = time.refine(
+  (value) => Math.abs(value * 1000 - Date.now()) > 86_400_000,
+  'looks like seconds, and must be epoch milliseconds',
+);
+
 export const amount: z.ZodType<number> = z.number().min(0).max(Number.MAX_SAFE_INTEGER).overwrite(Math.round);
 
 export const eventId: z.ZodType<string | null | undefined> = z
