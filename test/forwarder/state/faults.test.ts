@@ -47,6 +47,18 @@ test('a descriptor that goes stale, as on NFS, is opened again', async () => {
   expect([rig.sent, rig.warnings]).toEqual([first, []]);
 });
 
+test('history is not forgotten when a new log gets its inode and is renamed in mid-scan', async () => {
+  const rig = await startRig({ files: { 'app.log': '', 'app.log.1': 'INFO history\n' } });
+  rig.copy('app.log.1', 'app.log.2');
+  rig.rename('app.log.1', 'app.log');
+  rig.write(first);
+  vi.mocked(fs.openSync).mockImplementationOnce(() => {
+    throw Object.assign(new Error('no such file'), { code: 'ENOENT' });
+  });
+  await rig.run();
+  expect(rig.sent).toEqual(first);
+});
+
 describe('offset saved too early', () => {
   test('kill -9 inside a trace gives one whole record', async () => {
     const rig = await startRig();

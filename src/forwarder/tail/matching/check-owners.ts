@@ -10,12 +10,14 @@ export function checkOwners(round: Round, wasAway: boolean): void {
     if (inode === undefined) continue;
     const file = round.owners.has(inode) ? undefined : round.scan.files.get(inode);
     const isReachable = (stream.isOpen && stream.isFollowed) || (file && !mayBeStranger(stream, file, wasAway));
-    if (isReachable && isOverwritten(round, stream, file)) round.overwritten.add(stream);
+    const verdict = isReachable ? verify(round, stream, file) : 'gone';
+    if (verdict === 'overwritten') round.overwritten.add(stream);
 
-    if (!isReachable || round.overwritten.has(stream)) {
+    if (verdict === 'gone' || verdict === 'overwritten') {
       stream.loseOwner({ goneUnseen: isLive && !ended && wasAway });
       if (marks.length === 0) round.streams.remove(stream);
-    } else if (file) keep(round, stream, file, stream.entry.marks.length > marks.length);
+    } else if (verdict === 'unknown') round.owners.set(inode, stream);
+    else if (file) keep(round, stream, file, stream.entry.marks.length > marks.length);
     else stream.detachedAt ??= performance.now();
   }
 }
@@ -32,21 +34,23 @@ function mayBeStranger({ entry, position, isFollowed }: Stream, file: LogFile, w
   return entry.marks.length > 0 && !entry.isLive && (isLive || file.size > entry.marks.length);
 }
 
-function isOverwritten(round: Round, stream: Stream, file: LogFile | undefined): boolean {
-  if (file?.stamp && file.stamp === stream.stamp) return false;
+/** `unknown` leaves the stream as it is, since the file that has its inode now may be another. */
+function verify(round: Round, stream: Stream, file: LogFile | undefined): 'kept' | 'overwritten' | 'gone' | 'unknown' {
+  if (file?.stamp && file.stamp === stream.stamp) return 'kept';
   try {
-    if (!stream.refresh(file?.path)) return true;
+    if (!stream.refresh(file?.path)) return 'overwritten';
     stream.stamp = file?.stamp;
   } catch (error) {
     // The descriptor may have gone stale, and a file that only it reached is then lost to us.
     stream.close();
-    if (!file) return true;
+    if (!file) return 'gone';
     if (stream.entry.isLive || isMissing(error)) round.uncheckedLogs.add(stream.entry.log);
     if (stream.isFollowed) round.complain(file.path, error);
+    if (isMissing(error) || !stream.isFollowed) return 'unknown';
   } finally {
     if (!stream.isFollowed) stream.close();
   }
-  return false;
+  return 'kept';
 }
 
 function keep(round: Round, stream: Stream, file: LogFile, hasGrown: boolean): void {
