@@ -12,8 +12,8 @@ export const time: z.ZodType<number> = z
   .max(MAX_TIME, TIME_RULE)
   .overwrite(Math.floor);
 
-/** Of an event or sample. In seconds it would be stored under 1970, where nobody looks. */
-export const eventTime: z.ZodType<number> = time.refine(
+/** In seconds it would be stored under 1970, where nobody looks. Not for logs, whose times an app may really misprint so. */
+export const sampleTime: z.ZodType<number> = time.refine(
   (value) => Math.abs(value * 1000 - Date.now()) > 86_400_000,
   'looks like seconds, and must be epoch milliseconds',
 );

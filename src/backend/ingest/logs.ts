@@ -9,7 +9,7 @@ import { ApiError } from '../http/api-error.js';
 import { validate } from '../http/read-json.js';
 import { type NewEvent, storeLogs } from '../store/ingest/logs.js';
 import type { Store } from '../store/store.js';
-import { eventId, eventTime } from './fields.js';
+import { eventId, time } from './fields.js';
 import type { IngestRequest } from './request.js';
 import { cleanText } from './text.js';
 
@@ -27,7 +27,7 @@ export const level: z.ZodType<Level> = z.preprocess(
   z.enum(LEVELS, `must be one of ${LEVELS.join(', ')}`),
 );
 
-const logEvent = z.object({ ts: eventTime, level, message: z.string(), eventId, source: z.string().nullish() });
+const logEvent = z.object({ ts: time, level, message: z.string(), eventId, source: z.string().nullish() });
 
 export async function ingestLogs(
   store: Store,

@@ -6,7 +6,7 @@ import { validate } from '../http/read-json.js';
 import { storeHealthCheck, storeMetrics } from '../store/ingest/samples.js';
 import type { MetricsTable, Times } from '../store/schema.js';
 import type { Store } from '../store/store.js';
-import { amount, eventId, eventTime, list, text } from './fields.js';
+import { amount, eventId, list, sampleTime, text } from './fields.js';
 import type { IngestRequest } from './request.js';
 
 /** Actuator says "unknown" with a negative number or "NaN", and the earlier forwarder passes both on. */
@@ -24,7 +24,7 @@ const usage = z.object({
 });
 
 const metricSample = z.object({
-  ts: eventTime,
+  ts: sampleTime,
   eventId,
   data: usage
     .extend({
@@ -39,7 +39,7 @@ const metricSample = z.object({
 });
 
 const healthCheck = z.object({
-  ts: eventTime,
+  ts: sampleTime,
   eventId,
   status: z.unknown().optional(),
   latencyMs: amount.nullish(),

@@ -66,7 +66,6 @@ test('the same batch sent many times at once is stored once', async () => {
 
 test.each([
   [{ ts: 'yesterday' }, 'events[1].ts'],
-  [{ ts: Date.now() / 1000 }, 'events[1].ts: looks like seconds'],
   [{ ts: 1e30 }, 'events[1].ts'],
   [{ level: 'LOUD' }, 'events[1].level'],
   [{ message: null }, 'events[1].message'],

@@ -112,3 +112,11 @@ test('remembers a Discord webhook, and ignores any other without refusing the ba
   expect(backend.logged.join()).not.toContain('secret-path');
   expect(await send('')).toMatchObject({ webhook: null, webhookIgnored: 0 });
 });
+
+test('a sample dated in seconds is refused, and a log line that its app dated so is kept', async () => {
+  const { server } = await start();
+  const ts = Math.floor(Date.now() / 1000);
+  const reply = await server.post('health', { ts, status: 'DOWN' });
+  expect(reply).toMatchObject({ status: 400, body: { message: expect.stringContaining('ts: looks like seconds') } });
+  expect((await server.logs([{ ts }])).acceptedCount).toBe(1);
+});
