@@ -142,6 +142,12 @@ describe('forwarder.yml', () => {
     expect(loadLogSettings(file, {}).logs).toMatchObject([{ path: '/a.log' }]);
   });
 
+  test("finds a service's state folder while its file is broken", () => {
+    const file = join(scratchFolder({ 'f.yml': 'server: "shop' }), 'f.yml');
+    expect(loadStateDir(file, { STATE_DIRECTORY: '/state' })).toBe('/state');
+    expect(refusal(() => loadStateDir(file, {}))).toContain('f.yml:1');
+  });
+
   test('has a JSON Schema that describes every key and refuses others', () => {
     const { properties, required, additionalProperties } = forwarderJsonSchema();
     expect({ required, additionalProperties }).toEqual({
