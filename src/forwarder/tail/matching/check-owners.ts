@@ -54,8 +54,7 @@ function verify(round: Round, stream: Stream, file: LogFile | undefined): 'kept'
 }
 
 function keep(round: Round, stream: Stream, file: LogFile, hasGrown: boolean): void {
-  const { role, copyOf, trailer } = stream.entry;
-  if (role === 'copy') round.copied.set(file.inode, copyOf);
+  const { role, trailer } = stream.entry;
   // A copy that has grown is judged again, and history that takes the log's name is history no more.
   if ((role === 'copy' && hasGrown) || (role === 'history' && file.standing === 'live' && !trailer)) {
     round.streams.remove(stream);

@@ -70,10 +70,7 @@ function findShortCopy(round: Round, stream: Stream, sightings: Sighting[]): Sig
   const shorter = sightings.filter(
     (sighting) => sighting.marks.length < marks.length && !isCopyOfAnother(round, stream, sighting, sightings),
   );
-  // A copy stops growing before the truncation. One that grows later is a log of its own.
-  const isKnownCopy = ({ file: { inode } }: Sighting): boolean =>
-    round.copied.get(inode) === id && (round.owners.has(inode) || round.overwritten.has(stream));
-  const [known] = shorter.filter(isKnownCopy).sort(byLength);
+  const [known] = shorter.filter(({ file }) => round.owners.get(file.inode)?.entry.copyOf === id).sort(byLength);
   if (known || !round.overwritten.has(stream)) return known;
   const isCandidate = ({ file, beginsLike }: Sighting): boolean =>
     file.standing !== 'live' && beginsLike.includes(stream);
@@ -88,7 +85,6 @@ function adopt(round: Round, stream: Stream, sighting: Sighting, sightings: Set<
   stream.update({ marks, trailer });
   round.owners.set(file.inode, stream);
   // A copy stays on offer, since the stream that it was copied from may need it.
-  if (stream.entry.role === 'copy') round.copied.set(file.inode, stream.entry.copyOf);
-  else sightings.delete(sighting);
+  if (stream.entry.role !== 'copy') sightings.delete(sighting);
   if (stream.isFollowed) round.hold(stream);
 }

@@ -13,8 +13,6 @@ export class Round {
   readonly owners = new Map<string, Stream>();
   /** Streams whose file was found in this round to hold other content. */
   readonly overwritten = new Set<Stream>();
-  /** By inode, the id of the stream that a file was a copy of when last seen. */
-  readonly copied = new Map<string, string | undefined>();
   /** Logs with a stream whose file could not be checked, so that a copy of it might pass for a new generation. */
   readonly uncheckedLogs = new Set<string>();
   /** Logs with a file that cannot be judged yet, and that may still turn out to hold a stream. */
