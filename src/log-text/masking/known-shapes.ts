@@ -2,7 +2,7 @@ import { matchAt, type Rule, type Secret, secretOf } from './secret.js';
 
 /** Not inside a longer word. An escape such as `\n` or `%20` ends with a letter or digit, yet ends a word. */
 const notAfter = (characters: string): string => `(?<![${characters}](?<!\\\\[nrt]|%[0-9A-F]{2}|\\\\u00..))`;
-export const SLASH = '\\\\{0,7}/';
+export const SLASH = '(?:\\\\{0,7}/|%2F)';
 
 const KEY_EDGE = '[A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----';
 export const KEY_BEGINS: RegExp = new RegExp(`-----BEGIN${KEY_EDGE}`);
@@ -53,6 +53,9 @@ export const KNOWN_SHAPES: Rule[] = [
     '(?<=<[\\w:-]{0,40})(?:password|passwd|secret|token|api_?key)(?: [^<>]{0,200})?>(?:<!\\[CDATA\\[)?([^<>"\\n]{1,4096}?)(?:\\]\\]>)?<\\\\?/',
     'i',
   ),
+  // In a connection string, a password may hold spaces.
+  shape(['password', 'pwd='], `(?<=;)(?:password|pwd)=([^;="'\\\\\\n]{1,100});`, 'i'),
+  shape(['%3A%2F%2F'], '%3A%2F%2F[\\w.-]{0,128}%3A((?:[\\w.~!*+-]|%(?!2F)[\\dA-F]{2}){1,256})%40', 'i'),
   shape(['identified'], "identified (?:with \\w{1,40} )?by '([^'\\n]{1,256})'", 'i'),
   shape(['curl '], `curl [^\\n]{0,300}?(?:-u|--user) \\\\*['"]?[^ :\\n]{1,100}:([^ \\n"'\\\\]+)`),
 ];

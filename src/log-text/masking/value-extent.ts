@@ -13,10 +13,12 @@ const END_OF_BARE = new RegExp(
 );
 const END_OF_HEADER =
   /[\r\n]|(?<!\\)\\+[nr]|(?<![\\=])\\*["'](?=[ \t]*(?:[}\])\n]|,[ \t]*\\*["'{[]))|, [\w-]{1,40}[:=] |$/g;
-const SCHEME = /(?:(Digest|OAuth|AWS4-[\w-]+|Signature|Hawk)|[A-Za-z][A-Za-z-]{1,12})(?: +|%20)(?=[^ \t\r\n])/y;
-const KNOWN_SCHEME = /^(?:bearer|basic|token|bot|api-?key|key|jwt|negotiate|ntlm|dpop|kakaoak)\b/i;
+const SCHEME =
+  /(?:(Digest|OAuth|AWS4-[\w-]+|(?:SharedAccess)?Signature|Hawk)|[A-Za-z][A-Za-z-]{1,12})(?: +|%20)(?=[^ \t\r\n])/y;
+const KNOWN_SCHEME = /^(?:bearer|basic|token|bot|[a-z-]*key|jwt|negotiate|ntlm|dpop|kakaoak)\b/i;
+/** A value that another cookie follows may hold spaces and quotes. */
 const COOKIES =
-  /(?:[^ \t\r\n;="'\\]+(?:=(?:\w{3}, [\w :-]{17,20} GMT|\{[^ \t\r\n;]{0,999}\}(?=;)|\\*"[^ \t\r\n;",\\]+\\*"|[^ \t\r\n;"'\\]*))?(?:; ?(?=[\w.$-]))?){1,200}/y;
+  /(?:[^ \t\r\n;="'\\]+(?:=(?:(?:(?!", ?\\*"|\\[nr])[^;\r\n]){1,200}(?=; ?[\w.$-]+=)|\w{3}, [\w :-]{17,20} GMT|\{[^ \t\r\n;]{0,999}\}(?=;)|\\*"[^ \t\r\n;",\\]+\\*"|[^ \t\r\n;"'\\]*))?(?:; ?(?=[\w.$-]))?){1,200}/y;
 
 /** Each layer of escaping doubles the backslashes before a quote and adds one. */
 function closingQuote(text: string, start: number, quote: string, depth: number): number {
@@ -65,12 +67,22 @@ function bareValue(text: string, at: number, header: string | undefined): Secret
   };
 }
 
+/** For a quote such as `\x22`, `%22` or CSV's doubled one, which the key had too. */
+function withinEscapedQuotes(text: string, start: number, quote: string): Secret {
+  let end = text.indexOf(quote, start);
+  while (end > start && /(?:\\|%5C|\\x5C)$/.test(text.slice(end - 4, end)))
+    end = text.indexOf(quote, end + quote.length);
+  return { start, end: end < 0 ? endOfBare(text, start) : end };
+}
+
 function extent(
   text: string,
   at: number,
   keyQuote: string | undefined,
   header: string | undefined,
 ): Secret | undefined {
+  if (keyQuote && !/^\\*["']$/.test(keyQuote) && text.startsWith(keyQuote, at))
+    return withinEscapedQuotes(text, at + keyQuote.length, keyQuote);
   const [opening, slashes = '', quote] = matchAt(OPENING_QUOTE, text, at) ?? [];
   if (opening && quote) {
     const start = at + opening.length;
