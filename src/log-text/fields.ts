@@ -57,6 +57,7 @@ type FieldReader<T> = (fields: Fields) => T | undefined;
 function fieldReader<T>(
   keys: string[],
   read: (value: unknown, key: string, fields: Fields) => T | undefined,
+  wrappers: string[] = WRAPPER_KEYS,
 ): FieldReader<T> {
   const ranks = new Map(keys.map((key, rank) => [key, rank]));
   const readOwn: FieldReader<T> = (fields) => {
@@ -73,7 +74,8 @@ function fieldReader<T>(
   };
   return (fields) =>
     readOwn(fields) ??
-    WRAPPER_KEYS.map((key) => fields[key])
+    wrappers
+      .map((key) => fields[key])
       .filter(isFields)
       .map(readOwn)
       .find(Boolean);
@@ -95,6 +97,8 @@ function levelOf(value: unknown, key: string, fields: Fields): Level | undefined
   const name = isFields(value) ? (value.name ?? value.label) : value;
   if (typeof name !== 'string' && typeof name !== 'number') return undefined;
   const word = String(name).trim();
+  // structlog names the level after the method that was called.
+  if (word === 'exception' && key === 'level') return 'ERROR';
   // Go's slog writes levels in between as `ERROR+4`.
   const level = levelOfWord(word) ?? levelOfLetter(word) ?? levelOfWord(word.replace(/[+-]\d+$/, ''));
   if (level || !/^\d+$/.test(word) || !NUMERIC_LEVEL_KEY.test(key)) return level;
@@ -105,10 +109,13 @@ function levelOf(value: unknown, key: string, fields: Fields): Level | undefined
 
 const namedTime = fieldReader(TIME_KEYS, stampOf);
 const namedLevel = fieldReader(LEVEL_KEYS, levelOf);
-const statusLevel = fieldReader(STATUS_KEYS, (value) =>
-  /^(?:number|string)$/.test(typeof value) && /^[1-5]\d\d$/.test(String(value))
-    ? levelOfStatus(Number(value))
-    : undefined,
+const statusLevel = fieldReader(
+  STATUS_KEYS,
+  (value) =>
+    /^(?:number|string)$/.test(typeof value) && /^[1-5]\d\d$/.test(String(value))
+      ? levelOfStatus(Number(value))
+      : undefined,
+  [...WRAPPER_KEYS, 'response', 'res'],
 );
 
 export function timeOfFields(fields: Fields): Stamp | undefined {

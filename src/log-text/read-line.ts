@@ -25,6 +25,30 @@ const MESSAGE_BEFORE =
   /(?:^| )[A-Za-z][a-z]+ [a-z]+[ :]|(?:^| )(?:at|on|since|until|from|to|is|of|by|for) $|[^ ]\(|. ?[('"]$|[=<>,] $|\{"/;
 const KEY_BEFORE = /([\w@.]+)(?:=|: +)["[]?$/;
 const RAILS_REQUEST = /^(?:\[[^\]]*\] )*Started [A-Z]+ "/;
+/** What PM2, `docker logs -t`, syslog or Heroku write between the time and each line of a trace. */
+const AFTER_TIME = /\]?(?::| (?:[^ ]+ )?[\w./-]+(?:\[[\w.]+\]|(?<=[a-z\d])(?=:)):)? ?/y;
+/** Rails puts it before every line of a request. */
+const REQUEST_ID = /^\[[\da-f-]{36}\] ?/;
+const PHP_FPM_RELAY = 'NOTICE: PHP message: ';
+
+/** A line without the time, the host and tag, or the request's id before it. */
+export function messageOf(line: string, { stamp }: Pick<Reading, 'stamp'>): string {
+  if (!stamp) return line[0] === '[' ? line.replace(REQUEST_ID, '') : line;
+  AFTER_TIME.lastIndex = stamp.end;
+  AFTER_TIME.test(line);
+  const message = line.slice(AFTER_TIME.lastIndex);
+  // rsyslog writes a tab in octal.
+  return message[0] === '#' ? message.replace(/^(?:#011)+/, '\t') : message;
+}
+
+/** A process manager or syslog may have put its own header before a line that has one. */
+function innerLevel(line: string, stamp: Stamp): Level | undefined {
+  const json = line.indexOf(' {"', stamp.end);
+  if (json >= 0 && (json === stamp.end || line[json - 1] === ':')) return levelOfFields(jsonFields(line.slice(json)));
+  const message = messageOf(line, { stamp });
+  const inner = /^[[A-Z]?\d\d/.test(message) ? findTime(message) : undefined;
+  return inner && inner.start <= 1 ? levelOfText(message, inner) : undefined;
+}
 
 function isHeaderTime(line: string, stamp: Stamp): boolean {
   if (stamp.start === 0) return true;
@@ -58,14 +82,8 @@ export function readText(line: string): Reading {
   if (found && found.start > 8 && RAILS_REQUEST.test(line))
     return { syntax: 'access', stamp: found, level: 'INFO', headerLength: 0 };
   const stamp = found && isHeaderTime(line, found) ? found : undefined;
-  const level = levelOfText(line, stamp);
+  const level = levelOfText(line, stamp) ?? (stamp && innerLevel(line, stamp));
   if (level) return { syntax: 'text', stamp, level, headerLength: 0 };
-
-  // A process manager or syslog may have put its own header before a structured line.
-  const json = stamp ? line.indexOf(' {"', stamp.end) : -1;
-  const inner =
-    json >= 0 && (json === stamp?.end || line[json - 1] === ':') && levelOfFields(jsonFields(line.slice(json)));
-  if (inner) return { syntax: 'text', stamp, level: inner, headerLength: 0 };
   const status = requestLevel(line);
   return { syntax: status ? 'access' : 'text', stamp, level: status, headerLength: 0 };
 }
@@ -75,6 +93,10 @@ export function readLine(line: string): Reading {
   const first = line.charCodeAt(0);
   if (first >= 48 && first <= 57) return readText(line);
   if (JSON_START.test(line)) return readLeadingJson(line) ?? readFields('json', jsonFields(line));
+  if (line.startsWith(PHP_FPM_RELAY)) {
+    const { level = 'INFO' } = readText(line.slice(PHP_FPM_RELAY.length));
+    return { ...readText(line), level };
+  }
   const logfmt = LOGFMT_START.test(line) ? readLogfmt(line) : undefined;
   return logfmt && (logfmt.stamp || logfmt.level) ? logfmt : readText(line);
 }

@@ -25,19 +25,22 @@ const STARTS_MESSAGE = new RegExp(`^(?:["']|\\{["']|\\([^)]*$|(?:${METHOD}|(?:DE
 const SET_APART = /^(?:[\t|]| [ |[]| - |$)/;
 
 const QUOTED_REQUEST = /\] "[^"\\]*(?:\\.[^"\\]*)*" [1-5]\d\d /y;
-/** Access logs in the common format, then those of morgan, Gin, Rails, HAProxy and IIS. */
+/** Access logs in the common format, then those of morgan, Gin, Rails, nginx's variants, HAProxy and IIS. */
 const STATUS = new RegExp(
   [
     ' HTTP/[\\d.]+" ([1-5]\\d\\d)\\b',
     `(?:^|[ "])${METHOD} /[^ ]*"?(?: HTTP/[\\d.]+| -| -?->)? ([1-5]\\d\\d)\\b`,
     '^\\[GIN\\] .{21} \\| ([1-5]\\d\\d) \\|',
     '(?:^|\\] )Completed ([1-5]\\d\\d) [A-Z]',
+    `\\] ([1-5]\\d\\d) "${METHOD} `,
+    '\\tstatus:([1-5]\\d\\d)\\b',
     ' (?:-?\\d+/){4}\\+?\\d+ ([1-5]\\d\\d) ',
     ' \\(HTTP/[\\d.]+ ([1-5]\\d\\d)\\)',
     '^[\\d-]{10} [\\d:]{8} .* ([1-5]\\d\\d) \\d+ \\d+ \\d+$',
   ].join('|'),
 );
 const PHP_ERROR = /(?:^|[\] ])PHP (?:Recoverable )?(?:([Ff]atal|Parse) error|(Warning|Deprecated)|Notice): /;
+const NODE_TOOL = /^ ?(?:npm|PM2) (error|warn)\b/;
 const REDIS_PREFIX = /^(?:\d+:[A-Z] |\[\d+\] |\d+:signal-handler \()$/;
 const REDIS_LEVELS: Record<string, Level> = { ' . ': 'DEBUG', ' - ': 'DEBUG', ' * ': 'INFO', ' # ': 'WARN' };
 
@@ -149,7 +152,7 @@ export function levelOfText(line: string, stamp: Stamp | undefined): Level | und
     stamp && stamp.start > 0 ? (levelBeforeTime(line, stamp) ?? levelAfterTime(line, stamp)?.level) : undefined;
   if (near) return near;
   const header = line.slice(stamp?.end, (stamp?.end ?? 0) + 400).replace(/^[\]:,)"]+/, '');
-  const stated = levelAmongFields(header, stamp !== undefined);
+  const stated = levelAmongFields(header, stamp !== undefined) ?? levelOfWord(NODE_TOOL.exec(header)?.[1] ?? '');
   const php = stated ? null : PHP_ERROR.exec(header);
   return php ? (php[1] ? 'ERROR' : php[2] ? 'WARN' : 'INFO') : stated;
 }

@@ -14,7 +14,7 @@ const anyOf = (...sources: string[]): RegExp => new RegExp(`^(?:${sources.join('
 
 const CLASS_NAME = '(?:[\\w$]{1,80}(?:\\.|::|\\\\+)){0,20}(?:[A-Z][\\w$]{0,80})?(?:Exception|Error|Throwable)';
 const EXCEPTION = anyOf(
-  `(?:Uncaught |\\[cause\\]: )?${CLASS_NAME}(?: \\[\\w+\\]| \\([^)]{1,40}\\))?(?::| \\(|$)`,
+  `(?:Uncaught |\\[cause\\]: |\\[)?${CLASS_NAME}(?: \\[\\w+\\]| \\([^)]{1,40}\\))?(?::| \\(|$)`,
   '(?:[A-Z]\\w{0,80}::){1,8}[A-Z]\\w* \\(.*\\):$',
 );
 const QUALIFIED_NAME =
@@ -39,6 +39,7 @@ const FRAME = anyOf(
   '[ \\t]*File ".*", line \\d',
   '#\\d+ +(?:/|\\{main\\}|\\[internal|0x|[A-Z]:\\\\|[^ ]+\\(\\d+\\): )',
   "[ \\t]*(?:from )?(?:[\\w-]+ \\([\\w.]+\\) )?[^ \\t]+:\\d+:in [`'][^']*'$",
+  ' ?\\d+: 0x[\\da-f]+ ',
   'PHP +(?:\\d+\\. |Stack trace:)',
   '[ \\t]*\\.\\.\\. \\d+ (?:more|common)',
 );
@@ -46,12 +47,12 @@ const BETWEEN_FRAMES = anyOf(
   '(?:Caused by|Suppressed|Wrapped by|Stack ?trace|stack backtrace|Require stack|Backtrace):',
   '\\(Use `node ',
   '\\[(?:stacktrace|previous exception)\\]',
-  ' ?(?:--- End of |---> )',
+  ' ?(?:--- End of |---> |-+ Native stack trace )',
   '["\\]})]+[,;]? *$',
 );
 const CHAIN = anyOf('During handling of the above exception', 'The above exception was the direct cause');
 const AFTER_FRAMES = anyOf(
-  ' ',
+  ' [ -~]',
   'Node\\.js v\\d',
   "Emitted 'error' event",
   `Next ${CLASS_NAME}`,

@@ -2,7 +2,7 @@ import { basename } from 'node:path';
 import { placed } from '../../log-text/byte-text.js';
 import { KEY_ENDS } from '../../log-text/masking/known-shapes.js';
 import type { Masker } from '../../log-text/masking/masker.js';
-import { readLine } from '../../log-text/read-line.js';
+import { messageOf, readLine } from '../../log-text/read-line.js';
 import { levelOfTrace } from '../../log-text/trace-rules.js';
 import { LEVELS, type Level } from '../../protocol/wire.js';
 import type { Channel } from './container-lines.js';
@@ -10,7 +10,7 @@ import { type EventBatch, eventSource } from './event-batch.js';
 import type { Words } from './json-bytes.js';
 import { dropMiddle } from './line.js';
 import { endsInsideKey, maskAndCut, maskKeyBody, placeRecord } from './message.js';
-import { messageOf, type OpenRecord, traceOf } from './record-boundaries.js';
+import { type OpenRecord, traceOf } from './record-boundaries.js';
 import type { RecordClock } from './record-clock.js';
 import type { RecordSettings } from './settings.js';
 

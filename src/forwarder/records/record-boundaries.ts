@@ -1,4 +1,4 @@
-import type { Reading } from '../../log-text/read-line.js';
+import { messageOf, type Reading } from '../../log-text/read-line.js';
 import { continueTrace, isFrame, startsCrash, type Trace, traceBegunBy } from '../../log-text/trace-rules.js';
 import { MAX_MESSAGE_BYTES } from '../../protocol/limits.js';
 import type { Level } from '../../protocol/wire.js';
@@ -22,19 +22,9 @@ export interface OpenRecord extends Line {
 
 /** An exception's message, or the source that Node quotes, is taken on trust for this long. */
 const MOST_LOOSE_LINES: Partial<Record<Trace, number>> = { message: 40, crash: 3 };
-/** What PM2, `docker logs -t`, syslog or Heroku write between the time and each line of a trace. */
-const AFTER_TIME = /\]?(?::| (?:[^ ]+ )?[\w./-]+(?:\[[\w.]+\]|(?<=[a-z\d])(?=:)):)? ?/y;
 /** Levels as uvicorn and Python's default logger write them. */
 const UNTIMED_HEADER = /^[A-Z]{4,8}:(?: {3,}[^ ]|[\w.]+:[^ ])/;
 const ANNOUNCES_TRACE = /error|exception|fail|retry|trace|caught|[:{[]$/i;
-
-/** A line without the time, and the host and tag, before it. */
-export function messageOf(line: string, { stamp }: Reading): string {
-  if (!stamp) return line;
-  AFTER_TIME.lastIndex = stamp.end;
-  AFTER_TIME.test(line);
-  return line.slice(AFTER_TIME.lastIndex);
-}
 
 export function traceOf(record: OpenRecord): Trace {
   record.trace ??= traceBegunBy(messageOf(record.head, record.reading));
@@ -43,6 +33,12 @@ export function traceOf(record: OpenRecord): Trace {
 
 function isSevere(level: Level | undefined): boolean {
   return level === 'ERROR' || level === 'WARN';
+}
+
+/** Under Python's `ERROR:` header, the message and the exception's may both run on. */
+function mostLooseLines(record: OpenRecord, trace: Trace, { level }: Reading): number {
+  const runsOn = !level && record.level === 'ERROR' && UNTIMED_HEADER.test(record.head);
+  return MOST_LOOSE_LINES[runsOn ? 'message' : trace] ?? 0;
 }
 
 /** For a line with a time of its own: only a trace whose every line was given a time goes on. */
@@ -56,15 +52,24 @@ function joinTimedLine(record: OpenRecord, line: string, reading: Reading): Trac
   if (indented || (lesser && !reading.level)) return joinUntimedLine(record, line, { ...reading, stamp: undefined });
   const message = messageOf(line, reading);
   const trace = traceOf(record);
-  if (trace === 'none' && !isFrame(message)) return undefined;
+  if (trace === 'none' && !isFrame(message)) {
+    // An error's trace follows it under the same time, host and tag.
+    const sameWrite =
+      record.level === 'ERROR' && record.head.includes(line.slice(next?.end, line.length - message.length));
+    if (!sameWrite || next?.minute?.minuteOfDay !== first?.minute?.minuteOfDay) return undefined;
+    const begun = traceBegunBy(message);
+    return message === '' || begun === 'message' || begun === 'python' ? begun : undefined;
+  }
   if (trace === 'python' && !/^(?:[ \t]|[\w.]+(?::|$))/.test(message)) return undefined;
   return message === '' ? trace : continueTrace(trace, message);
 }
 
-function joinUntimedLine(record: OpenRecord, line: string, reading: Reading): Trace | undefined {
+function joinUntimedLine(record: OpenRecord, whole: string, reading: Reading): Trace | undefined {
   const trace = traceOf(record);
+  const line = messageOf(whole, { stamp: undefined });
+  if (line === '') return trace;
   const ownHeader = reading.syntax === 'access' || UNTIMED_HEADER.test(line);
-  const continued = ownHeader && !/^[ \t]/.test(line) ? undefined : continueTrace(trace, line);
+  const continued = ownHeader && !/^(?:\t| [ \t])/.test(line) ? undefined : continueTrace(trace, line);
   if (continued) {
     record.looseLines = 0;
     return continued;
@@ -84,7 +89,7 @@ function joinUntimedLine(record: OpenRecord, line: string, reading: Reading): Tr
     if (!announced) return undefined;
   } else if (
     begun !== 'none' ||
-    record.looseLines >= (MOST_LOOSE_LINES[trace] ?? 0) ||
+    record.looseLines >= mostLooseLines(record, trace, reading) ||
     (reading.level && reading.level !== 'ERROR')
   ) {
     return undefined;
