@@ -1,5 +1,6 @@
 import type { DateOrder } from '../../log-text/time-shapes.js';
 import type { Channel } from './container-lines.js';
+import type { CutValue } from './cut-value.js';
 
 /** Plain JSON with no log text. Store it as it is. */
 export interface RecordState {
@@ -13,6 +14,7 @@ export interface RecordState {
   resumeAt?: Partial<Record<Channel, number>>;
   /** Channels whose last record ended inside a private key block. */
   inKey?: Channel[];
+  cutValue?: CutValue;
 }
 
 /** Where a new pipeline can take over. It gives exactly the events that have not yet been written to a batch. */

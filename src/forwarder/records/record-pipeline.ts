@@ -1,6 +1,7 @@
 import type { Masker } from '../../log-text/masking/masker.js';
 import type { Checkpoint, RecordState } from './checkpoint.js';
 import { type Channel, type Fragment, unwrap } from './container-lines.js';
+import { type CutValue, findCutValue, maskRestOfValue } from './cut-value.js';
 import type { EventBatch } from './event-batch.js';
 import { EventWriter } from './event-writer.js';
 import { Lane } from './lane.js';
@@ -48,6 +49,7 @@ export class RecordPipeline {
   #onlyJoiner: RecordJoiner | undefined;
   #content: RecordState['content'];
   #wrapper: Fragment['wrapper'] | undefined;
+  #cutValue: CutValue | undefined;
   /** Of the call in progress. */
   #batch!: EventBatch;
 
@@ -60,6 +62,7 @@ export class RecordPipeline {
     this.#writer = new EventWriter(options, this.#clock, state.inKey ?? []);
     this.#resumeAt = state.resumeAt;
     this.#content = state.content;
+    this.#cutValue = state.cutValue;
   }
 
   /** The offset of the next byte to push. */
@@ -99,7 +102,11 @@ export class RecordPipeline {
   /** Ends the unfinished line too, after a long quiet or at the stream's end. The checkpoint is then at `position`. */
   flushAll(batch: EventBatch): void {
     this.#batch = batch;
+    const { unfinishedText, lineStart } = this.#framer;
+    const before = this.#cutValue?.at === lineStart ? this.#cutValue : undefined;
+    const cut = unfinishedText ? findCutValue(unfinishedText, this.position, before, this.#options.masker) : before;
     this.#framer.finishLine(this.position, this.#addLine);
+    this.#cutValue = cut;
     for (const lane of this.#lanes) lane.finishLine();
     this.flushRecord(batch);
     if (this.#content === 'utf-16') this.#notify(UTF_16_REFUSED);
@@ -115,10 +122,18 @@ export class RecordPipeline {
     for (const { channel, heldFrom = lineStart } of this.#lanes)
       resumes[channel] = Math.max(heldFrom, resumes[channel] ?? 0);
     const later = Object.entries(resumes).filter(([, resume]) => resume > offset);
+    const cutValue = this.#cutValue && this.#cutValue.at >= offset ? this.#cutValue : undefined;
     const resumeAt = later.length > 0 ? Object.fromEntries(later) : undefined;
     return {
       offset,
-      state: { zone, dateOrder, content: this.#content, inKey: inKey.length > 0 ? inKey : undefined, resumeAt },
+      state: {
+        zone,
+        dateOrder,
+        content: this.#content,
+        inKey: inKey.length > 0 ? inKey : undefined,
+        resumeAt,
+        cutValue,
+      },
     };
   }
 
@@ -126,6 +141,8 @@ export class RecordPipeline {
     if (this.#content === undefined && line.text !== '') this.#content = isUtf16(line.text) ? 'utf-16' : 'text';
     if (this.#content !== 'text') return;
     line.text = trimLine(line.window ? line.text : line.text.replace(/^\0+/, ''));
+    if (this.#cutValue !== undefined && line.start === this.#cutValue.at)
+      line.text = maskRestOfValue(line.text, this.#cutValue, this.#options.masker);
     if (this.#onlyJoiner?.addIfFamiliar(line)) return;
 
     const fragment = unwrap(line.text, this.#options.settings.format);

@@ -1,4 +1,5 @@
 import { describe, expect, test } from 'vitest';
+import type { Checkpoint } from '../../../src/forwarder/records/checkpoint.js';
 import { MASK } from '../../../src/log-text/masking/masker.js';
 import { MAX_MESSAGE_BYTES } from '../../../src/protocol/limits.js';
 import { criLine, dockerLine, eventsOf, messagesOf, NOW, openStream } from './support.js';
@@ -216,6 +217,27 @@ describe('secrets', () => {
     expect(JSON.stringify(checkpoint)).not.toContain('MIIE');
     const after = [KEY_LINE, 'MIIE01==', NEXT, `commit ${'9fceb02d'.repeat(5)}`];
     expect(messagesOf(after.join('\n'), { from: checkpoint })).toEqual([MASK, MASK, after.slice(2).join('\n')]);
+  });
+
+  test.each([
+    [['login password=', 'hunter2 ok'], [`${MASK} ok`]],
+    [
+      ['token: hun', 'te', 'r2 ok'],
+      [MASK, `${MASK} ok`],
+    ],
+    [['{"password":"two', ' words","id":1}'], [`${MASK}","id":1}`]],
+    [['password=hunter2', '\nnext line'], ['next line']],
+    [['password=hunter2 us', 'er=bob'], ['er=bob']],
+  ])('a value stays masked when its writer pauses, also across restarts: %j', (parts, rest) => {
+    let from: Checkpoint | undefined;
+    const messages = parts.flatMap((part) => {
+      const stream = openStream({ from });
+      stream.push(part);
+      stream.end();
+      from = stream.pipeline.checkpoint();
+      return stream.messages();
+    });
+    expect(messages.slice(1)).toEqual(rest);
   });
 
   test('a key block is masked when each of its lines has a header', () => {
