@@ -15,6 +15,7 @@ export function describeReply({ status }: BackendReply, server: string): string 
   if (status === 404) {
     return `it knows no such server or path (HTTP 404); check backend.url and the token, and that ${server} is registered`;
   }
+  if (status === 408) return 'the request took too long to arrive (HTTP 408)';
   if (status === 413)
     return 'the request is too large (HTTP 413); raise the body limit of the proxy before the backend';
   if (status === 429) return 'it asks for fewer requests (HTTP 429)';

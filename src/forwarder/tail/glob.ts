@@ -22,6 +22,13 @@ export function expandGlob({ path, exclude }: Pick<LogSource, 'path' | 'exclude'
   return paths.filter((match) => !exclude.some((glob) => matchesGlob(glob.split(sep), match.split(sep))));
 }
 
+/** The paths that a glob would match, had their files not been gzipped. */
+export function expandPacked({ path, exclude }: LogSource, folders: Folders): string[] {
+  if (!isGlob(path) || path.endsWith('*')) return [];
+  const packed = { path: `${path}.gz`, exclude: exclude.flatMap((glob) => [glob, `${glob}.gz`]) };
+  return expandGlob(packed, folders).map((match) => match.slice(0, -'.gz'.length));
+}
+
 function* walk(folder: string, [segment, ...rest]: string[], folders: Folders): Generator<string> {
   if (segment === undefined) return;
   const literal = join(folder, segment);

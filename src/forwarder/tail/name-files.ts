@@ -1,6 +1,7 @@
 import { basename, dirname, join } from 'node:path';
 import type { LogSource } from '../config/config.js';
 import type { Folders } from './folders.js';
+import { expandPacked } from './glob.js';
 import { findKin, type Kinship, shapeOf } from './rotated-names.js';
 
 /** In falling order of standing: has the log's own name, is matched by the glob, or is only named like a rotation. */
@@ -59,6 +60,13 @@ export function* nameFiles(source: LogSource, matches: string[], known: KnownLog
     if (folders.list(dirname(path))?.get(basename(path))?.isFile()) continue;
     links.set(path, folders.realPath(path));
     if (links.get(path) !== path) addTarget(folders.realPath(path), match);
+  }
+
+  // Under a glob of dated names, a whole log may have come and been gzipped while we were stopped.
+  for (const log of expandPacked(source, folders)) {
+    const path = locate(log);
+    const isKnown = findKin(`${basename(path)}.gz`, roots.get(dirname(path)) ?? new Set()).length > 0;
+    if (!isKnown && !targetShapes.has(join(dirname(path), shapeOf(basename(path))))) addRoot(path, log);
   }
 
   for (const [folder, logs] of roots) {

@@ -40,7 +40,13 @@ test('passing failures lose nothing, and each says what to fix', async () => {
   rig.append(first);
   await rig.run(60_000);
   expect([rig.sent, rig.problems, rig.losses]).toEqual([first, [], []]);
-  for (const advice of [/token was refused \(HTTP 401\).*backend\.token/, /404.*registered/, /redirects/, /web page/]) {
+  for (const advice of [
+    /token was refused \(HTTP 401\).*backend\.token/,
+    /404.*registered/,
+    /too long.*408/,
+    /redirects/,
+    /web page/,
+  ]) {
     expect(rig.warnings.join('\n')).toMatch(advice);
   }
 });

@@ -363,3 +363,22 @@ test('what is really gone is counted once, with its size and a warning', async (
   expect(rig.losses).toMatchObject([{ reason: 'file-gone', count: 1, bytes: text(rest).length }]);
   expect(rig.warnings.filter((line) => /app\.log was deleted.*180 B not yet sent are lost/.test(line))).toHaveLength(1);
 });
+
+test('under a glob of dated names, a log that came and was gzipped during a stop is sent, and older ones are not', async () => {
+  const files = { 'app-2026-12-31.log.gz': gzipSync('INFO older\n'), 'app-2027-01-01.log': '' };
+  const rig = await startRig({ path: 'app-*.log', files });
+  rig.config.logs[0]?.exclude.push(rig.path('app-debug*.log'));
+  rig.append(first, 'app-2027-01-01.log');
+  await rig.run();
+  await rig.stop();
+  rig.append(rest, 'app-2027-01-01.log');
+  rig.write(between, 'app-2027-01-02.log');
+  rig.write(later, 'app-debug.log');
+  for (const name of ['2027-01-01', '2027-01-02', 'debug']) rig.gzip(`app-${name}.log`);
+  rig.write(live, 'app-2027-01-03.log');
+  await rig.start();
+  await rig.run(200_000);
+  await rig.restart();
+  await rig.run();
+  expect([rig.sent.toSorted(), rig.losses]).toEqual([[...first, ...rest, ...between, ...live].sort(), []]);
+});
