@@ -99,8 +99,9 @@ function levelOf(value: unknown, key: string, fields: Fields): Level | undefined
   const word = String(name).trim();
   // structlog names the level after the method that was called.
   if (word === 'exception' && key === 'level') return 'ERROR';
+  const letter = word.length > 2 || /^(?:status|type|priority)$/i.test(key) ? undefined : levelOfLetter(word);
   // Go's slog writes levels in between as `ERROR+4`.
-  const level = levelOfWord(word) ?? levelOfLetter(word) ?? levelOfWord(word.replace(/[+-]\d+$/, ''));
+  const level = levelOfWord(word) ?? letter ?? levelOfWord(word.replace(/[+-]\d+$/, ''));
   if (level || !/^\d+$/.test(word) || !NUMERIC_LEVEL_KEY.test(key)) return level;
   // Small numbers rise with severity in some loggers and fall in others. The journal and GELF follow syslog.
   const known = Number(word) >= 10 || /^(?:PRIORITY|severity)$/.test(key) || 'short_message' in fields;
@@ -125,6 +126,7 @@ export function timeOfFields(fields: Fields): Stamp | undefined {
 }
 
 export function levelOfFields(fields: Fields): Level | undefined {
-  // Serilog's compact format leaves out the level when it is Information.
-  return namedLevel(fields) ?? ('@t' in fields ? 'INFO' : statusLevel(fields));
+  // Serilog's compact format leaves out the level when it is Information, and its other keys are the app's.
+  if ('@t' in fields) return levelOf(fields['@l'], '@l', fields) ?? 'INFO';
+  return namedLevel(fields) ?? statusLevel(fields);
 }

@@ -25,7 +25,7 @@ const STARTS_MESSAGE = new RegExp(`^(?:["']|\\{["']|\\([^)]*$|(?:${METHOD}|(?:DE
 const SET_APART = /^(?:[\t|]| [ |[]| - |$)/;
 
 const QUOTED_REQUEST = /\] "[^"\\]*(?:\\.[^"\\]*)*" [1-5]\d\d /y;
-/** Access logs in the common format, then those of morgan, Gin, Rails, nginx's variants, HAProxy and IIS. */
+/** Access logs in the common format, then those of morgan, Gin, Rails, nginx's variants, chi, PHP, HAProxy and IIS. */
 const STATUS = new RegExp(
   [
     ' HTTP/[\\d.]+" ([1-5]\\d\\d)\\b',
@@ -33,6 +33,8 @@ const STATUS = new RegExp(
     '^\\[GIN\\] .{21} \\| ([1-5]\\d\\d) \\|',
     '(?:^|\\] )Completed ([1-5]\\d\\d) [A-Z]',
     `\\] ([1-5]\\d\\d) "${METHOD} `,
+    ' HTTP/[\\d.]+" from [^ ]+ - ([1-5]\\d\\d) ',
+    ` \\[([1-5]\\d\\d)\\]: ${METHOD} `,
     '\\tstatus:([1-5]\\d\\d)\\b',
     ' (?:-?\\d+/){4}\\+?\\d+ ([1-5]\\d\\d) ',
     ' \\(HTTP/[\\d.]+ ([1-5]\\d\\d)\\)',
@@ -128,8 +130,6 @@ export function commonLogLevel(line: string, stamp: Stamp): Level | undefined {
 
 function levelBeforeTime(line: string, stamp: Stamp): Level | undefined {
   const before = line.slice(0, stamp.start);
-  const priority = /^<(\d{1,3})>/.exec(before)?.[1];
-  if (priority) return levelOfNumber(Number(priority) % 8);
   const redis = REDIS_PREFIX.test(before) ? REDIS_LEVELS[line.slice(stamp.end, stamp.end + 3)] : undefined;
   return (
     redis ??
@@ -148,6 +148,9 @@ export function levelAfterTime(line: string, stamp: Stamp): { level: Level; end:
 
 /** The level that a line of text states, before or after its time. */
 export function levelOfText(line: string, stamp: Stamp | undefined): Level | undefined {
+  // Syslog's priority, or the prefix that systemd reads.
+  const priority = line[0] === '<' ? /^<(\d{1,3})>/.exec(line)?.[1] : undefined;
+  if (priority) return levelOfNumber(Number(priority) % 8);
   const near =
     stamp && stamp.start > 0 ? (levelBeforeTime(line, stamp) ?? levelAfterTime(line, stamp)?.level) : undefined;
   if (near) return near;

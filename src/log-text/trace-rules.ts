@@ -22,6 +22,9 @@ const QUALIFIED_NAME =
 const JAVA_EXCEPTION = /^(?:Caused by: |[a-z]+\.[\w.$]{1,200}Exception(?::|$))/;
 const WARNING = /^(?:\(node:\d+\) (?:\[\w+\] )?|[^ ]+:\d+: )(?:\w*Warning|warning): /;
 const TRACEBACK = /(?:Exception Group )?Traceback \(most recent call last\):$/;
+/** Python reports a syntax error in the main script with no heading. */
+const SYNTAX_ERROR = /^ {2}File "[^"]*", line \d+$/;
+const GIN_RECOVERY = 'panic recovered:';
 const GO_PANIC = anyOf('panic: ', 'fatal error: ', 'SIG[A-Z]+: ');
 const NODE_CRASH = /^(?:file:\/\/|node:|\/|[A-Z]:\\)[^ ]*:\d+$/;
 const RUBY_ERROR = /^[^ ]{1,500}:\d+:in [`'][^']*': .* \([\w:]+\)$/;
@@ -61,6 +64,8 @@ const AFTER_FRAMES = anyOf(
   '(?:DETAIL|HINT|CONTEXT|LINE \\d+):',
   '\\[(?:SQL|parameters): ',
   '\\(Background on this error',
+  'Error has been observed at ',
+  'Original Stack Trace:',
   '- /',
   '### ',
 );
@@ -95,11 +100,11 @@ export function startsCrash(line: string): boolean {
 /** The trace that a line begins, when it is not within one. */
 export function traceBegunBy(line: string): Trace {
   if (line.endsWith(':') && TRACEBACK.test(line)) return 'python';
-  if (GO_PANIC.test(line) || GOROUTINE.test(line)) return 'go';
+  if (GO_PANIC.test(line) || GOROUTINE.test(line) || line.endsWith(GIN_RECOVERY)) return 'go';
   if (NODE_CRASH.test(line)) return 'crash';
   if (EXCEPTION.test(line) || UNCAUGHT.test(line)) return QUALIFIED_NAME.test(line) ? 'message' : 'named';
   if (line.endsWith('PRIVATE KEY-----') && line.includes('-----BEGIN')) return 'key';
-  return FRAME.test(line) ? 'frames' : 'none';
+  return FRAME.test(line) ? (SYNTAX_ERROR.test(line) ? 'python' : 'frames') : 'none';
 }
 
 /** The level of a record that states none. */
@@ -114,6 +119,7 @@ export function continueTrace(trace: Trace, line: string): Trace | undefined {
   if (trace === 'key')
     return KEY_LINE.test(line) ? (line.startsWith('-') ? 'none' : 'key') : indented ? trace : undefined;
   if (trace === 'python') return indented || FRAME.test(line) ? trace : 'frames';
+  if (trace === 'none' && SYNTAX_ERROR.test(line)) return undefined;
   if (FRAME.test(line)) return trace === 'go' ? trace : 'frames';
   if (indented) return trace;
   if (GOROUTINE.test(line) || (trace === 'go' && GO_LINE.test(line))) return 'go';

@@ -47,16 +47,18 @@ function joinTimedLine(record: OpenRecord, line: string, reading: Reading): Trac
   const [first, next] = [record.reading.stamp, reading.stamp];
   const indented = /^(?:\t| {3})/.test(line) && !/^[ \t]/.test(record.head);
   // In a record whose header starts with a full date, a lesser time is part of the message.
-  const lesser =
-    first?.minute?.dates.length && first.start <= 1 && next && (next.start > 12 || !next.minute?.dates.length);
+  const inSentence = next && (next.start > 12 || /^[A-Za-z]+ $/.test(line.slice(0, next.start)));
+  const lesser = first?.minute?.dates.length && first.start <= 1 && (inSentence || !next?.minute?.dates.length);
   if (indented || (lesser && !reading.level)) return joinUntimedLine(record, line, { ...reading, stamp: undefined });
   const message = messageOf(line, reading);
   const trace = traceOf(record);
   if (trace === 'none' && !isFrame(message)) {
-    // An error's trace follows it under the same time, host and tag.
-    const sameWrite =
-      record.level === 'ERROR' && record.head.includes(line.slice(next?.end, line.length - message.length));
-    if (!sameWrite || next?.minute?.minuteOfDay !== first?.minute?.minuteOfDay) return undefined;
+    // An error's trace, or the rest of an object, follows under the same time, host and tag.
+    const opensObject = /[{[]$/.test(record.head);
+    if (!opensObject && record.level !== 'ERROR') return undefined;
+    const tag = line.slice(next?.end, line.length - message.length);
+    if (!record.head.includes(tag) || next?.minute?.minuteOfDay !== first?.minute?.minuteOfDay) return undefined;
+    if (opensObject) return continueTrace(trace, message);
     const begun = traceBegunBy(message);
     return message === '' || begun === 'message' || begun === 'python' ? begun : undefined;
   }
