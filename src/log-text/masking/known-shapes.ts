@@ -53,6 +53,16 @@ export const KNOWN_SHAPES: Rule[] = [
     '(?<=<[\\w:-]{0,40})(?:password|passwd|secret|token|api_?key)(?: [^<>]{0,200})?>(?:<!\\[CDATA\\[)?([^<>"\\n]{1,4096}?)(?:\\]\\]>)?<\\\\?/',
     'i',
   ),
+  // A variable may name its service last, as in `API_KEY_OPENAI`.
+  shape(
+    ['password', 'secret', 'token', 'api_key'],
+    '(?:PASSWORD|SECRET|TOKEN|API_KEY)_(?!NAME|ID|FILE|PATH|DIR|VERSION)[A-Z]{2,20}=(?=\\w{0,64}[a-z])(?=[A-Za-z_]{0,64}\\d)([\\w+/=-]{8,})',
+  ),
+  shape(
+    ['password', 'secret', 'token'],
+    `(?:password|secret|token)\\\\{0,15}" value=\\\\{0,15}"([^"\\\\\\n]{1,4096})`,
+    'i',
+  ),
   // In a connection string, a password may hold spaces.
   shape(['password', 'pwd='], `(?<=;)(?:password|pwd)=([^;="'\\\\\\n]{1,100});`, 'i'),
   shape(['%3A%2F%2F'], '%3A%2F%2F[\\w.-]{0,128}%3A((?:[\\w.~!*+-]|%(?!2F)[\\dA-F]{2}){1,256})%40', 'i'),

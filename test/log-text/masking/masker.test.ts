@@ -75,6 +75,8 @@ const SECRETS = [
   '{\\u0022token\\u0022:\\u0022«hunter2»\\u0022} {&#34;token&#34;:&#34;«hunter2»&#34;}',
   'LOG,"{""password"":""«two words»"",""id"":1}"',
   "Command '['mysql', '--password', '«hunter2»', '-h']' failed",
+  `API_KEY_OPENAI=«${letters(24)}» PASSWORD_DB=«hunter2hunter2»`,
+  '<property name="password" value="«two words»"/>',
   'Server=db;Password=«two words»;Encrypt=true',
   `OPENAI_KEY=«${letters(24)}» serviceKey=«hunter2» passwordCheck=«hunter2» API_KEY_V2=«hunter2»`,
   'Cookie: «theme=dark mode; a="x y"; g={"a":0, "b":1}; sid=hunter2»',
@@ -109,7 +111,7 @@ const HARMLESS = [
   'POST /oauth/token: 401 at verify (/app/auth/token:12:5)',
   'ERROR:shop.token:Refresh failed',
   'UPDATE users SET password=?,name=? WHERE token = $1 token: <nil> read password: EOF',
-  'CACHE_KEY=orders-by-customer-2026 SORT_KEY=name',
+  'CACHE_KEY=orders-by-customer-2026 SORT_KEY=name TOKEN_TTL=86400000 SECRET_NAME=shop2026 TOKEN_URL=https://a1/token',
   'sessionId=1901923426 at spark://CoarseGrainedScheduler@10.0.0.1:48069',
   '2026-03-09 08:15:30.123 20260309-1234567 010-1234-5678',
 ];
