@@ -306,10 +306,26 @@ async function play(setup: Setup, sequence: [keyof World['actions'], number][]) 
   }
 }
 
+// Too rare for a quick run to find: a copy takes the inode of a deleted generation that held only the banner.
+const examples = [
+  [
+    { style: 'numbered', path: 'app.log', bannerBytes: 40, tinySpool: true },
+    Object.entries({
+      backend: 10,
+      rollOverToGzip: 5,
+      deleteAndRecreate: 3,
+      write: 5,
+      run: 0,
+      crashDuringRequest: 0,
+      copyTruncate: 0,
+    }),
+  ],
+];
+
 test(
   'what is stored is what was written, whatever happens to the files, the backend and us',
   async () => {
-    await fc.assert(fc.asyncProperty(setups, steps, play), { numRuns: RUNS, seed: SEED });
+    await fc.assert(fc.asyncProperty(setups, steps, play), { numRuns: RUNS, seed: SEED, examples });
   },
   90_000 + RUNS * 1000,
 );

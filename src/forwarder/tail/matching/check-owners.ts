@@ -29,6 +29,7 @@ export function checkOwners(round: Round, wasAway: boolean): void {
 function mayBeStranger({ entry, position, isFollowed }: Stream, file: LogFile, wasAway: boolean): boolean {
   const isLive = file.standing === 'live';
   if (!isFollowed || entry.trailer) return false;
+  if (entry.ended === 'deleted' && entry.isLive) return true;
   // An empty stream is kept where it is the only proof of how this log rotates.
   if (entry.marks.length + position === 0) return file.standing !== 'maybe' && (wasAway || !isLive || !entry.isLive);
   return entry.marks.length > 0 && !entry.isLive && (isLive || file.size > entry.marks.length);
