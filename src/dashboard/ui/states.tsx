@@ -30,7 +30,7 @@ export function Problem({ children }: { children: string }): VNode {
   );
 }
 
-export function Skeleton(): VNode {
+function Skeleton(): VNode {
   return (
     <div class="skeleton" role="status" aria-label="Loading">
       <i />

@@ -5,7 +5,7 @@ import { toTemplate } from './template.js';
 import { readTrace, type Trace } from './trace.js';
 
 /** Raise it with any change that moves a message to another group. */
-export const GROUPING_VERSION = 1;
+const GROUPING_VERSION = 1;
 
 export interface GroupDescription {
   /** 12 hex digits, equal for all occurrences of one problem. */

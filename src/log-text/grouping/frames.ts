@@ -87,9 +87,3 @@ export function skimFrame(line: string): Frame | undefined {
 export function belongsToApplication({ style, name, file }: Frame): boolean {
   return !LIBRARY[style].test(style === 'java' || style === 'dotnet' ? name : file);
 }
-
-/** Whether this line of a stack trace is a frame of the user's own code, rather than of a runtime or a library. */
-export function isApplicationFrame(line: string): boolean {
-  const frame = parseFrame(line);
-  return frame !== undefined && belongsToApplication(frame);
-}

@@ -63,9 +63,25 @@ export const KNOWN_SHAPES: Rule[] = [
     `(?:password|secret|token)\\\\{0,15}" value=\\\\{0,15}"([^"\\\\\\n]{1,4096})`,
     'i',
   ),
+  // PHP's serialize().
+  shape(
+    ['password', 'secret', 'token'],
+    '(?:password|secret|token)\\\\{0,15}";s:\\d+:\\\\{0,15}"([^"\\\\\\n]{1,4096})',
+    'i',
+  ),
+  // A YAML block, up to the next key.
+  shape(
+    ['password', 'secret', 'token'],
+    '(?:password|secret|token): [|>][-+]?\\n +([^\\n]+(?:\\n +[\\w+/=.-]+(?=\\n|$)){0,200})',
+    'i',
+  ),
   // In a connection string, a password may hold spaces.
   shape(['password', 'pwd='], `(?<=;)(?:password|pwd)=([^;="'\\\\\\n]{1,100});`, 'i'),
   shape(['%3A%2F%2F'], '%3A%2F%2F[\\w.-]{0,128}%3A((?:[\\w.~!*+-]|%(?!2F)[\\dA-F]{2}){1,256})%40', 'i'),
   shape(['identified'], "identified (?:with \\w{1,40} )?by '([^'\\n]{1,256})'", 'i'),
+  shape(['mysql'], `mysql(?:dump|admin)? (?:[^ \\n]{1,100} ){0,12}?-p['"]?([^ \\n"'\\\\]{1,256})`),
+  shape(['telegram'], `telegram\\.org${SLASH}bot(\\d{5,16}(?::|%3A)[\\w-]{30,})`),
+  // Django's cookie. A number under this name is some other program's counter.
+  shape(['sessionid'], 'sessionid=(?=\\d{0,32}[a-z])([a-z0-9]{32})\\b'),
   shape(['curl '], `curl [^\\n]{0,300}?(?:-u|--user) \\\\*['"]?[^ :\\n]{1,100}:([^ \\n"'\\\\]+)`),
 ];

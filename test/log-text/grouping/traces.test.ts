@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { describeGroup } from '../../../src/log-text/grouping/describe-group.js';
-import { isApplicationFrame } from '../../../src/log-text/grouping/frames.js';
+import { belongsToApplication, parseFrame } from '../../../src/log-text/grouping/frames.js';
 
 /** `where` is the function with the bug; `line`, `who` and `caller` vary between its occurrences. */
 interface Variant {
@@ -231,5 +231,6 @@ test.each([
   ['#0 /app/Cart.php(41): f()', '#0 /app/vendor/laravel/Router.php(1): f()'],
   ['    at /app/cart.js:41:9', 'at least 3 (three) tries failed'],
 ])('%s is a frame of the application', (own, other) => {
-  expect([own, other].map(isApplicationFrame)).toEqual([true, false]);
+  const frames = [own, other].map((line) => parseFrame(line));
+  expect(frames.map((frame) => frame !== undefined && belongsToApplication(frame))).toEqual([true, false]);
 });

@@ -5,7 +5,7 @@ import type { Database } from '../schema.js';
 import { chunks } from '../sql-helpers.js';
 
 /** What else goes wrong in this time leaves in the same message. */
-export const GATHER_MS = 1500;
+const GATHER_MS = 1500;
 
 /** After this many messages about one server's logs in the period, they leave once a minute. */
 const STORM = { messages: 3, periodMs: 10 * MINUTE_MS };
