@@ -306,19 +306,19 @@ async function play(setup: Setup, sequence: [keyof World['actions'], number][]) 
   }
 }
 
-// Too rare for a quick run to find: a copy takes the inode of a deleted generation that held only the banner.
+const history = (text: string) => text.split(', ').map((step) => [step.split(' ')[0], Number(step.split(' ')[1])]);
+
+// Too rare for a quick run to find.
 const examples = [
+  // A copy takes the inode of a deleted generation that held only the banner.
   [
     { style: 'numbered', path: 'app.log', bannerBytes: 40, tinySpool: true },
-    Object.entries({
-      backend: 10,
-      rollOverToGzip: 5,
-      deleteAndRecreate: 3,
-      write: 5,
-      run: 0,
-      crashDuringRequest: 0,
-      copyTruncate: 0,
-    }),
+    history('backend 10, rollOverToGzip 5, deleteAndRecreate 3, write 5, run 0, crashDuringRequest 0, copyTruncate 0'),
+  ],
+  // Two generations share a long banner, and each has a short copy.
+  [
+    { style: 'numbered', path: 'app.log', bannerBytes: 5000, tinySpool: false },
+    history('rollOverToGzip 0, write 0, copyTruncate 10, write 2, rename 0, copyTruncate 14'),
   ],
 ];
 

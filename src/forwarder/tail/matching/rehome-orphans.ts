@@ -72,8 +72,9 @@ function findShortCopy(round: Round, stream: Stream, sightings: Sighting[]): Sig
   );
   const [known] = shorter.filter(({ file }) => round.owners.get(file.inode)?.entry.copyOf === id).sort(byLength);
   if (known || !round.overwritten.has(stream)) return known;
-  const isCandidate = ({ file, beginsLike }: Sighting): boolean =>
-    file.standing !== 'live' && beginsLike.includes(stream);
+  // Only heads were compared, which is too little to take a longer file from the stream that it is known to copy.
+  const isCandidate = ({ file, beginsLike, marks: { length } }: Sighting): boolean =>
+    file.standing !== 'live' && beginsLike.includes(stream) && (length < HEAD_BYTES || !round.owners.has(file.inode));
   return shorter.filter(isCandidate).sort(byAge)[0];
 }
 
