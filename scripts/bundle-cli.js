@@ -24,6 +24,8 @@ const libraries = {
     // The backend shares the full zod with the MCP SDK; only zod/mini is bundled.
     onResolve({ filter: /^zod$/ }, () => ({ external: true }));
     onResolve({ filter: /^undici$/ }, () => ({ path: resolve('scripts/undici-dispatchers.cjs') }));
+    // The daemon never speaks HTTP/2, and Node's module for it holds a megabyte.
+    onLoad({ filter: /undici.lib.dispatcher.client-h2\.js$/ }, () => ({ contents: '' }));
     // Half of undici's size, and loaded only for a FormData body.
     onResolve({ filter: /\/web\/fetch\/body\.js$/ }, () => ({ path: 'undici/lib/web/fetch/body.js', external: true }));
     // Its lazy import() of a CommonJS file would be split off, and lose its named exports.

@@ -3,6 +3,7 @@ import { matchAt, type Rule, type Secret, secretOf } from './secret.js';
 /** Not inside a longer word. An escape such as `\n` or `%20` ends with a letter or digit, yet ends a word. */
 const notAfter = (characters: string): string => `(?<![${characters}](?<!\\\\[nrt]|%[0-9A-F]{2}|\\\\u00..))`;
 export const SLASH = '(?:\\\\{0,7}/|%2F)';
+const NEWLINE = '(?:\\n|\\\\{1,8}n)';
 
 const KEY_EDGE = '[A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----';
 export const KEY_BEGINS: RegExp = new RegExp(`-----BEGIN${KEY_EDGE}`);
@@ -72,7 +73,7 @@ export const KNOWN_SHAPES: Rule[] = [
   // A YAML block, up to the next key.
   shape(
     ['password', 'secret', 'token'],
-    '(?:password|secret|token): [|>][-+]?\\n +([^\\n]+(?:\\n +[\\w+/=.-]+(?=\\n|$)){0,200})',
+    `(?:password|secret|token): [|>][-+]?${NEWLINE} +([^\\n"\\\\]+(?:${NEWLINE} +[\\w+/=.-]+(?![^\\n"\\\\])){0,200})`,
     'i',
   ),
   // In a connection string, a password may hold spaces.
