@@ -1,6 +1,6 @@
 import { setImmediate } from 'node:timers/promises';
 import type { BackendContext } from '../context.js';
-import { type GroupActivity, readGroupActivity } from '../store/alerts/groups.js';
+import { type GroupActivity, readGroupActivity, readLastLateErrors } from '../store/alerts/groups.js';
 import { GAUGES, type Gauge, type Peak, readPeaks } from '../store/alerts/readings.js';
 import { readSettingsOf } from '../store/alerts/settings.js';
 import { commitDecision, listWatched, readStates, type Watched } from '../store/alerts/states.js';
@@ -23,6 +23,8 @@ const COMMIT_LAG_MS = 10_000;
 interface Arrivals {
   /** Absent when no error has arrived. */
   groups?: GroupActivity[];
+  /** Of the last error that arrived as backlog. */
+  lateSeq?: number;
   peaks: Partial<Record<Gauge, Peak>>;
 }
 
@@ -116,8 +118,13 @@ export class Evaluator {
     const since = this.#ranAt - COMMIT_LAG_MS;
     const arrivals = new Map<number, Arrivals>(withSamples.map((id) => [id, { peaks: {} }]));
     for (const id of withErrors) arrivals.set(id, { peaks: {}, groups: [] });
-    for (const group of withErrors.length > 0 ? await readGroupActivity(db, withErrors, since, now) : []) {
-      arrivals.get(group.serverId)?.groups?.push(group);
+    if (withErrors.length > 0) {
+      for (const group of await readGroupActivity(db, withErrors, since, now)) {
+        arrivals.get(group.serverId)?.groups?.push(group);
+      }
+      for (const { serverId, lateSeq } of await readLastLateErrors(db, withErrors, since, now)) {
+        (arrivals.get(serverId) as Arrivals).lateSeq = lateSeq;
+      }
     }
     for (const gauge of withSamples.length > 0 ? GAUGES : []) {
       for (const peak of await readPeaks(db, gauge, withSamples, since)) {
@@ -134,13 +141,16 @@ export class Evaluator {
   }
 }
 
-async function runChecks(review: Review, { groups, peaks }: Arrivals, listeningSince: number): Promise<Notice[]> {
+async function runChecks(
+  review: Review,
+  { groups, lateSeq = 0, peaks }: Arrivals,
+  listeningSince: number,
+): Promise<Notice[]> {
   const { server, state, thresholds, now } = review;
   const notices = checkSilence(review, listeningSince);
   const isHeard = now - lastHeardAt(server) < thresholds.silenceSeconds * 1000;
   if (groups) notices.push(...(await checkGroups(review, groups, isHeard)));
-  let hasBacklog =
-    state.backlog.waitingSince !== undefined || groups?.some(({ lateSeq }) => (lateSeq ?? 0) > state.backlog.seq);
+  let hasBacklog = state.backlog.waitingSince !== undefined || lateSeq > state.backlog.seq;
   for (const gauge of GAUGES) {
     const arrived = peaks[gauge];
     if (!arrived) continue;

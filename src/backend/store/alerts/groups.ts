@@ -19,13 +19,11 @@ export interface GroupActivity
   recent: number;
   /** Of the first event that arrived on time. */
   liveSince: number | null;
-  /** Of the last event that arrived as backlog. */
-  lateSeq: number | null;
   /** The group's last minute before the window. */
   previousMinute: number | null;
 }
 
-/** The error groups that have had events since `arrivedSince`, or in the window. */
+/** The error groups that have had events in the window, or on time since `arrivedSince`. */
 export function readGroupActivity(
   db: Kysely<Database>,
   serverIds: number[],
@@ -40,10 +38,10 @@ export function readGroupActivity(
       'fingerprint',
       sql<number>`sum(case when m.minute >= ${start} then m.count else 0 end)`.as('recent'),
       sql<number | null>`min(case when not ${isLate} then m.first_at end)`.as('liveSince'),
-      sql<number | null>`max(case when ${isLate} then m.last_seq end)`.as('lateSeq'),
     ])
     .where('serverId', 'in', serverIds)
-    .where('receivedMinute', '>=', Math.min(start, arrivedSince - MINUTE_MS))
+    // By their own time, since a replay of two weeks would otherwise be read again every second.
+    .where('minute', '>=', Math.min(start, arrivedSince - MINUTE_MS - WINDOW_MS))
     .groupBy(['serverId', 'fingerprint']);
   return db
     .selectFrom(arrived.as('a'))
@@ -62,6 +60,24 @@ export function readGroupActivity(
         .as('previousMinute'),
     )
     .where('g.severity', '=', ERROR)
+    .execute();
+}
+
+/** For each server, the last error that arrived as backlog since `arrivedSince` or in the window. */
+export function readLastLateErrors(
+  db: Kysely<Database>,
+  serverIds: number[],
+  arrivedSince: number,
+  now: number,
+): Promise<{ serverId: number; lateSeq: number }[]> {
+  return db
+    .selectFrom('levelMinutes as m')
+    .select(({ fn }) => ['serverId', fn.max('lastSeq').as('lateSeq')])
+    .where('serverId', 'in', serverIds)
+    .where('receivedMinute', '>=', Math.min(windowStart(now), arrivedSince - MINUTE_MS))
+    .where('severity', '=', ERROR)
+    .where(isLate)
+    .groupBy('serverId')
     .execute();
 }
 
