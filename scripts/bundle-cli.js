@@ -46,9 +46,10 @@ await build({
   target: 'node20.19',
   external: Object.keys(dependencies).filter((name) => !BUNDLED.includes(name)),
   plugins: [libraries],
-  // Names stay, so that stack traces and profiles can be read.
-  minifyWhitespace: true,
-  minifySyntax: true,
+  // V8 keeps the source in memory. `node --enable-source-maps` makes a stack trace readable.
+  minify: true,
+  sourcemap: true,
+  sourcesContent: false,
   lineLimit: 200,
   // The CommonJS libraries need `require` for Node's own modules.
   banner: { js: "import{createRequire as makeRequire}from'node:module';const require=makeRequire(import.meta.url);" },

@@ -9,5 +9,7 @@ export function tuneV8ForMemory(): void {
   // With one so small, waking other threads costs more than the collection.
   setFlagsFromString('--no-parallel-scavenge');
   // What requests leave in the old generation would otherwise pile up for 20 MB between collections.
-  setFlagsFromString('--heap-growing-percent=10');
+  setFlagsFromString('--optimize-for-size');
+  // Hot code is still optimised; baseline code for all the rest holds 1.3 MB.
+  setFlagsFromString('--no-sparkplug');
 }
