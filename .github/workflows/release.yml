@@ -22,14 +22,15 @@ jobs:
       - uses: actions/setup-node@v6
         with:
           node-version: 24
-          registry-url: https://registry.npmjs.org
       - name: The tag must be the package's version
         run: test "v$(node -p "require('./package.json').version")" = "$GITHUB_REF_NAME"
       - run: npm ci
       - name: Name the repository, which npm's provenance requires
         run: npm pkg set repository.type=git "repository.url=git+$GITHUB_SERVER_URL/$GITHUB_REPOSITORY.git"
       - run: npm pack
-      - run: npm publish --provenance --access public ./server-doctor-forwarder-*.tgz
+      - run: |
+          npm config set "$(npm config get registry | cut -d: -f2-):_authToken" "$NODE_AUTH_TOKEN"
+          npm publish --provenance --access public ./server-doctor-forwarder-*.tgz
         env:
           NODE_AUTH_TOKEN: ${{ secrets.NPM_TOKEN }}
       - run: gh release create "$GITHUB_REF_NAME" ./server-doctor-forwarder-*.tgz --verify-tag --generate-notes
