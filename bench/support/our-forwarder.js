@@ -4,7 +4,7 @@ import { fileURLToPath } from 'node:url';
 
 export const EXECUTABLE = fileURLToPath(new URL('../../bin/server-doctor-forwarder.js', import.meta.url));
 
-/** With its defaults: it is told nothing about the format, and every masking rule and metrics are on. */
+/** With its defaults: it is told nothing about the format, and default masking and metrics are on. */
 export const ourForwarder = {
   name: 'Server Doctor',
   program: process.execPath,
