@@ -1,16 +1,17 @@
 // A backend through the real executable, on throwaway data: SQLite, or a new database on a PostgreSQL server.
+
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
+import { mkdtempSync, rmSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { fileURLToPath } from 'node:url';
 import pg from 'pg';
 import { Agent, request } from 'undici';
 import { callTool, connectMcp } from '../../dist/backend/mcp/client.js';
+import { EXECUTABLE } from './our-forwarder.js';
+import { usageOf } from './process-usage.js';
 
-const EXECUTABLE = fileURLToPath(new URL('../../bin/server-doctor-forwarder.js', import.meta.url));
 const ADMIN_TOKEN = 'benchmark-admin';
 
 async function createDatabase(serverUrl) {
@@ -50,7 +51,6 @@ export async function withBackend({ serverNames, postgresUrl }, use) {
     const [, url] = /listening on (\S+)/.exec(welcome) ?? [];
     if (!url) throw new Error('The backend did not start.');
     const mcp = await connectMcp({ url, token: ADMIN_TOKEN });
-    const proc = (file) => readFileSync(`/proc/${child.pid}/${file}`, 'utf8');
     return await use({
       url,
       adminToken: ADMIN_TOKEN,
@@ -71,12 +71,8 @@ export async function withBackend({ serverNames, postgresUrl }, use) {
         if (isError) throw new Error(`${name} failed: ${text}`);
         return text;
       },
-      /** User and system time of the whole process, which Linux counts in hundredths. */
-      cpuSeconds() {
-        const [user, system] = proc('stat').split(') ')[1].split(' ').slice(11);
-        return (Number(user) + Number(system)) / 100;
-      },
-      peakMegabytes: () => Math.round(/VmHWM:\s*(\d+)/.exec(proc('status'))[1] / 1024),
+      cpuSeconds: () => usageOf(child.pid).cpuSeconds,
+      peakMegabytes: () => Math.round(usageOf(child.pid).peakMb),
     }).finally(() => mcp.close());
   } finally {
     child.kill();

@@ -1,5 +1,4 @@
-export const MINUTE_MS = 60_000;
-export const DAY_MS = 86_400_000;
+import { DAY_MS, MINUTE_MS } from '../common/time.js';
 
 /** Turns a wall-clock time, given as if it were UTC, into epoch milliseconds. */
 export type Zone = (wallMs: number) => number;

@@ -1,6 +1,6 @@
+import { MINUTE_MS } from '../../src/common/time.js';
 import type { TestBackend } from '../support/backend.js';
 
-const MINUTE_MS = 60_000;
 const GB = 2 ** 30;
 
 export const APP_FRAME = 'com.shop.order.OrderRepository.save(OrderRepository.java:88)';

@@ -1,7 +1,7 @@
 import { setTimeout } from 'node:timers/promises';
 import { errorMessage } from '../../common/errors.js';
+import { MINUTE_MS } from '../../common/time.js';
 import type { BackendContext } from '../context.js';
-import { MINUTE_MS } from '../diagnosis/thresholds.js';
 import { pruneOutbox } from '../store/alerts/outbox.js';
 import { Evaluator } from './evaluator.js';
 import { Sender } from './sender.js';

@@ -1,4 +1,4 @@
-import { HOUR_MS, MINUTE_MS } from '../diagnosis/thresholds.js';
+import { HOUR_MS, MINUTE_MS } from '../../common/time.js';
 import type { Kind, Phase } from './notice.js';
 
 /** Something that is wrong, or was a short while ago. */

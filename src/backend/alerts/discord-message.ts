@@ -1,5 +1,5 @@
 import { formatCount, plural } from '../../common/format.js';
-import { MINUTE_MS } from '../diagnosis/thresholds.js';
+import { MINUTE_MS } from '../../common/time.js';
 import { bold, code, codeBlock } from './markdown.js';
 import { isAboutLogs, KINDS, type Phase, type QueuedNotice } from './notice.js';
 

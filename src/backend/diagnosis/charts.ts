@@ -1,10 +1,11 @@
+import { groupBy } from '../../common/group-by.js';
+import { MINUTE_MS } from '../../common/time.js';
 import type { BackendContext } from '../context.js';
 import { readCheckSteps } from '../store/evidence/health.js';
 import { type LogVolume, readLogVolume } from '../store/evidence/logs.js';
 import { readDisks, readUsage } from '../store/evidence/usage.js';
-import { groupBy, stepFor, toSeries, wholeMinutes } from './grid.js';
+import { stepFor, toSeries, wholeMinutes } from './grid.js';
 import { findPatient } from './patient.js';
-import { MINUTE_MS } from './thresholds.js';
 import type { Series, ServerCharts, TimeRange } from './types.js';
 
 const POINTS = 160;

@@ -1,10 +1,10 @@
 import { formatDuration, plural } from '../../common/format.js';
+import { HOUR_MS, MINUTE_MS } from '../../common/time.js';
 import { LEVELS } from '../../protocol/wire.js';
 import type { GroupRow } from '../store/evidence/groups.js';
 import { significantSkew } from './clock.js';
 import type { Evidence } from './evidence.js';
 import type { Patient } from './patient.js';
-import { HOUR_MS, MINUTE_MS } from './thresholds.js';
 import type { EvidenceGap } from './types.js';
 
 const CORRECTED = 'times here are corrected, those inside log lines are not';

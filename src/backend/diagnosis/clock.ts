@@ -1,4 +1,4 @@
-import { HOUR_MS } from './thresholds.js';
+import { HOUR_MS } from '../../common/time.js';
 
 /** How far the zones in use are from UTC, either way. */
 export const ZONES_MS: number[] = [

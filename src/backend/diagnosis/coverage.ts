@@ -1,8 +1,8 @@
+import { MINUTE_MS } from '../../common/time.js';
 import { readLogVolume } from '../store/evidence/logs.js';
 import { readSampledSpans } from '../store/evidence/usage.js';
 
 import type { Patient } from './patient.js';
-import { MINUTE_MS } from './thresholds.js';
 import type { TimeRange } from './types.js';
 
 const SLOT_MS = 10 * MINUTE_MS;

@@ -1,3 +1,4 @@
+import { HOUR_MS, MINUTE_MS } from '../../common/time.js';
 import { LEVELS } from '../../protocol/wire.js';
 import type { BackendContext } from '../context.js';
 import { ApiError } from '../http/api-error.js';
@@ -7,7 +8,6 @@ import { floorTo, MINUTE_RANGE_MS, stepFor, sum, toSeries, wholeMinutes } from '
 import { rankGroups } from './group-ranking.js';
 import { findPatient, type Patient } from './patient.js';
 import type { Bin } from './spikes.js';
-import { HOUR_MS, MINUTE_MS } from './thresholds.js';
 import { BASELINE_MS, discountOneOffs, rateGroup } from './trend.js';
 import type { ErrorGroup, ErrorGroupDetail, TimeRange } from './types.js';
 

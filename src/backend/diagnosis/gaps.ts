@@ -1,7 +1,8 @@
 import { formatBytes, formatDuration, plural } from '../../common/format.js';
+import { MINUTE_MS } from '../../common/time.js';
 import { clockGaps } from './clock-gaps.js';
 import type { Evidence } from './evidence.js';
-import { LEARNING_MS, MINUTE_MS } from './thresholds.js';
+import { LEARNING_MS } from './thresholds.js';
 import type { EvidenceGap } from './types.js';
 
 /** More than this waiting to be sent, and the newest lines are not here yet. */

@@ -1,4 +1,4 @@
-import { HOUR_MS, MINUTE_MS } from './thresholds.js';
+import { HOUR_MS, MINUTE_MS } from '../../common/time.js';
 import type { Series, TimeRange } from './types.js';
 
 /** Up to this long, a range is read by the minute, and beyond it by the hour. */
@@ -24,15 +24,6 @@ export function sum(values: number[]): number {
 
 export function mean(values: number[]): number {
   return sum(values) / values.length;
-}
-
-export function groupBy<Item, Key>(items: Item[], keyOf: (item: Item) => Key): Map<Key, Item[]> {
-  const groups = new Map<Key, Item[]>();
-  for (const item of items) {
-    const key = keyOf(item);
-    if (!groups.get(key)?.push(item)) groups.set(key, [item]);
-  }
-  return groups;
 }
 
 /** Combines the values that fall in each step. A step with none is null. */

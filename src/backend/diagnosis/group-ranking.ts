@@ -1,6 +1,7 @@
+import { MINUTE_MS } from '../../common/time.js';
 import { sum } from './grid.js';
 import { isFatal, isPersistent, signOf } from './group-signs.js';
-import { MINUTE_MS, ONGOING_MS } from './thresholds.js';
+import { ONGOING_MS } from './thresholds.js';
 import type { ErrorGroup, TimeRange } from './types.js';
 
 /** Groups that begin within this of one another are taken as one incident. */

@@ -1,4 +1,4 @@
-import { MINUTE_MS } from './thresholds.js';
+import { MINUTE_MS } from '../../common/time.js';
 
 export interface Point {
   at: number;

@@ -1,3 +1,4 @@
+import { HOUR_MS } from '../../common/time.js';
 import type { Heartbeat } from '../../protocol/wire.js';
 import type { BackendContext } from '../context.js';
 import { requireServer } from '../http/known-server.js';
@@ -5,7 +6,6 @@ import { type AlertSettings, readAlertSettings } from '../store/alerts/settings.
 import type { EvidenceScope } from '../store/evidence/scope.js';
 import type { Server } from '../store/schema.js';
 import { inspectClock } from './slow-clock.js';
-import { HOUR_MS } from './thresholds.js';
 
 /** A server, with all that is needed to read its evidence. The verdict honours its alert settings. */
 export interface Patient extends AlertSettings {

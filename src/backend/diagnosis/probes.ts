@@ -1,7 +1,8 @@
+import { groupBy } from '../../common/group-by.js';
+import { HOUR_MS } from '../../common/time.js';
 import { type CheckRow, readLastCheckTime, readLastPass, readRunEdges } from '../store/evidence/health.js';
-import { groupBy } from './grid.js';
 import type { Patient } from './patient.js';
-import { HOUR_MS, staleAfterMs } from './thresholds.js';
+import { staleAfterMs } from './thresholds.js';
 import type { ProbeState, TimeRange } from './types.js';
 
 /** Checks in a row with one outcome. */

@@ -1,8 +1,8 @@
+import { MINUTE_MS } from '../../common/time.js';
 import { readNewestTimes } from '../store/evidence/usage.js';
 import type { Server, Times } from '../store/schema.js';
 import type { Store } from '../store/store.js';
 import { significantSkew, ZONES_MS } from './clock.js';
-import { MINUTE_MS } from './thresholds.js';
 
 // Ingest corrects the skew that a heartbeat shows, and times in the future. What is left is a clock or zone that is
 // behind with no heartbeat to say so. That looks just like a backlog, so it is decided here, where no row changes.

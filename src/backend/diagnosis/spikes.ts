@@ -1,6 +1,7 @@
+import { HOUR_MS, MINUTE_MS } from '../../common/time.js';
 import type { Watched } from './coverage.js';
 import { sum } from './grid.js';
-import { HOUR_MS, isFarAboveBaseline, MINUTE_MS } from './thresholds.js';
+import { isFarAboveBaseline } from './thresholds.js';
 
 /** A minute or an hour in which something occurred. */
 export interface Bin {

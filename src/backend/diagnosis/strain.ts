@@ -1,8 +1,9 @@
+import { HOUR_MS, MINUTE_MS } from '../../common/time.js';
 import type { AlertThresholds } from '../alerts/thresholds.js';
 import { sum } from './grid.js';
 import type { Growth, Point } from './growth.js';
 import type { Reading, ResourceHistory } from './resources.js';
-import { HOUR_MS, MINUTE_MS, ONGOING_MS } from './thresholds.js';
+import { ONGOING_MS } from './thresholds.js';
 import type { Severity } from './types.js';
 
 /** Where writes or allocations begin to fail. */

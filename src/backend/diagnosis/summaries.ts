@@ -1,4 +1,5 @@
 import { setImmediate as yieldToIo } from 'node:timers/promises';
+import { HOUR_MS } from '../../common/time.js';
 import type { BackendContext } from '../context.js';
 import type { Server } from '../store/schema.js';
 import { listServers } from '../store/servers.js';
@@ -8,7 +9,6 @@ import { findClues } from './findings/index.js';
 import { findGaps } from './gaps.js';
 import { toSeries } from './grid.js';
 import { toPatient } from './patient.js';
-import { HOUR_MS } from './thresholds.js';
 import type { Series, ServerSummary, Verdict } from './types.js';
 import { judge } from './verdict.js';
 

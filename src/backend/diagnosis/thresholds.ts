@@ -1,7 +1,6 @@
-// What the diagnosis and the alerts agree on. docs/diagnosis.md states each of these.
+import { HOUR_MS, MINUTE_MS } from '../../common/time.js';
 
-export const MINUTE_MS = 60_000;
-export const HOUR_MS: number = 60 * MINUTE_MS;
+// What the diagnosis and the alerts agree on. docs/diagnosis.md states each of these.
 
 export interface UsageThresholds {
   cpuPercent: number;

@@ -1,7 +1,8 @@
+import { HOUR_MS, MINUTE_MS } from '../../common/time.js';
 import type { Watched } from './coverage.js';
 import { sum } from './grid.js';
 import { type Bin, findSpike } from './spikes.js';
-import { HOUR_MS, LEARNING_MS, MINUTE_MS, RETURN_AFTER_MS } from './thresholds.js';
+import { LEARNING_MS, RETURN_AFTER_MS } from './thresholds.js';
 import type { ErrorGroup, TimeRange } from './types.js';
 
 /** Two nights and a margin, so that a nightly job is known to be one. */

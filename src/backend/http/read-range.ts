@@ -1,9 +1,8 @@
 import { z } from 'zod';
 import { parseDuration } from '../../common/units.js';
+import { DEFAULT_RANGE_MS } from '../../protocol/limits.js';
 import { time } from '../ingest/fields.js';
 import { ApiError } from './api-error.js';
-
-const DEFAULT_RANGE_MS = 3_600_000;
 
 /** The range of a query string: by default the hour up to `until`, or up to now. */
 export function readRange(query: { since?: string; until?: string }, now: number): { since: number; until?: number } {

@@ -1,12 +1,12 @@
 import { type CallToolResult, McpServer } from '@modelcontextprotocol/server';
 import { Counter, Histogram } from 'prom-client';
 import { errorMessage, UserError } from '../../common/errors.js';
+import { clip } from '../../common/format.js';
 import type { BackendContext } from '../context.js';
 import { ApiError } from '../http/api-error.js';
 import type { Role } from '../store/tokens.js';
 import { SERVER_INFO, SERVER_OPTIONS, TOOL_PREFIX } from './identity.js';
 import { ANSWER_BUDGET } from './text/budget.js';
-import { clip } from './text/fence.js';
 import { TOOLS } from './tools/index.js';
 import type { Tool, ToolCall } from './tools/tool.js';
 import { registerTriagePrompt } from './triage-prompt.js';

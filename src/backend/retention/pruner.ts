@@ -1,5 +1,6 @@
 import { statfsSync } from 'node:fs';
 import { setImmediate as yieldToIo } from 'node:timers/promises';
+import { HOUR_MS } from '../../common/time.js';
 import type { BackendContext } from '../context.js';
 import {
   deleteEvents,
@@ -25,8 +26,6 @@ const LOW_WATER = 0.9;
 const LOG_SHARE = 0.25;
 
 const MAX_TURN_MS = 1000;
-
-const HOUR_MS = 3_600_000;
 
 /** Deletes in small steps with ingest in between. `checkpoint` runs before each step, and throws to end the work. */
 export class Pruner {

@@ -1,12 +1,11 @@
 import { setImmediate as yieldToIo } from 'node:timers/promises';
 import { type SelectQueryBuilder, sql } from 'kysely';
+import { MAX_TOTAL } from '../../protocol/limits.js';
 import { LEVELS, type Level } from '../../protocol/wire.js';
 import type { Database, Times } from './schema.js';
 import { hasEventsDatedIn, type LogFilter, seqSlices } from './seq-slices.js';
 import { countRows } from './sql-helpers.js';
 import type { Store } from './store.js';
-
-export const MAX_TOTAL = 100_000;
 
 /** What a `cursor` must look like. */
 export const CURSOR_PATTERN: RegExp = /^-?\d{1,16}_\d{1,16}$/;

@@ -1,6 +1,7 @@
 import type { VNode } from 'preact';
 import type { LogList } from '../../backend/dashboard/types.js';
 import { formatCount, plural } from '../../common/format.js';
+import { MAX_TOTAL } from '../../protocol/limits.js';
 import { href, type Route } from '../route.js';
 import { rangeParams } from '../server/range.js';
 import { zoneName } from '../time.js';
@@ -10,7 +11,6 @@ import { LogFilters } from './log-filters.js';
 import { useLogs } from './use-logs.js';
 
 /** Where the backend stops counting. */
-const MAX_TOTAL = 100_000;
 
 function describeCount({ events, total }: LogList): string {
   const all = total >= MAX_TOTAL ? `${formatCount(MAX_TOTAL)}+ events` : plural(total, 'event');

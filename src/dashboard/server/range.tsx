@@ -1,6 +1,7 @@
 import type { VNode } from 'preact';
 import type { TimeRange } from '../../backend/diagnosis/types.js';
 import { parseDuration } from '../../common/units.js';
+import { DEFAULT_RANGE_MS } from '../../protocol/limits.js';
 import { hrefWith, type Params, type Route } from '../route.js';
 import { formatTime, zoneName } from '../time.js';
 import { Choices } from '../ui/choices.js';
@@ -8,7 +9,6 @@ import { Icon } from '../ui/icon.js';
 
 const PRESETS = ['15m', '1h', '6h', '24h', '7d'];
 const DEFAULT_PRESET = '1h';
-const DEFAULT_RANGE_MS = 3_600_000;
 
 /** For the API and for links. `since` is a time, or a duration that the backend counts back on its own clock. */
 export function rangeParams({ params }: Route): Params {

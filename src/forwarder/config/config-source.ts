@@ -1,4 +1,5 @@
 import { UserError } from '../../common/errors.js';
+import { plural } from '../../common/format.js';
 
 export type KeyPath = readonly PropertyKey[];
 
@@ -22,7 +23,7 @@ export interface ConfigSource {
 }
 
 export function configError(origin: string, lines: string[]): UserError {
-  const count = lines.length === 1 ? '1 problem' : `${lines.length} problems`;
+  const count = plural(lines.length, 'problem');
   return new UserError([`${count} in ${origin}:`, ...lines.map((line) => `  ${line}`)].join('\n'), 2);
 }
 

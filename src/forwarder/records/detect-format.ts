@@ -1,6 +1,8 @@
+import { groupBy } from '../../common/group-by.js';
+import { MINUTE_MS } from '../../common/time.js';
 import { createMasker } from '../../log-text/masking/masker.js';
 import type { Syntax } from '../../log-text/read-line.js';
-import { formatOffset, MINUTE_MS, zoneOf } from '../../log-text/timezone.js';
+import { formatOffset, zoneOf } from '../../log-text/timezone.js';
 import type { Fragment } from './container-lines.js';
 import { defaultLevelOf } from './event-writer.js';
 import { readEvents } from './read-file.js';
@@ -17,9 +19,7 @@ const SYNTAX_NAMES: Record<Syntax, string> = {
 const WRAPPER_NAMES = { docker: " in Docker's json-file", cri: ' in a CRI file' };
 
 function commonest(names: string[]): string | undefined {
-  const counts = new Map<string, number>();
-  for (const name of names) counts.set(name, (counts.get(name) ?? 0) + 1);
-  return [...counts].sort((a, b) => b[1] - a[1])[0]?.[0];
+  return [...groupBy(names, (name) => name)].sort((a, b) => b[1].length - a[1].length)[0]?.[0];
 }
 
 function describeTime({ reading, receivedAt }: OpenRecord, { timezone }: RecordSettings): string {

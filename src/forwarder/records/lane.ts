@@ -3,10 +3,9 @@ import type { Channel } from './container-lines.js';
 import { append, dropMiddle, type Line } from './line.js';
 import { cleanLine, trimLine } from './line-cleaner.js';
 import { BARE_RETURNS, damagedText, type Notice } from './notices.js';
+import { LINE_QUIET_MS, RECORD_QUIET_MS } from './quiet-times.js';
 import type { RecordJoiner } from './record-joiner.js';
 
-const RECORD_QUIET_MS = 600;
-const LINE_QUIET_MS = 5000;
 const QUIET_BYTES = 1024 * 1024;
 
 /** One channel's way from fragments of raw lines to records. */

@@ -1,10 +1,10 @@
+import { DAY_MS, HOUR_MS, MINUTE_MS } from '../../common/time.js';
 import type { Stamp } from '../../log-text/time.js';
 import { type DateOrder, isRealDate, type WrittenDate, type WrittenMinute } from '../../log-text/time-shapes.js';
-import { DAY_MS, fixedZone, formatOffset, isTimezone, MINUTE_MS, type Zone, zoneOf } from '../../log-text/timezone.js';
+import { fixedZone, formatOffset, isTimezone, type Zone, zoneOf } from '../../log-text/timezone.js';
 import type { RecordState } from './checkpoint.js';
 import { datesGuessed, type Notice, zoneLearned } from './notices.js';
 
-const HOUR_MS = 3_600_000;
 /** Every zone is a whole number of these from UTC. */
 const ZONE_STEP_MS = 15 * MINUTE_MS;
 const CLOCK_SLACK_MS = MINUTE_MS;

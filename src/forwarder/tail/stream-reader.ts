@@ -1,13 +1,12 @@
 import { readSync } from 'node:fs';
 import type { Checkpoint } from '../records/checkpoint.js';
 import type { EventBatch } from '../records/event-batch.js';
+import { LINE_QUIET_MS, RECORD_QUIET_MS } from '../records/quiet-times.js';
 import type { RecordPipeline } from '../records/record-pipeline.js';
 import { unpack } from './gzip-file.js';
 import { holds, plainContent } from './marks.js';
 import type { Cut, Stream } from './stream.js';
 
-export const RECORD_QUIET_MS = 600;
-const LINE_QUIET_MS = 5000;
 export const TURN_BYTES: number = 256 * 1024;
 /** Tiny lines grow fifty times in JSON, so the batch's size is checked after each slice. */
 const SLICE_BYTES = 64 * 1024;

@@ -1,6 +1,7 @@
 import { dirname } from 'node:path';
 import type { ForwarderContext } from '../context.js';
 import type { Delivery } from '../delivery/delivery.js';
+import { RECORD_QUIET_MS } from '../records/quiet-times.js';
 import type { FileStatus } from '../state/status-report.js';
 import { Batcher } from './batcher.js';
 import { glance } from './glance.js';
@@ -11,7 +12,6 @@ import { type Scan, scanSources } from './scan.js';
 import { ScanSchedule } from './scan-schedule.js';
 import { SourceProblems } from './source-problems.js';
 import type { Stream } from './stream.js';
-import { RECORD_QUIET_MS } from './stream-reader.js';
 import { Streams } from './streams.js';
 
 /** A live file must have been untouched this long for its time alone to show that it is quiet. */

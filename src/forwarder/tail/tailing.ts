@@ -1,8 +1,8 @@
 import { Alarm } from '../alarm.js';
 import type { ForwarderContext } from '../context.js';
 import type { Delivery } from '../delivery/delivery.js';
+import { RECORD_QUIET_MS } from '../records/quiet-times.js';
 import { FolderWatcher } from './folder-watcher.js';
-import { RECORD_QUIET_MS } from './stream-reader.js';
 import { Tailer } from './tailer.js';
 
 /** Writes that come in a burst are read together. */

@@ -1,4 +1,5 @@
 import { hash } from 'node:crypto';
+import { clip } from '../../common/format.js';
 import { type Content, readContent } from './content.js';
 import { type Frame, parseFrame } from './frames.js';
 import { toTemplate } from './template.js';
@@ -40,8 +41,7 @@ export function describeGroup(message: string): GroupDescription {
 }
 
 function shorten(lines: string): string {
-  const text = (lines.split('\n', 1)[0] as string).trimEnd();
-  return text.length > MAX_TEXT_LENGTH ? `${text.slice(0, MAX_TEXT_LENGTH - 1).toWellFormed()}…` : text;
+  return clip((lines.split('\n', 1)[0] as string).trimEnd(), MAX_TEXT_LENGTH);
 }
 
 function messageKey({ logger, text, request = '' }: Content): string[] {

@@ -1,9 +1,8 @@
 import { expect, test } from 'vitest';
 import { chatPrompt } from '../../../src/backend/chat/prompt.js';
 import { chatHistory, saveChatTurn } from '../../../src/backend/store/chat/history.js';
+import { DAY_MS } from '../../../src/common/time.js';
 import { startTestBackend } from '../../support/backend.js';
-
-const DAY_MS = 86_400_000;
 
 test('a session keeps its last ten turns, for a day', async () => {
   const { store } = (await startTestBackend()).context;

@@ -1,6 +1,7 @@
 import { formatCount, formatDuration, plural } from '../../../common/format.js';
+import { HOUR_MS } from '../../../common/time.js';
 import { byKeys } from '../../diagnosis/group-ranking.js';
-import { HOUR_MS, isFarAboveBaseline, RETURN_AFTER_MS } from '../../diagnosis/thresholds.js';
+import { isFarAboveBaseline, RETURN_AFTER_MS } from '../../diagnosis/thresholds.js';
 import { groupEvidence } from '../../diagnosis/wording.js';
 import {
   type GroupActivity,

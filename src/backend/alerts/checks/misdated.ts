@@ -1,6 +1,6 @@
 import { plural } from '../../../common/format.js';
+import { HOUR_MS } from '../../../common/time.js';
 import { describeSkew } from '../../diagnosis/clock-gaps.js';
-import { HOUR_MS } from '../../diagnosis/thresholds.js';
 import { groupEvidence } from '../../diagnosis/wording.js';
 import type { LateGroup } from '../../store/alerts/groups.js';
 import { time } from '../markdown.js';

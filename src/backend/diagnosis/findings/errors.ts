@@ -1,8 +1,9 @@
 import { formatDuration } from '../../../common/format.js';
+import { HOUR_MS } from '../../../common/time.js';
 import type { Evidence } from '../evidence.js';
 import { isAlarming } from '../group-ranking.js';
 import { isFatal } from '../group-signs.js';
-import { HOUR_MS, LEARNING_MS, ONGOING_MS } from '../thresholds.js';
+import { LEARNING_MS, ONGOING_MS } from '../thresholds.js';
 import type { ErrorGroup, Severity } from '../types.js';
 import { describeTrend, groupEvidence, times } from '../wording.js';
 import { type Clue, Standing } from './clue.js';

@@ -1,7 +1,7 @@
+import { MINUTE_MS } from '../../../common/time.js';
 import { containersOf } from '../containers.js';
 import type { Evidence } from '../evidence.js';
 import { byKeys } from '../group-ranking.js';
-import { MINUTE_MS } from '../thresholds.js';
 import type { Clue } from './clue.js';
 import { containerClues } from './containers.js';
 import { errorClues } from './errors.js';

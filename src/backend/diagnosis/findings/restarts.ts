@@ -1,6 +1,6 @@
+import { groupBy } from '../../../common/group-by.js';
+import { MINUTE_MS } from '../../../common/time.js';
 import type { LifecycleRow } from '../../store/evidence/logs.js';
-import { groupBy } from '../grid.js';
-import { MINUTE_MS } from '../thresholds.js';
 import { times } from '../wording.js';
 import { type Clue, Standing } from './clue.js';
 

@@ -1,9 +1,9 @@
 import { formatDuration } from '../../../common/format.js';
+import { MINUTE_MS } from '../../../common/time.js';
 import type { LogVolume } from '../../store/evidence/logs.js';
 import { watchedDuring } from '../coverage.js';
 import { sum } from '../grid.js';
 import { findSpike } from '../spikes.js';
-import { MINUTE_MS } from '../thresholds.js';
 import type { TimeRange } from '../types.js';
 import { rate } from '../wording.js';
 import { type Clue, Standing } from './clue.js';

@@ -1,4 +1,4 @@
-import { formatCount, printable } from '../../../common/format.js';
+import { clip, formatCount, printable } from '../../../common/format.js';
 
 /** A code block that `text` cannot close: its fence is longer than any run of backticks inside. */
 export function untrusted(text: string): string {
@@ -19,10 +19,6 @@ export function withEvidence(line: string, evidence: string[], lineLength = 240)
 
 export function oneLine(text: string, length: number): string {
   return clip(text.replace(/\s+/g, ' ').trim(), length);
-}
-
-export function clip(text: string, length: number): string {
-  return text.length <= length ? text : `${text.slice(0, length - 1).toWellFormed()}…`;
 }
 
 /** Keeps the beginning and the end, since a trace's root cause comes last. */

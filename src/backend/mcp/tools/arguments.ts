@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { UserError } from '../../../common/errors.js';
+import { HOUR_MS } from '../../../common/time.js';
 import { parseDuration } from '../../../common/units.js';
-import { HOUR_MS } from '../../diagnosis/thresholds.js';
 import type { TimeRange } from '../../diagnosis/types.js';
 import { isoTime } from '../text/times.js';
 

@@ -1,5 +1,5 @@
 import { plural } from '../../../common/format.js';
-import { groupBy } from '../../diagnosis/grid.js';
+import { groupBy } from '../../../common/group-by.js';
 import { listServerSummaries } from '../../diagnosis/summaries.js';
 import type { ServerSummary } from '../../diagnosis/types.js';
 import { LIST_BUDGET, lines, paragraphs, takeWithin } from '../text/budget.js';

@@ -1,8 +1,9 @@
 import { z } from 'zod';
 import { formatCount, plural } from '../../../common/format.js';
+import { MAX_TOTAL } from '../../../protocol/limits.js';
 import { LEVELS } from '../../../protocol/wire.js';
 import { findPatient } from '../../diagnosis/patient.js';
-import { CURSOR_PATTERN, cursorAfter, MAX_TOTAL, type StoredEvent, searchLogs } from '../../store/log-search.js';
+import { CURSOR_PATTERN, cursorAfter, type StoredEvent, searchLogs } from '../../store/log-search.js';
 import { LIST_BUDGET, lines, paragraphs, takeWithin } from '../text/budget.js';
 import { caveats } from '../text/caveats.js';
 import { clipMiddle, oneLine, UNTRUSTED_NOTICE, untrusted } from '../text/fence.js';

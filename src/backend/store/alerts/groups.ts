@@ -1,6 +1,6 @@
 import { type Kysely, sql } from 'kysely';
+import { MINUTE_MS } from '../../../common/time.js';
 import { LEVELS } from '../../../protocol/wire.js';
-import { MINUTE_MS } from '../../diagnosis/thresholds.js';
 import type { Database, GroupsTable } from '../schema.js';
 
 /** "Now" for a group is this minute and the four before it. An event that was older on arrival is backlog. */

@@ -1,6 +1,6 @@
 import type { Kysely } from 'kysely';
+import { HOUR_MS, MINUTE_MS } from '../../../common/time.js';
 import { isAboutLogs, type Notice, type QueuedNotice } from '../../alerts/notice.js';
-import { HOUR_MS, MINUTE_MS } from '../../diagnosis/thresholds.js';
 import type { Database } from '../schema.js';
 import { chunks } from '../sql-helpers.js';
 

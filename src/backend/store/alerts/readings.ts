@@ -1,5 +1,6 @@
 import { type Kysely, type RawBuilder, sql } from 'kysely';
-import { HOUR_MS, SILENCE_MS } from '../../diagnosis/thresholds.js';
+import { HOUR_MS } from '../../../common/time.js';
+import { SILENCE_MS } from '../../diagnosis/thresholds.js';
 import type { Database, HealthChecksTable } from '../schema.js';
 
 export const GAUGES = ['cpu', 'memory', 'disk', 'health'] as const;

@@ -1,4 +1,5 @@
 import type { Compilable } from 'kysely';
+import { HOUR_MS } from '../../../common/time.js';
 import { LEVELS } from '../../../protocol/wire.js';
 import type { EventsTable, MinuteCounts } from '../schema.js';
 import { minuteOf } from '../seq-slices.js';
@@ -7,7 +8,6 @@ import type { Store } from '../store.js';
 import type { Arrival } from './arrival.js';
 import { mergeTallies, partition, tally } from './tally.js';
 
-const HOUR_MS = 3_600_000;
 const hourOf = (time: number): number => Math.floor(time / HOUR_MS) * HOUR_MS;
 
 /** The writes that add new events to the counts by level and by group, which readers use in place of the events. */

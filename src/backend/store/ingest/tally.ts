@@ -1,21 +1,13 @@
 import type { RawBuilder } from 'kysely';
+import { groupBy, type Some } from '../../../common/group-by.js';
 import type { EventsTable, MinuteCounts } from '../schema.js';
 import { merging } from '../sql-helpers.js';
 
 export type Tally = Pick<MinuteCounts, 'count' | 'firstAt' | 'lastAt' | 'firstSeq' | 'lastSeq'>;
 
-type Some<T> = [T, ...T[]];
-
 /** Each part keeps the order of `items`. */
 export function partition<T>(items: T[], keyOf: (item: T) => string | number): Some<T>[] {
-  const parts = new Map<string | number, Some<T>>();
-  for (const item of items) {
-    const key = keyOf(item);
-    const part = parts.get(key);
-    if (part) part.push(item);
-    else parts.set(key, [item]);
-  }
-  return [...parts.values()];
+  return [...groupBy(items, keyOf).values()];
 }
 
 /** Of events in order of `seq`. */
