@@ -30,10 +30,6 @@ export function App(): VNode | null {
 
   if (session === undefined) return null;
   if (session === null) return <SignIn problem={problem} signIn={signIn} />;
-  const closeChat = (): void => {
-    setChatOpen(false);
-    requestAnimationFrame(() => document.getElementById('ask')?.focus());
-  };
   return (
     <div class={chatOpen ? 'shell with-chat' : 'shell'}>
       <div class="page">
@@ -42,7 +38,7 @@ export function App(): VNode | null {
           <Page route={route} session={session} />
         </main>
       </div>
-      <ChatPanel open={chatOpen} close={closeChat} route={route} session={session} />
+      <ChatPanel open={chatOpen} close={() => setChatOpen(false)} route={route} session={session} />
     </div>
   );
 }

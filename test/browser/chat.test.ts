@@ -40,6 +40,15 @@ test('a turn shows its tool call, a code block and a link to our page, and survi
   await expect.poll(() => page.evaluate(() => document.activeElement?.textContent)).toBe('Ask');
 });
 
+test('Escape closes the panel after the button that had the focus has gone', async () => {
+  const { page, panel, answered } = await openChat();
+  await panel.getByRole('button', { name: 'What happened first?' }).click();
+  await answered();
+  await page.keyboard.press('Escape');
+  expect(await panel.isHidden()).toBe(true);
+  expect(await page.locator(':focus').innerText()).toBe('Ask');
+});
+
 test('an answer loads no image, runs no markup and links nowhere else', async () => {
   const { panel, ask, answered } = await openChat();
   await ask(

@@ -1,9 +1,10 @@
 import type { VNode } from 'preact';
-import { useEffect, useRef } from 'preact/hooks';
+import { useLayoutEffect, useRef } from 'preact/hooks';
 import type { Session } from '../../backend/dashboard/types.js';
 import type { Route } from '../route.js';
 import { CodeBlock } from '../ui/code-block.js';
 import { IconButton } from '../ui/icon.js';
+import { useListener } from '../ui/use-listener.js';
 import { Conversation } from './conversation.js';
 
 /** Below this width the panel covers the page; styles/chat.css has the same figure. */
@@ -19,17 +20,22 @@ interface ChatPanelProps {
 /** Stays mounted while closed, so that an answer goes on arriving. */
 export function ChatPanel({ open, close, route, session }: ChatPanelProps): VNode {
   const panel = useRef<HTMLElement>(null);
-  useEffect(() => {
-    if (open) (panel.current?.querySelector('textarea') ?? panel.current)?.focus();
+  // Before the paint, so that no key press falls between seeing the panel and its having the focus.
+  useLayoutEffect(() => {
+    if (!open) return;
+    (panel.current?.querySelector('textarea') ?? panel.current)?.focus();
+    return () => queueMicrotask(() => document.getElementById('ask')?.focus());
   }, [open]);
+  // On the document, since the focus falls to the body when a clicked button goes away.
+  useListener(document, 'keydown', (event) => (event as KeyboardEvent).key === 'Escape' && close());
   return (
+    // biome-ignore lint/a11y/useKeyWithClickEvents: it hears clicks on links, and Enter on a link is one
     <aside
       ref={panel}
       class="chat"
       aria-label="Chat"
       tabIndex={-1}
       hidden={!open}
-      onKeyDown={(event) => event.key === 'Escape' && close()}
       onClick={(event) => coversPage.matches && (event.target as Element).closest('a') && close()}
     >
       <header>

@@ -1,5 +1,5 @@
 import type { VNode } from 'preact';
-import { useEffect, useRef } from 'preact/hooks';
+import { useEffect, useLayoutEffect, useRef } from 'preact/hooks';
 import { hrefWith, type Route } from '../route.js';
 import { Choices } from '../ui/choices.js';
 import { Icon } from '../ui/icon.js';
@@ -15,7 +15,7 @@ export function LogFilters({ route, live }: { route: Route; live: boolean }): VN
   latestRoute.current = route;
 
   // The field is the typist's while it has the focus, and otherwise follows the URL.
-  useEffect(() => {
+  useLayoutEffect(() => {
     if (input.current && input.current !== document.activeElement) input.current.value = q;
   }, [q]);
   useEffect(() => () => clearTimeout(pause.current), []);
