@@ -14,7 +14,7 @@ export function createDataFolder(dataDir: string): void {
   try {
     mkdirSync(dataDir, { recursive: true, mode: 0o700 });
   } catch (error) {
-    throw unusable(dataDir, error);
+    throw unusableFolder(dataDir, error);
   }
   try {
     // A folder that holds other things is not ours to close. Each of our files is private by itself.
@@ -29,7 +29,7 @@ export function readNote(dataDir: string, note: Note): string | undefined {
     return readFileSync(join(dataDir, note), 'utf8').trim() || undefined;
   } catch (error) {
     if (errorCode(error) === 'ENOENT') return undefined;
-    throw unusable(dataDir, error);
+    throw unusableFolder(dataDir, error);
   }
 }
 
@@ -39,7 +39,7 @@ export function writeNote(dataDir: string, note: Note, text: string): void {
   try {
     writeFileSync(join(dataDir, note), `${text}\n`, { mode: 0o600 });
   } catch (error) {
-    throw unusable(dataDir, error);
+    throw unusableFolder(dataDir, error);
   }
 }
 
@@ -48,7 +48,7 @@ export function withdrawUrl(dataDir: string, url: string): void {
   if (readNote(dataDir, 'url') === url) rmSync(join(dataDir, 'url'));
 }
 
-function unusable(dataDir: string, cause: unknown): UserError {
+export function unusableFolder(dataDir: string, cause: unknown): UserError {
   return new UserError(
     `Cannot use the data folder ${dataDir} (${errorMessage(cause)}). Run as its owner, or choose another with --data-dir.`,
   );

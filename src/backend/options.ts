@@ -1,3 +1,4 @@
+import { DAY_MS } from '../common/time.js';
 import { defaultDataDir } from './data-folder.js';
 
 export interface BackendOptions {
@@ -33,7 +34,7 @@ export function defaultOptions(): BackendOptions {
     allowedHosts: [],
     allowedOrigins: [],
     servers: [],
-    retentionMs: 14 * 24 * 3_600_000,
+    retentionMs: 14 * DAY_MS,
     maxSizeBytes: 5 * 1024 ** 3,
     discordApiUrl: 'https://discord.com/api',
     chat: false,

@@ -1,13 +1,9 @@
 import { UserError } from '../common/errors.js';
 import { setupGuide } from '../guide/setup-guide.js';
-import { SERVER_NAME_PATTERN, SERVER_NAME_RULE } from '../protocol/limits.js';
+import { SERVER_NAME_PATTERN, SERVER_NAME_RULE, TOKEN_PATTERN, TOKEN_RULE } from '../protocol/limits.js';
 import type { BackendContext } from './context.js';
 import { ApiError } from './http/api-error.js';
 import { createServer, findServer, replaceServerToken } from './store/servers.js';
-
-/** What fits in a header, a .env file and SERVER_DOCTOR_SERVERS. */
-export const TOKEN_PATTERN: RegExp = /^[\x21-\x7e]{1,512}$/;
-export const TOKEN_RULE = 'up to 512 printable ASCII characters, with no spaces';
 
 export interface Registration {
   serverName: string;

@@ -1,7 +1,8 @@
 import { defaultDataDir, readNote } from '../backend/data-folder.js';
 import { errorMessage, UserError } from '../common/errors.js';
-import { isLoopbackHost, isPublicPlainHttp } from '../common/private-host.js';
 import { parseSwitch } from '../common/units.js';
+import { isLoopbackHost, isPublicPlainHttp, parseHttpUrl } from '../common/urls.js';
+import { TOKEN_PATTERN } from '../protocol/limits.js';
 
 export interface ClientOptions {
   dataDir?: string;
@@ -27,8 +28,8 @@ export function findBackend(options: ClientOptions = {}, env: NodeJS.ProcessEnv 
         'name its folder with --data-dir, or set SERVER_DOCTOR_URL and SERVER_DOCTOR_TOKEN.',
     );
   }
-  const url = URL.parse(address);
-  if (!url || !/^https?:$/.test(url.protocol) || url.username) {
+  const url = parseHttpUrl(address);
+  if (!url || url.username) {
     throw new UserError('SERVER_DOCTOR_URL must be a URL such as https://doctor.example.com', 2);
   }
   if (env.SERVER_DOCTOR_URL && isPublicPlainHttp(url) && !parseSwitch(env.ALLOW_PLAIN_HTTP ?? '')) {
@@ -43,7 +44,7 @@ export function findBackend(options: ClientOptions = {}, env: NodeJS.ProcessEnv 
     env.SERVER_DOCTOR_TOKEN?.trim() ||
     env.SERVER_DOCTOR_ADMIN_TOKEN?.trim() ||
     (isLocal ? readNote(dataDir, 'admin-token') : undefined);
-  if (!token || /[^\x21-\x7e]/.test(token)) {
+  if (!token || !TOKEN_PATTERN.test(token)) {
     throw new UserError('Set SERVER_DOCTOR_TOKEN to a token from "server-doctor-forwarder token create".', 2);
   }
   return { url: `${url.origin}${url.pathname}`.replace(/(?:\/mcp)?\/*$/, ''), token };

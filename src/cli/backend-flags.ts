@@ -1,10 +1,10 @@
 import { statSync } from 'node:fs';
 import { resolve } from 'node:path';
 import type { BackendOptions } from '../backend/options.js';
-import { TOKEN_PATTERN, TOKEN_RULE } from '../backend/registration.js';
 import { UserError } from '../common/errors.js';
 import { parseDuration, parseSize, parseSwitch, SWITCH_RULE } from '../common/units.js';
-import { SERVER_NAME_PATTERN, SERVER_NAME_RULE } from '../protocol/limits.js';
+import { parseHttpUrl } from '../common/urls.js';
+import { SERVER_NAME_PATTERN, SERVER_NAME_RULE, TOKEN_PATTERN, TOKEN_RULE } from '../protocol/limits.js';
 
 /** As commander gives them. */
 export type BackendFlags = Record<string, string | string[] | boolean | undefined>;
@@ -18,8 +18,10 @@ const asIs: Parser<string> = (text) => text;
 
 const atLeast =
   (minimum: number, parse: Parser<number>): Parser<number> =>
-  (text) =>
-    (parse(text) ?? -1) >= minimum ? parse(text) : undefined;
+  (text) => {
+    const value = parse(text);
+    return value !== undefined && value >= minimum ? value : undefined;
+  };
 
 const listOf =
   <T>(parse: Parser<T>): Parser<T[]> =>
@@ -32,8 +34,8 @@ const listOf =
   };
 
 function webUrl(text: string): URL | undefined {
-  const url = URL.parse(text);
-  return url && /^https?:$/.test(url.protocol) && !(url.username || url.search || url.hash) ? url : undefined;
+  const url = parseHttpUrl(text);
+  return url && !(url.username || url.search || url.hash) ? url : undefined;
 }
 
 const baseUrl: Parser<string> = (text) => webUrl(text)?.href.replace(/\/+$/, '');

@@ -5,9 +5,9 @@ import { lockDataFolder } from '../backend/store/folder-lock.js';
 import { listServers } from '../backend/store/servers.js';
 import { printable } from '../common/format.js';
 import { VERSION } from '../common/package-info.js';
-import { isLoopbackHost } from '../common/private-host.js';
 import { ownCommand, shellWord } from '../common/shell.js';
 import { stopSignal } from '../common/stop-signal.js';
+import { isLoopbackHost } from '../common/urls.js';
 import { type BackendFlags, readBackendFlags } from './backend-flags.js';
 
 export async function backendCommand(flags: BackendFlags): Promise<void> {

@@ -1,8 +1,8 @@
 import { signInLink } from '../backend/dashboard/sign-in-link.js';
 import { UserError } from '../common/errors.js';
 import { printable } from '../common/format.js';
-import { isPublicPlainHttp } from '../common/private-host.js';
 import { ownCommand, shellWord } from '../common/shell.js';
+import { isPublicPlainHttp } from '../common/urls.js';
 import { type Answers, answerProblems, serverNameOf } from '../forwarder/init/answers.js';
 import { findLogs, type LogCandidate } from '../forwarder/init/find-logs.js';
 import { askAnswers, askToken } from '../forwarder/init/questions.js';

@@ -1,5 +1,5 @@
 import type { Registration } from '../backend/registration.js';
-import { formatDuration, printable } from '../common/format.js';
+import { formatAgo, printable } from '../common/format.js';
 import { type ClientOptions, callBackend } from './backend-connection.js';
 import { printTable } from './print-table.js';
 
@@ -17,8 +17,7 @@ export async function listServersCommand(options: ClientOptions): Promise<void> 
   type Listed = { serverName: string; lastContactAt: number | null };
   const { servers } = await callBackend<{ servers: Listed[] }>(options, 'GET', '/api/servers');
   if (servers.length === 0) return console.log('No servers yet. Add one with: server-doctor-forwarder register NAME');
-  const ago = (time: number | null): string =>
-    time ? `${formatDuration(Math.max(Date.now() - time, 0))} ago` : 'never';
+  const ago = (time: number | null): string => (time ? formatAgo(time) : 'never');
   printTable([['NAME', 'LAST CONTACT'], ...servers.map((server) => [server.serverName, ago(server.lastContactAt)])]);
 }
 

@@ -1,4 +1,4 @@
-import { formatBytes, formatCount, formatDuration, plural, printable } from '../common/format.js';
+import { formatAgo, formatBytes, formatCount, formatDuration, plural, printable } from '../common/format.js';
 import { loadStateDir } from '../forwarder/config/state-dir.js';
 import { type Answer, askDaemon } from '../forwarder/state/daemon-socket.js';
 import type { FileStatus, StatusReport } from '../forwarder/state/status-report.js';
@@ -29,18 +29,17 @@ function explain(answer: Answer, stateDir: string): string {
 
 function render(report: StatusReport): string {
   const { files, losses, problems, lastDeliveryAt } = report;
-  const ago = (time: number): string => `${formatDuration(Math.max(Date.now() - time, 0))} ago`;
   const listed = files.toSorted((a, b) => b.lagBytes - a.lagBytes).slice(0, MAX_LISTED_FILES);
   const unlisted = files.length - listed.length;
   const sections: Record<string, string[]> = {
     Status: [report.stuck ? `stuck: ${report.stuck}` : 'running'],
-    Forwarder: [`${report.version}, pid ${report.pid}, started ${ago(report.startedAt)}`],
+    Forwarder: [`${report.version}, pid ${report.pid}, started ${formatAgo(report.startedAt)}`],
     Backend: [`${report.backendUrl} as ${report.server}`],
-    'Last delivery': [lastDeliveryAt ? ago(lastDeliveryAt) : 'none since the start'],
+    'Last delivery': [lastDeliveryAt ? formatAgo(lastDeliveryAt) : 'none since the start'],
     Spool: [`${formatBytes(report.spoolBytes)} of ${formatBytes(report.spoolMaxBytes)}`],
     Files: [...listed.map(renderFile), ...(unlisted > 0 ? [`and ${formatCount(unlisted)} more (see --json)`] : [])],
     Losses: losses.map(({ reason, count, bytes, lastAt }) => {
-      return `${reason}: ${plural(count, 'time')}, ${bytes ? formatBytes(bytes) : 'size unknown'}, last ${ago(lastAt)}`;
+      return `${reason}: ${plural(count, 'time')}, ${bytes ? formatBytes(bytes) : 'size unknown'}, last ${formatAgo(lastAt)}`;
     }),
     ...(report.refusedFile && { 'Refused events': [report.refusedFile] }),
     Problems: problems.map(({ source, message }) => `${source}: ${message}`),

@@ -17,6 +17,10 @@ export function formatDuration(ms: number): string {
   return hours < 48 ? `${hours} h` : `${Math.round(hours / 24)} days`;
 }
 
+export function formatAgo(time: number, now: number = Date.now()): string {
+  return now - time < 1000 ? 'just now' : `${formatDuration(now - time)} ago`;
+}
+
 /** Without `toLocaleString`, whose locale data costs the daemon megabytes. */
 export function formatCount(count: number): string {
   return String(Math.round(count)).replace(/\B(?=(\d{3})+$)/g, ',');

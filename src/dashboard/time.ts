@@ -1,5 +1,3 @@
-import { formatDuration } from '../common/format.js';
-
 const clock = new Intl.DateTimeFormat('en', { hour: '2-digit', minute: '2-digit', hourCycle: 'h23' });
 const preciseClock = new Intl.DateTimeFormat('en', { timeStyle: 'medium', hourCycle: 'h23' });
 const day = new Intl.DateTimeFormat('en', { month: 'short', day: 'numeric' });
@@ -12,11 +10,6 @@ export const formatClock = (time: number, seconds: boolean): string => (seconds 
 export function formatTime(time: number, seconds: boolean = true): string {
   const today = new Date(time).toDateString() === new Date().toDateString();
   return `${today ? '' : `${formatDay(time)}, `}${formatClock(time, seconds)}`;
-}
-
-/** `now` is the backend's, since a phone's clock may be off. */
-export function formatAgo(time: number, now: number): string {
-  return now - time < 2000 ? 'just now' : `${formatDuration(now - time)} ago`;
 }
 
 export function zoneName(): string {

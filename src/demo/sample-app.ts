@@ -3,6 +3,7 @@ import { appendFileSync, mkdirSync, renameSync, statSync } from 'node:fs';
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { dirname } from 'node:path';
+import { MINUTE_MS } from '../common/time.js';
 import { failedCheckout, slowDatabase, traffic } from './shop-log.js';
 
 export interface SampleAppOptions {
@@ -20,10 +21,10 @@ const TICK_MS = 250;
 const ROTATE_BYTES = 5 * 1024 * 1024;
 
 // The incident comes back each cycle, so that a demo left running still has one in its last hour.
-const CYCLE_MS = 20 * 60_000;
+const CYCLE_MS = 20 * MINUTE_MS;
 const SLOW_QUERY_AT_MS = 500;
 const FAILURES_AT_MS = 1500;
-const RECOVERY_AT_MS = 5 * 60_000;
+const RECOVERY_AT_MS = 5 * MINUTE_MS;
 
 /** By then a dozen checkouts have failed. */
 export const INCIDENT_UNDER_WAY_MS: number = FAILURES_AT_MS + 4000;

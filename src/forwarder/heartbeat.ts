@@ -1,4 +1,5 @@
 import { errorMessage } from '../common/errors.js';
+import { MINUTE_MS } from '../common/time.js';
 import { HEARTBEAT_INTERVAL_MS } from '../protocol/limits.js';
 import type { ContainerInfo, Heartbeat } from '../protocol/wire.js';
 import { Alarm } from './alarm.js';
@@ -7,7 +8,7 @@ import type { BackendClient } from './delivery/backend-client.js';
 
 /** How a backend without this route answers. */
 const UNKNOWN_ROUTE = new Set([404, 405, 500, 501]);
-const MAX_BACKOFF_MS = 5 * 60_000;
+const MAX_BACKOFF_MS = 5 * MINUTE_MS;
 const MIN_PAUSE_MS = 1000;
 
 /** Best effort: never spooled, retried or complained about, since the next one says it all again. */

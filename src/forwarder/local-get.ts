@@ -49,21 +49,6 @@ export function localGet(url: URL, options: GetOptions): Promise<GetReply> {
   });
 }
 
-/** Undefined when the text is not JSON. */
-export function parseJson<Shape>(text: string): Shape | undefined {
-  try {
-    return JSON.parse(text) ?? undefined;
-  } catch {
-    return undefined;
-  }
-}
-
-/** Without the credentials or query that it may carry. */
-export function displayUrl(url: string | URL): string {
-  const { origin, pathname } = new URL(url);
-  return origin + pathname;
-}
-
 function requestHeaders({ username, password }: URL, extra: Record<string, string> = {}): Record<string, string> {
   const headers: Record<string, string> = {
     accept: 'application/json, */*;q=0.8',

@@ -1,5 +1,5 @@
 import { VERSION } from '../common/package-info.js';
-import { isLoopbackHost } from '../common/private-host.js';
+import { isLoopbackHost } from '../common/urls.js';
 import { type ConfigValues, fillConfig, readExample, sidecarCompose } from './example-files.js';
 import { RECIPES, type Stack } from './stacks.js';
 

@@ -1,3 +1,4 @@
+import { parseJson } from '../common/parse-json.js';
 import type { Level } from '../protocol/wire.js';
 import { levelOfLetter, levelOfNumber, levelOfStatus, levelOfWord } from './level.js';
 import { epochMs, findTime, type Stamp } from './time.js';
@@ -36,11 +37,7 @@ function pairs(line: string, pattern: RegExp): Fields {
 
 /** A line that was cut or damaged still gives its simple fields. */
 export function jsonFields(line: string): Fields {
-  try {
-    return JSON.parse(line);
-  } catch {
-    return pairs(line, JSON_PAIR);
-  }
+  return parseJson<Fields>(line) ?? pairs(line, JSON_PAIR);
 }
 
 export function logfmtFields(line: string): Fields {

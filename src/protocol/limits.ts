@@ -1,3 +1,5 @@
+import { HOUR_MS } from '../common/time.js';
+
 /** A longer record keeps its beginning and its end. */
 export const MAX_MESSAGE_BYTES: number = 64 * 1024;
 
@@ -17,4 +19,14 @@ export const SERVER_NAME_RULE =
 export const MAX_TOTAL = 100_000;
 
 /** Of a query that names no start. */
-export const DEFAULT_RANGE_MS = 3_600_000;
+export const DEFAULT_RANGE_MS: number = HOUR_MS;
+
+/** What fits in a header, a .env file and SERVER_DOCTOR_SERVERS. */
+export const TOKEN_PATTERN: RegExp = /^[!-~]{1,512}$/;
+export const TOKEN_RULE = 'up to 512 printable ASCII characters, with no spaces';
+
+/** Failed checks in a row that count as down. */
+export const DOWN_CHECKS = 3;
+
+/** Between two clocks, less than this is ordinary drift, or time in transit. */
+export const SKEW_TOLERANCE_MS = 30_000;

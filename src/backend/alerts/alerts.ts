@@ -3,6 +3,7 @@ import { errorMessage } from '../../common/errors.js';
 import { MINUTE_MS } from '../../common/time.js';
 import type { BackendContext } from '../context.js';
 import { pruneOutbox } from '../store/alerts/outbox.js';
+import { createTimetable } from '../timetable.js';
 import { Evaluator } from './evaluator.js';
 import { Sender } from './sender.js';
 import { createAlertTelemetry } from './telemetry.js';
@@ -25,7 +26,7 @@ export function startAlerts(context: BackendContext): Alerts {
   const evaluator = new Evaluator(context, telemetry.raised);
   const sender = new Sender(context, telemetry);
   let lastGoodRoundAt = Date.now();
-  let prunedAt = now();
+  const isDue = createTimetable(now);
   let isFailing = false;
 
   async function round(): Promise<void> {
@@ -36,10 +37,7 @@ export function startAlerts(context: BackendContext): Alerts {
       await evaluator.run();
       endTiming();
       await sender.run();
-      if (now() - prunedAt > MINUTE_MS) {
-        await pruneOutbox(store.db, now());
-        prunedAt = now();
-      }
+      if (isDue('prune', MINUTE_MS)) await pruneOutbox(store.db, now());
       if (isFailing) log.info('Alerts are working again.');
       isFailing = false;
     } catch (error) {

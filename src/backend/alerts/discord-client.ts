@@ -1,5 +1,6 @@
 import { describeNetworkError } from '../../common/network-error.js';
 import { VERSION } from '../../common/package-info.js';
+import { HOUR_MS } from '../../common/time.js';
 import type { DiscordWebhook } from '../../protocol/discord-webhook.js';
 import type { DiscordMessage } from './discord-message.js';
 
@@ -42,7 +43,7 @@ export async function postToDiscord(
 }
 
 function interpret({ ok, status, headers }: Response, retryAfter: unknown): Delivery {
-  const milliseconds = (seconds: unknown): number => Math.min(Math.ceil(Number(seconds) * 1000) || 0, 3_600_000);
+  const milliseconds = (seconds: unknown): number => Math.min(Math.ceil(Number(seconds) * 1000) || 0, HOUR_MS);
   if (ok) {
     const isSpent = headers.get('x-ratelimit-remaining') === '0';
     return {

@@ -1,4 +1,5 @@
-import { printable } from '../../common/format.js';
+import { clip, printable } from '../../common/format.js';
+import { HOUR_MS } from '../../common/time.js';
 
 /** Discord formats nothing inside code, so all that is left is to keep the text from ending it. */
 function inert(text: string, maxLength: number): string {
@@ -8,7 +9,7 @@ function inert(text: string, maxLength: number): string {
     // `allowed_mentions` stops the ping; this stops a phone's preview from looking like one.
     .replace(/@(?=everyone|here|[!&]?\d{15})/g, '@\u200b')
     .trim();
-  return (safe.length > maxLength ? `${safe.slice(0, maxLength - 1)}…` : safe || '…').toWellFormed();
+  return clip(safe || '…', maxLength).toWellFormed();
 }
 
 export function code(text: string, maxLength: number = 60): string {
@@ -26,5 +27,5 @@ export function bold(serverName: string): string {
 
 /** Discord shows it in each reader's own zone, with the date unless it is recent. */
 export function time(epochMs: number, now: number): string {
-  return `<t:${Math.floor(epochMs / 1000)}:${now - epochMs < 12 * 3_600_000 ? 'T' : 'f'}>`;
+  return `<t:${Math.floor(epochMs / 1000)}:${now - epochMs < 12 * HOUR_MS ? 'T' : 'f'}>`;
 }

@@ -1,5 +1,6 @@
 import { Hono } from 'hono';
 import { z } from 'zod';
+import { DAY_MS } from '../../common/time.js';
 import { WEBHOOK_HEADER } from '../../protocol/wire.js';
 import type { BackendContext } from '../context.js';
 import { ApiError } from '../http/api-error.js';
@@ -31,7 +32,7 @@ const thresholdChanges = z.strictObject({
   silenceSeconds: between(30, 30 * 86_400).nullish(),
 });
 const mute = z.strictObject({
-  forMs: between(1000, 365 * 86_400_000)
+  forMs: between(1000, 365 * DAY_MS)
     .int()
     .optional(),
 });

@@ -1,10 +1,5 @@
-import {
-  DEFAULT_THRESHOLDS,
-  DOWN_CHECKS,
-  PRESSURE_SAMPLES,
-  SILENCE_MS,
-  type UsageThresholds,
-} from '../diagnosis/thresholds.js';
+import { DOWN_CHECKS } from '../../protocol/limits.js';
+import { DEFAULT_THRESHOLDS, PRESSURE_SAMPLES, SILENCE_MS, type UsageThresholds } from '../diagnosis/thresholds.js';
 
 /** What can be set for each server. */
 export interface AlertThresholds extends UsageThresholds {

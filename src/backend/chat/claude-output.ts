@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { parseJson } from '../../common/parse-json.js';
 import { type ChatEvent, chatError } from './events.js';
 import { MAX_TURNS } from './lockdown.js';
 import { OUR_SERVER, OUR_TOOL_PREFIX } from './mcp-config.js';
@@ -36,14 +37,6 @@ const lineSchema = z.discriminatedUnion('type', [
   }),
 ]);
 
-function parseLine(line: string): z.infer<typeof lineSchema> | undefined {
-  try {
-    return lineSchema.parse(JSON.parse(line));
-  } catch {
-    return undefined;
-  }
-}
-
 /** The error for a run that failed with `words` from the CLI. */
 export function cliFailure(what: string, words: string): ChatEvent {
   const said = words.trim() ? ` It said: ${words.trim().slice(-500)}` : '';
@@ -64,7 +57,7 @@ export class ClaudeOutput {
   #afterTool = false;
 
   read(text: string): ChatEvent[] {
-    const line = parseLine(text);
+    const line = lineSchema.safeParse(parseJson(text)).data;
     switch (line?.type) {
       case undefined:
         return [];

@@ -1,12 +1,10 @@
 import { HOUR_MS } from '../../common/time.js';
+import { SKEW_TOLERANCE_MS } from '../../protocol/limits.js';
 
 /** How far the zones in use are from UTC, either way. */
 export const ZONES_MS: number[] = [
   1, 2, 3, 3.5, 4, 4.5, 5, 5.5, 5.75, 6, 6.5, 7, 8, 9, 9.5, 10, 10.5, 11, 12, 13, 14,
 ].map((hours) => hours * HOUR_MS);
-
-/** Less than this is ordinary drift, or time in transit. */
-const SKEW_TOLERANCE_MS = 30_000;
 
 export function significantSkew(skewMs: number): number {
   return Math.abs(skewMs) > SKEW_TOLERANCE_MS ? skewMs : 0;

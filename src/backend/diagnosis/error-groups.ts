@@ -1,10 +1,11 @@
-import { HOUR_MS, MINUTE_MS } from '../../common/time.js';
+import { sum } from '../../common/numbers.js';
+import { floorTo, HOUR_MS, MINUTE_MS } from '../../common/time.js';
 import { LEVELS } from '../../protocol/wire.js';
 import type { BackendContext } from '../context.js';
 import { ApiError } from '../http/api-error.js';
 import { type GroupRow, readGroupCounts, readGroupSamples, readGroups } from '../store/evidence/groups.js';
 import { readCoverage } from './coverage.js';
-import { floorTo, MINUTE_RANGE_MS, stepFor, sum, toSeries, wholeMinutes } from './grid.js';
+import { MINUTE_RANGE_MS, stepFor, toSeries, wholeMinutes } from './grid.js';
 import { rankGroups } from './group-ranking.js';
 import { findPatient, type Patient } from './patient.js';
 import type { Bin } from './spikes.js';

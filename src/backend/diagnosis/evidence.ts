@@ -1,10 +1,11 @@
 import { setImmediate as yieldToIo } from 'node:timers/promises';
+import { sum } from '../../common/numbers.js';
 import { type GroupRow, readGroups } from '../store/evidence/groups.js';
 import { type CheckStep, readCheckSteps } from '../store/evidence/health.js';
 import { type LifecycleRow, type LogVolume, readLifecycle, readLogVolume } from '../store/evidence/logs.js';
 import { groupsInRange } from './error-groups.js';
 import { forwarderState } from './forwarder-state.js';
-import { MINUTE_RANGE_MS, stepFor, sum, wholeMinutes } from './grid.js';
+import { MINUTE_RANGE_MS, stepFor, wholeMinutes } from './grid.js';
 import type { Patient } from './patient.js';
 import { type ProbeHistory, readProbes } from './probes.js';
 import { type ResourceHistory, readResources } from './resources.js';

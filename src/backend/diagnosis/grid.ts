@@ -1,12 +1,9 @@
-import { HOUR_MS, MINUTE_MS } from '../../common/time.js';
+import { mean } from '../../common/numbers.js';
+import { floorTo, HOUR_MS, MINUTE_MS } from '../../common/time.js';
 import type { Series, TimeRange } from './types.js';
 
 /** Up to this long, a range is read by the minute, and beyond it by the hour. */
 export const MINUTE_RANGE_MS: number = 6 * HOUR_MS;
-
-export function floorTo(time: number, stepMs: number): number {
-  return time - (time % stepMs);
-}
 
 /** A multiple of `unitMs` that cuts the range into at most about `points` steps. */
 export function stepFor({ since, until }: TimeRange, points: number, unitMs: number = MINUTE_MS): number {
@@ -16,14 +13,6 @@ export function stepFor({ since, until }: TimeRange, points: number, unitMs: num
 /** Counts are kept by the minute, so the minute that the range begins in is taken whole. */
 export function wholeMinutes({ since, until }: TimeRange): TimeRange {
   return { since: floorTo(since, MINUTE_MS), until };
-}
-
-export function sum(values: number[]): number {
-  return values.reduce((total, value) => total + value, 0);
-}
-
-export function mean(values: number[]): number {
-  return sum(values) / values.length;
 }
 
 /** Combines the values that fall in each step. A step with none is null. */

@@ -1,5 +1,6 @@
+import { sum } from '../../common/numbers.js';
+import { sortByKeys } from '../../common/sort-by-keys.js';
 import { MINUTE_MS } from '../../common/time.js';
-import { sum } from './grid.js';
 import { isFatal, isPersistent, signOf } from './group-signs.js';
 import { ONGOING_MS } from './thresholds.js';
 import type { ErrorGroup, TimeRange } from './types.js';
@@ -27,11 +28,11 @@ export function rankGroups(groups: ErrorGroup[], range: TimeRange): ErrorGroup[]
     if (previous && began(group) - began(previous) <= INCIDENT_GAP_MS) incidents.at(-1)?.push(group);
     else incidents.push([group]);
   }
-  const leading = byKeys(incidents, (incident) => [
+  const leading = sortByKeys(incidents, (incident) => [
     incident.some((group) => began(group) >= range.since) ? 0 : 1,
     -sum(incident.map((group) => weight(group, range.until))),
   ]).flatMap(causeFirst);
-  const others = byKeys(
+  const others = sortByKeys(
     groups.filter((group) => !alarming.has(group)),
     ({ muted, onset, level, trend, count }) => [
       +muted,
@@ -47,7 +48,7 @@ export function rankGroups(groups: ErrorGroup[], range: TimeRange): ErrorGroup[]
 function causeFirst(incident: ErrorGroup[]): ErrorGroup[] {
   const end = Math.max(...incident.map(({ activeUntil }) => activeUntil));
   const isLarge = incident.some(({ count }) => count >= 20);
-  return byKeys(incident, (group) => [
+  return sortByKeys(incident, (group) => [
     +!isFatal(group),
     // One or two that came and went beside a storm are seldom its cause.
     +(isLarge && group.count < 3 && end - group.activeUntil > ONGOING_MS),
@@ -69,12 +70,4 @@ function weight(group: ErrorGroup, until: number): number {
   const novelty = isFatal(group) ? 4 : group.trend === 'spiking' ? 1 : 2;
   const recency = until - group.activeUntil < ONGOING_MS ? 1 : 0.25;
   return Math.log2(1 + group.count) * level * novelty * recency;
-}
-
-/** Ascending by the first key that differs. */
-export function byKeys<Item>(items: Item[], keysOf: (item: Item) => number[]): Item[] {
-  return items
-    .map((item) => ({ item, keys: keysOf(item) }))
-    .sort((a, b) => a.keys.map((key, index) => key - (b.keys[index] ?? 0)).find(Boolean) ?? 0)
-    .map(({ item }) => item);
 }

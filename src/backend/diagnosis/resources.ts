@@ -1,6 +1,7 @@
 import { groupBy } from '../../common/group-by.js';
+import { sum } from '../../common/numbers.js';
 import { type DiskStep, readDisks, readUsage, type UsageStep } from '../store/evidence/usage.js';
-import { stepFor, sum } from './grid.js';
+import { stepFor } from './grid.js';
 import { findGrowth, type Growth, type Point } from './growth.js';
 import type { Patient } from './patient.js';
 import type { ResourceUsage, TimeRange } from './types.js';

@@ -1,4 +1,4 @@
-import { MINUTE_MS } from '../../common/time.js';
+import { floorTo, MINUTE_MS } from '../../common/time.js';
 import { readNewestTimes } from '../store/evidence/usage.js';
 import type { Server, Times } from '../store/schema.js';
 import type { Store } from '../store/store.js';
@@ -26,7 +26,7 @@ export async function inspectClock(store: Store, server: Server): Promise<ClockF
   return {
     clockSkewMs: significantSkew(server.clockSkewMs) || ahead - sampleShiftMs,
     sampleShiftMs,
-    logShiftMs: sharesSlowClock ? Math.floor(sampleShiftMs / MINUTE_MS) * MINUTE_MS : logZoneBehind(server),
+    logShiftMs: sharesSlowClock ? floorTo(sampleShiftMs, MINUTE_MS) : logZoneBehind(server),
   };
 }
 

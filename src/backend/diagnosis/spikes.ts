@@ -1,6 +1,6 @@
+import { sum } from '../../common/numbers.js';
 import { HOUR_MS, MINUTE_MS } from '../../common/time.js';
 import type { Watched } from './coverage.js';
-import { sum } from './grid.js';
 import { isFarAboveBaseline } from './thresholds.js';
 
 /** A minute or an hour in which something occurred. */

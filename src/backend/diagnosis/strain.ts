@@ -1,6 +1,6 @@
+import { sum } from '../../common/numbers.js';
 import { HOUR_MS, MINUTE_MS } from '../../common/time.js';
 import type { AlertThresholds } from '../alerts/thresholds.js';
-import { sum } from './grid.js';
 import type { Growth, Point } from './growth.js';
 import type { Reading, ResourceHistory } from './resources.js';
 import { ONGOING_MS } from './thresholds.js';

@@ -82,6 +82,5 @@ async function summarize(context: BackendContext, server: Server): Promise<Serve
     cpu: percentages('cpu'),
     memory: percentages('memory'),
     errorsPerMinute: logRate(range, stepMs, volume, 'errors', aliveAt),
-    errorCount: evidence.logs.errors,
   };
 }

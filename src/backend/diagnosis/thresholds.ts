@@ -13,9 +13,6 @@ export const DEFAULT_THRESHOLDS: UsageThresholds = { cpuPercent: 80, memoryPerce
 /** Samples in a row above a threshold that count as pressure. */
 export const PRESSURE_SAMPLES = 3;
 
-/** Failed checks in a row that count as down. */
-export const DOWN_CHECKS = 3;
-
 export const SILENCE_MS = 60_000;
 
 /** A group that has been away this long has returned when it is seen again. */

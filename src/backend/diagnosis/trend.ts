@@ -1,6 +1,6 @@
+import { sum } from '../../common/numbers.js';
 import { HOUR_MS, MINUTE_MS } from '../../common/time.js';
 import type { Watched } from './coverage.js';
-import { sum } from './grid.js';
 import { type Bin, findSpike } from './spikes.js';
 import { LEARNING_MS, RETURN_AFTER_MS } from './thresholds.js';
 import type { ErrorGroup, TimeRange } from './types.js';

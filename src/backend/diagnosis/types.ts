@@ -195,5 +195,4 @@ export interface ServerSummary {
   cpu: Series;
   memory: Series;
   errorsPerMinute: Series;
-  errorCount: number;
 }

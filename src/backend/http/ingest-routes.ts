@@ -13,7 +13,7 @@ import type { IngestRequest } from '../ingest/request.js';
 import { ingestHealth, ingestMetrics } from '../ingest/samples.js';
 import type { Arrival } from '../store/ingest/arrival.js';
 import { type IngestEnv, requireIngestToken } from './ingest-auth.js';
-import { parseJson } from './read-json.js';
+import { decodeJson } from './read-json.js';
 import { readIngestBody } from './request-body.js';
 
 type Env = IngestEnv & { Bindings: HttpBindings };
@@ -57,7 +57,7 @@ export function ingestRoutes(context: BackendContext): Hono<Env> {
         const result = await queue.submit(
           `${server.id} ${name}`,
           (hold) => readIngestBody(c.env.incoming, hold),
-          (bytes) => ingest(store, { ...request, receivedAt: heardAt ?? context.now(), body: parseJson(bytes) }),
+          (bytes) => ingest(store, { ...request, receivedAt: heardAt ?? context.now(), body: decodeJson(bytes) }),
         );
         if (webhook?.webhookIgnored && !server.webhookIgnored) {
           log.warn(`Ignoring the webhook that ${server.name} sends: it must have the form ${DISCORD_WEBHOOK_FORM}`);

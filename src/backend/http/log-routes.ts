@@ -1,7 +1,7 @@
 import { Hono } from 'hono';
 import { z } from 'zod';
 import type { BackendContext } from '../context.js';
-import { level } from '../ingest/logs.js';
+import { level } from '../ingest/fields.js';
 import { CURSOR_PATTERN, searchLogs } from '../store/log-search.js';
 import { type BackendEnv, requireRole } from './auth.js';
 import { requireServer } from './known-server.js';

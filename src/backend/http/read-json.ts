@@ -12,7 +12,7 @@ export function validate<T>(schema: z.ZodType<T>, value: unknown, name?: string)
   throw new ApiError(400, `${[name, z.core.toDotPath(path)].filter(Boolean).join('.') || 'body'}: ${message}`);
 }
 
-export function parseJson(bytes: Uint8Array): unknown {
+export function decodeJson(bytes: Uint8Array): unknown {
   try {
     return JSON.parse(decoder.decode(bytes));
   } catch {
@@ -21,5 +21,5 @@ export function parseJson(bytes: Uint8Array): unknown {
 }
 
 export async function readJson<T>(c: Context, schema: z.ZodType<T>): Promise<T> {
-  return validate(schema, parseJson(new Uint8Array(await c.req.arrayBuffer())));
+  return validate(schema, decodeJson(new Uint8Array(await c.req.arrayBuffer())));
 }

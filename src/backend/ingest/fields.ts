@@ -1,5 +1,7 @@
 import { z } from 'zod';
+import { DAY_MS } from '../../common/time.js';
 import { MAX_EVENT_ID_LENGTH } from '../../protocol/limits.js';
+import { LEVELS, type Level } from '../../protocol/wire.js';
 import { cleanText, storable } from './text.js';
 
 /** The end of the year 9999. */
@@ -14,7 +16,7 @@ export const time: z.ZodType<number> = z
 
 /** In seconds it would be stored under 1970, where nobody looks. Not for logs, whose times an app may really misprint so. */
 export const sampleTime: z.ZodType<number> = time.refine(
-  (value) => Math.abs(value * 1000 - Date.now()) > 86_400_000,
+  (value) => Math.abs(value * 1000 - Date.now()) > DAY_MS,
   'looks like seconds, and must be epoch milliseconds',
 );
 
@@ -34,3 +36,14 @@ export function text(maxLength: number): z.ZodType<string> {
 export function list<T>(item: z.ZodType<T>, maxItems: number): z.ZodType<T[]> {
   return z.preprocess((value) => (Array.isArray(value) ? value.slice(0, maxItems) : value), z.array(item));
 }
+
+const LEVEL_ALIASES: Record<string, Level> = { WARNING: 'WARN', FATAL: 'ERROR', CRITICAL: 'ERROR', SEVERE: 'ERROR' };
+
+/** In any letter case. */
+export const level: z.ZodType<Level> = z.preprocess(
+  (value) => {
+    const word = typeof value === 'string' ? value.trim().toUpperCase() : '';
+    return LEVEL_ALIASES[word] ?? word;
+  },
+  z.enum(LEVELS, `must be one of ${LEVELS.join(', ')}`),
+);

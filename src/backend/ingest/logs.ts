@@ -2,14 +2,14 @@ import { setImmediate as yieldToIo } from 'node:timers/promises';
 import { z } from 'zod';
 import { describeGroup } from '../../log-text/grouping/describe-group.js';
 import { MAX_EVENT_ID_LENGTH, MAX_MESSAGE_BYTES } from '../../protocol/limits.js';
-import { LEVELS, type Level } from '../../protocol/wire.js';
+import { LEVELS } from '../../protocol/wire.js';
 import { placeInTime } from '../diagnosis/clock.js';
 import { lifecycleOfLog } from '../diagnosis/lifecycle.js';
 import { ApiError } from '../http/api-error.js';
 import { validate } from '../http/read-json.js';
 import { type NewEvent, storeLogs } from '../store/ingest/logs.js';
 import type { Store } from '../store/store.js';
-import { eventId, time } from './fields.js';
+import { eventId, level, time } from './fields.js';
 import type { IngestRequest } from './request.js';
 import { cleanText } from './text.js';
 
@@ -18,14 +18,6 @@ const MAX_SOURCE_LENGTH = 500;
 
 /** About 20 ms of masking and grouping. */
 const CHARACTERS_BETWEEN_YIELDS = 1_000_000;
-
-const LEVEL_ALIASES: Record<string, Level> = { WARNING: 'WARN', FATAL: 'ERROR', CRITICAL: 'ERROR', SEVERE: 'ERROR' };
-
-/** In any letter case. */
-export const level: z.ZodType<Level> = z.preprocess(
-  (value) => (typeof value === 'string' ? (LEVEL_ALIASES[value.toUpperCase()] ?? value.toUpperCase()) : value),
-  z.enum(LEVELS, `must be one of ${LEVELS.join(', ')}`),
-);
 
 const logEvent = z.object({ ts: time, level, message: z.string(), eventId, source: z.string().nullish() });
 

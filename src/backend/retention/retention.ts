@@ -2,6 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { Gauge } from 'prom-client';
 import { errorMessage } from '../../common/errors.js';
 import { formatBytes } from '../../common/format.js';
+import { HOUR_MS, MINUTE_MS } from '../../common/time.js';
 import type { BackendContext } from '../context.js';
 import { takeLease } from '../store/leases.js';
 import { measure } from '../store/size.js';
@@ -10,9 +11,9 @@ import { Pruner } from './pruner.js';
 
 /** Short, since ingest at full rate adds tens of megabytes a second. PostgreSQL's row counts lag by seconds. */
 const ROUND_MS = { sqlite: 1000, postgres: 5000 };
-const AGE_ROUND_MS = 10 * 60_000;
+const AGE_ROUND_MS = 10 * MINUTE_MS;
 const LEASE_MS = 30_000;
-const WARN_EVERY_MS = 3_600_000;
+const WARN_EVERY_MS = HOUR_MS;
 
 /** Prunes until stopped, on whichever replica holds the lease. */
 export function startRetention(context: BackendContext): { stop(): Promise<void> } {

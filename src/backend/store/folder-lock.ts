@@ -2,7 +2,7 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { DatabaseSync } from '@photostructure/sqlite';
 import { errorMessage, UserError } from '../../common/errors.js';
-import { createDataFolder, readNote } from '../data-folder.js';
+import { createDataFolder, readNote, unusableFolder } from '../data-folder.js';
 
 /**
  * Keeps a second backend off a SQLite data folder, where it would replace the first one's admin token and URL.
@@ -17,11 +17,10 @@ export function lockDataFolder(dataDir: string): () => void {
     lock.exec('pragma journal_mode = memory; begin exclusive');
     return () => lock.close();
   } catch (error) {
+    if (!errorMessage(error).includes('locked')) throw unusableFolder(dataDir, error);
     throw new UserError(
-      errorMessage(error).includes('locked')
-        ? `The data folder ${dataDir} is already in use by the backend at ${readNote(dataDir, 'url') ?? 'another port'}. ` +
-            'Stop that one, or give this one its own --data-dir and --port.'
-        : `Cannot use the data folder ${dataDir} (${errorMessage(error)}). Run as its owner, or choose another with --data-dir.`,
+      `The data folder ${dataDir} is already in use by the backend at ${readNote(dataDir, 'url') ?? 'another port'}. ` +
+        'Stop that one, or give this one its own --data-dir and --port.',
     );
   }
 }

@@ -1,4 +1,5 @@
 import { sql } from 'kysely';
+import { HOUR_MS, MINUTE_MS } from '../../common/time.js';
 import { lockServer } from './server-lock.js';
 import { eventBytes } from './size.js';
 import type { Store } from './store.js';
@@ -17,9 +18,9 @@ export const HISTORY = [
   { table: 'probes', time: 'receivedAt', spanMs: 0 },
   { table: 'lifecycle', time: 'receivedAt', spanMs: 0 },
   { table: 'logGroups', time: 'lastReceivedAt', spanMs: 0 },
-  { table: 'levelMinutes', time: 'receivedMinute', spanMs: 60_000 },
-  { table: 'groupMinutes', time: 'receivedMinute', spanMs: 60_000 },
-  { table: 'groupHours', time: 'hour', spanMs: 3_600_000 },
+  { table: 'levelMinutes', time: 'receivedMinute', spanMs: MINUTE_MS },
+  { table: 'groupMinutes', time: 'receivedMinute', spanMs: MINUTE_MS },
+  { table: 'groupHours', time: 'hour', spanMs: HOUR_MS },
 ] as const;
 
 function withServerLock<T>(

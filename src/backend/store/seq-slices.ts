@@ -1,4 +1,5 @@
 import { sql } from 'kysely';
+import { floorTo, MINUTE_MS } from '../../common/time.js';
 import type { MinuteCounts, Severity } from './schema.js';
 import type { Store } from './store.js';
 
@@ -21,10 +22,6 @@ export interface LogFilter {
 /** A stretch of one server's events. Those in it that can match happened between `firstAt` and `lastAt`. */
 export type Slice = Pick<MinuteCounts, 'firstSeq' | 'lastSeq' | 'firstAt' | 'lastAt'>;
 
-export function minuteOf(time: number): number {
-  return Math.floor(time / 60_000) * 60_000;
-}
-
 export async function hasEventsDatedIn(
   { db }: Store,
   { serverId, since, until }: Pick<LogFilter, 'serverId' | 'since' | 'until'>,
@@ -33,7 +30,7 @@ export async function hasEventsDatedIn(
     .selectFrom('levelMinutes')
     .select('minute')
     .where('serverId', '=', serverId)
-    .where('minute', '>=', minuteOf(since))
+    .where('minute', '>=', floorTo(since, MINUTE_MS))
     .where('minute', '<=', until)
     .where('lastAt', '>=', since)
     .limit(1)
@@ -53,7 +50,7 @@ export async function seqSlices({ db }: Store, filter: LogFilter): Promise<Slice
       eb.fn.max('lastAt').as('lastAt'),
     ])
     .where('serverId', '=', filter.serverId)
-    .where(minute, '>=', minuteOf(filter.since))
+    .where(minute, '>=', floorTo(filter.since, MINUTE_MS))
     .where(minute, '<=', filter.until)
     .where('lastSeq', '>=', filter.firstSeq)
     .where(

@@ -1,4 +1,5 @@
 import type { Series } from '../../backend/diagnosis/types.js';
+import { mean } from '../../common/numbers.js';
 
 export type Values = Series['values'];
 
@@ -8,8 +9,6 @@ const compact = new Intl.NumberFormat('en', { notation: 'compact' });
 export const formatRate = (value: number): string => compact.format(value);
 
 export const known = (values: Values): number[] => values.filter((value) => value !== null);
-
-export const mean = (values: number[]): number => values.reduce((sum, value) => sum + value) / values.length;
 
 /** The newest value, unless the series ends in a gap. The last step may not have had its sample yet. */
 export function current({ values }: Series): number | undefined {

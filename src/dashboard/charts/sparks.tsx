@@ -1,7 +1,8 @@
 import type { ComponentChildren, VNode } from 'preact';
 import type { Series } from '../../backend/diagnosis/types.js';
+import { mean } from '../../common/numbers.js';
 import { formatTime } from '../time.js';
-import { coarsen, known, mean, type Values } from './series.js';
+import { coarsen, known, type Values } from './series.js';
 
 /** The points of each stretch between gaps, in a box 100 high. */
 function stretches(percentages: Values): [number, number][][] {

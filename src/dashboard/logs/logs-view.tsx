@@ -10,8 +10,6 @@ import { LogEvent } from './log-event.js';
 import { LogFilters } from './log-filters.js';
 import { useLogs } from './use-logs.js';
 
-/** Where the backend stops counting. */
-
 function describeCount({ events, total }: LogList): string {
   const all = total >= MAX_TOTAL ? `${formatCount(MAX_TOTAL)}+ events` : plural(total, 'event');
   return events.length < total ? `Newest ${formatCount(events.length)} of ${all}` : all;

@@ -1,8 +1,7 @@
 import type { VNode } from 'preact';
 import type { ContainerReport } from '../../backend/diagnosis/types.js';
-import { plural } from '../../common/format.js';
+import { formatAgo, plural } from '../../common/format.js';
 import type { ContainerInfo } from '../../protocol/wire.js';
-import { formatAgo } from '../time.js';
 import { Badge, type Tone } from '../ui/badges.js';
 import { Card } from '../ui/card.js';
 import { Empty } from '../ui/states.js';

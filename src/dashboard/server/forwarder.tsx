@@ -1,7 +1,7 @@
 import type { VNode } from 'preact';
 import type { ForwarderState } from '../../backend/diagnosis/types.js';
-import { formatBytes, formatCount, formatDuration, plural } from '../../common/format.js';
-import { formatAgo, formatTime } from '../time.js';
+import { formatAgo, formatBytes, formatCount, formatDuration, plural } from '../../common/format.js';
+import { formatTime } from '../time.js';
 import { Badge } from '../ui/badges.js';
 import { Card, Facts } from '../ui/card.js';
 

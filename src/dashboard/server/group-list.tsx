@@ -1,10 +1,9 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import type { Diagnosis, ErrorGroup } from '../../backend/diagnosis/types.js';
-import { formatCount, plural } from '../../common/format.js';
+import { formatAgo, formatCount, plural } from '../../common/format.js';
 import { SparkBars } from '../charts/sparks.js';
 import { hrefWith, type Route } from '../route.js';
-import { formatAgo } from '../time.js';
 import { Badge, levelTone } from '../ui/badges.js';
 import { Card } from '../ui/card.js';
 import { Empty } from '../ui/states.js';

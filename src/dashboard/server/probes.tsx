@@ -1,8 +1,7 @@
 import type { VNode } from 'preact';
 import type { ProbeState, ServerCharts } from '../../backend/diagnosis/types.js';
-import { formatDuration } from '../../common/format.js';
+import { formatAgo, formatDuration } from '../../common/format.js';
 import { describeUptime, HealthStrip } from '../charts/sparks.js';
-import { formatAgo } from '../time.js';
 import { Badge } from '../ui/badges.js';
 import { Card } from '../ui/card.js';
 import { Empty } from '../ui/states.js';

@@ -1,12 +1,11 @@
 import { errorMessage } from '../../common/errors.js';
 import { formatBytes, plural } from '../../common/format.js';
-import { isLoopbackHost } from '../../common/private-host.js';
+import { displayUrl, isLoopbackHost } from '../../common/urls.js';
 import { createMasker } from '../../log-text/masking/masker.js';
 import type { Usage } from '../../protocol/wire.js';
 import type { ForwarderConfig, ProbeConfig } from '../config/config.js';
 import { listContainers } from '../containers/list-containers.js';
 import { runProbe } from '../health/run-probe.js';
-import { displayUrl } from '../local-get.js';
 import { describeMetrics, gaugesOf, isInContainer } from '../metrics/metrics.js';
 import { type Finding, findingsOn } from './finding.js';
 

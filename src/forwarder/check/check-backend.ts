@@ -1,13 +1,12 @@
 import { formatDuration } from '../../common/format.js';
 import { classifyNetworkError, describeNetworkError, type NetworkFailure } from '../../common/network-error.js';
+import { parseJson } from '../../common/parse-json.js';
 import { DISCORD_WEBHOOK_FORM, parseDiscordWebhook } from '../../protocol/discord-webhook.js';
+import { SKEW_TOLERANCE_MS } from '../../protocol/limits.js';
 import type { ForwarderConfig } from '../config/config.js';
 import { BackendClient, type BackendReply } from '../delivery/backend-client.js';
 import { describeReply, isAcknowledgement } from '../delivery/describe-reply.js';
-import { parseJson } from '../local-get.js';
 import { type Finding, findingsOn } from './finding.js';
-
-const MAX_SKEW_MS = 30_000;
 
 const NETWORK_FIXES: Partial<Record<NetworkFailure, string>> = {
   refused: 'start the backend, or correct backend.url. To serve other machines it needs --host 0.0.0.0',
@@ -38,7 +37,7 @@ function checkClock({ date }: BackendReply): Finding {
   const { ok, warn } = findingsOn('clock');
   if (date === undefined) return warn('not compared, since the reply has no Date header');
   const aheadMs = Date.now() - date;
-  if (Math.abs(aheadMs) <= MAX_SKEW_MS) return ok(`within ${formatDuration(MAX_SKEW_MS)} of the backend's`);
+  if (Math.abs(aheadMs) <= SKEW_TOLERANCE_MS) return ok(`within ${formatDuration(SKEW_TOLERANCE_MS)} of the backend's`);
   const skew = `${formatDuration(Math.abs(aheadMs))} ${aheadMs > 0 ? 'ahead of' : 'behind'}`;
   return warn(`${skew} the backend's; turn on NTP on both machines (timedatectl set-ntp true)`);
 }

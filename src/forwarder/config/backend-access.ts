@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { errorCode, errorMessage } from '../../common/errors.js';
-import { isPublicPlainHttp } from '../../common/private-host.js';
 import { parseSwitch } from '../../common/units.js';
+import { isPublicPlainHttp } from '../../common/urls.js';
 import type { BackendConfig } from './config.js';
 import type { ConfigProblem, ConfigSource } from './config-source.js';
 import { intendedKey } from './fields.js';

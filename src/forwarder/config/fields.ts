@@ -2,6 +2,7 @@ import { closest, distance } from 'fastest-levenshtein';
 import * as z from 'zod/mini';
 import { formatBytes, formatDuration } from '../../common/format.js';
 import { parseDuration, parseSize, parseSwitch, SWITCH_RULE } from '../../common/units.js';
+import { parseHttpUrl } from '../../common/urls.js';
 
 // The kinds of value in forwarder.yml. Each starts as text, since a variable can stand for any of them.
 
@@ -94,10 +95,7 @@ export function size(minBytes: number): Field<number> {
 }
 
 export function readHttpUrl(value: string): URL {
-  const url = URL.parse(value);
-  return url && /^https?:$/.test(url.protocol)
-    ? url
-    : refuse('must be a full URL that starts with http:// or https://');
+  return parseHttpUrl(value) ?? refuse('must be a full URL that starts with http:// or https://');
 }
 
 export function httpUrl(): Field<string> {

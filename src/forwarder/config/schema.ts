@@ -1,4 +1,5 @@
 import * as z from 'zod/mini';
+import { HOUR_MS, MINUTE_MS } from '../../common/time.js';
 import { isTimezone } from '../../log-text/timezone.js';
 import { patternProblem } from '../../log-text/user-pattern.js';
 import { SERVER_NAME_PATTERN, SERVER_NAME_RULE } from '../../protocol/limits.js';
@@ -22,9 +23,6 @@ import {
   toggle,
 } from './fields.js';
 import { tokenProblem } from './token.js';
-
-const SECOND = 1000;
-const HOUR = 3600 * SECOND;
 
 function readBackendUrl(value: string): string {
   const url = readHttpUrl(value);
@@ -62,7 +60,7 @@ const backend = section({
     'false',
   ),
   caFile: optional("A PEM file of the private CA that signed the backend's certificate.", text()),
-  timeout: defaulted('The deadline of one request.', duration(100, HOUR), '10s'),
+  timeout: defaulted('The deadline of one request.', duration(100, HOUR_MS), '10s'),
   metricsUrl: optional('A full URL for metrics, when they go elsewhere than under `url`.', httpUrl()),
   healthUrl: optional('A full URL for health checks, when they go elsewhere than under `url`.', httpUrl()),
 });
@@ -88,7 +86,7 @@ const logSource = section({
 
 const metrics = section({
   enabled: defaulted('Whether to sample CPU, RAM and disks.', toggle(), 'true'),
-  interval: defaulted('How often to sample.', duration(100, HOUR), '10s'),
+  interval: defaulted('How often to sample.', duration(100, HOUR_MS), '10s'),
   scope: defaulted(
     "Whose CPU and RAM to report: the machine's, or the forwarder's own cgroup's.",
     oneOf(['host', 'container']),
@@ -109,11 +107,11 @@ const probe = section({
     "Its name in alerts and the diagnosis. The default is the URL's host and path.",
     text((name) => (name.length <= 100 ? name : refuse('must be at most 100 characters'))),
   ),
-  interval: defaulted('How often to probe.', duration(100, HOUR), '10s'),
-  timeout: defaulted('The deadline of one probe.', duration(10, HOUR), '5s'),
+  interval: defaulted('How often to probe.', duration(100, HOUR_MS), '10s'),
+  timeout: defaulted('The deadline of one probe.', duration(10, HOUR_MS), '5s'),
   startPeriod: defaulted(
     "Failures this soon after the forwarder's start page nobody, until the first success.",
-    duration(0, HOUR),
+    duration(0, HOUR_MS),
     '0s',
   ),
   headers: defaulted('Request headers, such as Authorization.', headers, {}),
@@ -132,7 +130,7 @@ const batch = section({
   maxEvents: optional('The most events in one request.', count()),
   flushInterval: defaulted(
     'How long a line may wait for others to share its request.',
-    duration(0, 60 * SECOND),
+    duration(0, MINUTE_MS),
     '700ms',
   ),
 });

@@ -1,7 +1,8 @@
 import { readFileSync } from 'node:fs';
+import { TOKEN_PATTERN } from '../../protocol/limits.js';
 
 export function tokenProblem(token: string): string | undefined {
-  if (/^[!-~]+$/.test(token)) return undefined;
+  if (TOKEN_PATTERN.test(token)) return undefined;
   return 'must be the ingest token alone, on one line, with no spaces or non-ASCII characters; copy it again';
 }
 

@@ -1,7 +1,8 @@
 import { errorCode } from '../../common/errors.js';
 import { describeNetworkError } from '../../common/network-error.js';
+import { parseJson } from '../../common/parse-json.js';
 import type { ContainerInfo } from '../../protocol/wire.js';
-import { localGet, parseJson } from '../local-get.js';
+import { localGet } from '../local-get.js';
 
 /** The fields that we read of the Engine API's answer to an inspection. */
 interface Inspection {

@@ -1,4 +1,4 @@
-import { isLoopbackHost } from '../../common/private-host.js';
+import { isLoopbackHost } from '../../common/urls.js';
 import type { ForwarderConfig } from '../config/config.js';
 import type { EventLane } from './event-lane.js';
 import type { Link } from './link.js';

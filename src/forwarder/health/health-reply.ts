@@ -1,5 +1,6 @@
+import { parseJson } from '../../common/parse-json.js';
 import type { HealthStatus } from '../../protocol/wire.js';
-import { type GetReply, parseJson } from '../local-get.js';
+import type { GetReply } from '../local-get.js';
 
 export interface HealthReading {
   status: HealthStatus;

@@ -1,13 +1,11 @@
 import { randomUUID } from 'node:crypto';
 import type { Logger } from '../../common/logger.js';
 import { createMasker } from '../../log-text/masking/masker.js';
+import { DOWN_CHECKS } from '../../protocol/limits.js';
 import type { HealthCheck } from '../../protocol/wire.js';
 import type { ForwarderConfig, ProbeConfig } from '../config/config.js';
 import { type Repeating, repeat } from '../repeat.js';
 import { runProbe } from './run-probe.js';
-
-/** Every result is sent, but our own log, like the backend's alerts, says "down" only after this many in a row. */
-const FAILURES_UNTIL_DOWN = 3;
 
 /** Each probe has a timer of its own, so one that hangs delays no other. */
 export function startProbes(
@@ -42,12 +40,12 @@ function startProbe(
     if (stopped.aborted) return;
     const check: HealthCheck = { ts, ...result, eventId: randomUUID(), name, intervalMs };
     if (result.status === 'UP') {
-      if (failures >= FAILURES_UNTIL_DOWN) log.info(`probe ${name} is UP again`);
+      if (failures >= DOWN_CHECKS) log.info(`probe ${name} is UP again`);
       failures = 0;
       startingUntil = 0;
     } else if (starting) {
       check.starting = true;
-    } else if (++failures === FAILURES_UNTIL_DOWN) {
+    } else if (++failures === DOWN_CHECKS) {
       log.warn(`probe ${name} is ${result.status}: ${result.message}`);
     }
     emit(check);

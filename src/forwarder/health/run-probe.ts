@@ -1,7 +1,8 @@
 import { classifyNetworkError, describeNetworkError } from '../../common/network-error.js';
+import { displayUrl } from '../../common/urls.js';
 import type { HealthCheck } from '../../protocol/wire.js';
 import type { ProbeConfig } from '../config/config.js';
-import { displayUrl, type GetReply, localGet } from '../local-get.js';
+import { type GetReply, localGet } from '../local-get.js';
 import { readHealthReply } from './health-reply.js';
 
 export type ProbeResult = Pick<HealthCheck, 'status' | 'message' | 'httpStatus' | 'latencyMs'>;

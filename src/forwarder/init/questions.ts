@@ -1,6 +1,6 @@
 import { confirm, isCancel, multiselect, password, text } from '@clack/prompts';
 import { UserError } from '../../common/errors.js';
-import { formatDuration, plural, printable } from '../../common/format.js';
+import { formatAgo, plural, printable } from '../../common/format.js';
 import { tokenProblem } from '../config/token.js';
 import { type Answers, answerProblems } from './answers.js';
 import type { LogCandidate } from './find-logs.js';
@@ -42,9 +42,7 @@ async function askText(key: keyof Answers, message: string, fallback: string): P
 async function askLogs(candidates: LogCandidate[]): Promise<string[]> {
   const options = candidates.map(({ path, files, modifiedAt }) => ({
     value: path,
-    label: printable(
-      `${path} (${plural(files, 'file')}, written ${formatDuration(Math.max(Date.now() - modifiedAt, 0))} ago)`,
-    ),
+    label: printable(`${path} (${plural(files, 'file')}, written ${formatAgo(modifiedAt)})`),
   }));
   const chosen =
     options.length === 0

@@ -1,6 +1,7 @@
 import { describeNetworkError } from '../../common/network-error.js';
+import { parseJson } from '../../common/parse-json.js';
 import type { Usage } from '../../protocol/wire.js';
-import { localGet, parseJson } from '../local-get.js';
+import { localGet } from '../local-get.js';
 import { toUsage } from './usage.js';
 
 const TIMEOUT_MS = 3000;

@@ -1,4 +1,4 @@
-import { DAY_MS, HOUR_MS, MINUTE_MS } from '../../common/time.js';
+import { DAY_MS, floorTo, HOUR_MS, MINUTE_MS } from '../../common/time.js';
 import type { Stamp } from '../../log-text/time.js';
 import { type DateOrder, isRealDate, type WrittenDate, type WrittenMinute } from '../../log-text/time-shapes.js';
 import { fixedZone, formatOffset, isTimezone, type Zone, zoneOf } from '../../log-text/timezone.js';
@@ -109,7 +109,7 @@ export class RecordClock {
   #resolve(minute: WrittenMinute, now: number): void {
     const zone = this.#zoneOf(minute);
     const date = this.#chooseDate(minute.dates, now);
-    let wall = (date ? midnightOf(date, now) : now - (now % DAY_MS) + DAY_MS) + minute.minuteOfDay * MINUTE_MS;
+    let wall = (date ? midnightOf(date, now) : floorTo(now, DAY_MS) + DAY_MS) + minute.minuteOfDay * MINUTE_MS;
     // A time of day alone is the latest such moment that is not in the future.
     while (!date && zone(wall) > now + 10 * MINUTE_MS) wall -= DAY_MS;
     this.#minute = minute;

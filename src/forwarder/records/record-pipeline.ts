@@ -14,8 +14,6 @@ import { RecordClock } from './record-clock.js';
 import { RecordJoiner } from './record-joiner.js';
 import type { RecordSettings } from './settings.js';
 
-export type { Notice, RecordSettings };
-
 export interface PipelineOptions {
   /** Starts every event's id: at most 16 letters, digits, dashes or underscores. */
   streamId: string;

@@ -1,4 +1,5 @@
 import { formatBytes } from '../../common/format.js';
+import { DAY_MS, MINUTE_MS } from '../../common/time.js';
 import type { Losses } from '../state/losses.js';
 import type { Readers } from './readers.js';
 import type { Stream, StreamEntry } from './stream.js';
@@ -9,13 +10,13 @@ const MAX_HELD_DELETED_FILES = 64;
 /** How long a file that nothing writes to stays open, once it is deleted or rotated. */
 const LINGER_MS = 5000;
 /** A file moved out of sight costs no space, and its writer may be slow to reopen. */
-const MOVED_LINGER_MS = 5 * 60_000;
+const MOVED_LINGER_MS = 5 * MINUTE_MS;
 /** A file may be between two names. A gzip that is being written may take much longer. */
 const GRACE_MS = 2000;
 const WAITING_GRACE_MS = 60_000;
 /** A stream is remembered longer while its log has no file at all, since a mount may come back. */
-const FORGET_MS = 2 * 60_000;
-const FORGET_UNREPLACED_MS = 7 * 24 * 3_600_000;
+const FORGET_MS = 2 * MINUTE_MS;
+const FORGET_UNREPLACED_MS = 7 * DAY_MS;
 
 export interface Surroundings {
   streams: Streams;

@@ -1,3 +1,5 @@
+import { anyWord } from './any-word.js';
+
 // Stack frames of Java, .NET, Node, Python, Go, Ruby and PHP. The dashboard loads this file in the browser.
 
 export type FrameStyle = 'java' | 'dotnet' | 'node' | 'python' | 'go' | 'ruby' | 'php';
@@ -47,22 +49,20 @@ export function parseFrame(line: string): Frame | undefined {
   return undefined;
 }
 
-const anyOf = (words: string): string => `(?:${words.trim().split(/\s+/).join('|').replaceAll('.', '\\.')})`;
-
-const JVM_LIBRARIES = anyOf(`
+const JVM_LIBRARIES = anyWord(`
   java javax jakarta jdk sun kotlin kotlinx scala groovy clojure akka play reactor rx feign okhttp3 okio retrofit2
   android androidx dalvik oracle graphql liquibase brave lombok kafka redis.clients ch.qos software.amazon
   net.(?:bytebuddy|sf|sourceforge|logstash) tools.jackson
   com.(?:sun|google|fasterxml|zaxxer|mysql|mongodb|microsoft|amazonaws|azure|oracle|ibm|squareup|netflix|rabbitmq)
-  com.(?:alibaba|baomidou|querydsl|mchange|hazelcast|android|stripe|zaxxer|typesafe|newrelic|github.benmanes)
+  com.(?:alibaba|baomidou|querydsl|mchange|hazelcast|android|stripe|typesafe|newrelic|github.benmanes)
   io.(?:netty|grpc|micrometer|micronaut|quarkus|vertx|undertow|lettuce|reactivex|opentelemetry|sentry|ktor|r2dbc)
   io.(?:jsonwebtoken|smallrye|dropwizard|github.resilience4j)
   org.(?:springframework|apache|hibernate|eclipse|jboss|glassfish|postgresql|mariadb|h2|sqlite|mybatis|jooq|aspectj)
   org.(?:slf4j|junit|codehaus|thymeleaf|quartz|redisson|elasticsearch|flywaydb|xnio|wildfly|json|yaml|bson|gradle)`);
-const DOTNET_LIBRARIES = anyOf(`
+const DOTNET_LIBRARIES = anyWord(`
   System Microsoft Npgsql MySql MySqlConnector Oracle MongoDB StackExchange Newtonsoft Dapper Polly Serilog NLog
   MediatR AutoMapper Autofac Castle FluentValidation Hangfire MassTransit RabbitMQ Grpc Azure Amazon Swashbuckle`);
-const GO_STANDARD_LIBRARY = anyOf(
+const GO_STANDARD_LIBRARY = anyWord(
   'runtime net database encoding reflect sync testing os io bufio context crypto fmt log strconv strings time syscall internal sort slices maps text html math regexp path bytes compress mime',
 );
 

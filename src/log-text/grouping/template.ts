@@ -1,9 +1,8 @@
 import { findTime } from '../time.js';
+import { anyWord } from './any-word.js';
 
 /** The end of a long message is mostly payload, and where it was cut depends on its values. */
 const MAX_WORDS = 32;
-
-const oneOf = (words: string): string => `(?:${words.trim().split(/\s+/).join('|')})`;
 
 const ENCLOSED = String.raw`(?<![\w\\])(?:"(?:[^"\\]|\\.)*"|'[^']*'(?!\w)|\x60[^\x60']*[\x60'])|\[[^[\]]*\]|\{[^{}]*(?:\{[^{}]*\}[^{}]*)*\}|“[^“”]*”|‘[^‘’]*’`;
 const VALUES = new RegExp(
@@ -21,11 +20,11 @@ const CAUSE_KEY = /(?:^|[._])(?:err|error|reason|cause|code|msg|message|desc|exc
 const TELLS_OF_FAILURE =
   /^(?=.* ).*\b(?:fail|error|warning|refused|denied|timed? ?out|not |cannot|unable|invalid)|Exception\b|(?:\b[a-z]+ ){5}/i;
 
-const NAMED_THING = oneOf(`
+const NAMED_THING = anyWord(`
   user username login account customer tenant member client host node peer queue topic channel bucket table column
   index database key job task service product coupon group role device region project`);
-const BEFORE_A_THING = oneOf('for by from of to as on in invalid illegal unknown such');
-const AFTER_A_NAME = oneOf(`from not is has was does did had in on at for with to after by because and already`);
+const BEFORE_A_THING = anyWord('for by from of to as on in invalid illegal unknown such');
+const AFTER_A_NAME = anyWord(`from not is has was does did had in on at for with to after by because and already`);
 /** Names that nothing marks as values but their place: "for user alice", "User bob not found", "queue: mail". */
 const BARE_NAME = new RegExp(
   String.raw`((?:^|: )${NAMED_THING} +(?![a-z]{3,}ed\b)|\b${BEFORE_A_THING} +${NAMED_THING} +|\b(?:${NAMED_THING}|name|id): *|\bfor (?=\S+ from ))` +

@@ -1,16 +1,11 @@
+import { parseJson } from '../../common/parse-json.js';
 import { MASK, type Secret } from './secret.js';
 
 const JSON_TOKEN = /"[^"\\]*(?:\\.[^"\\]*)*"|[\w.+-]+/g;
 const JSON_CHARACTER = /\\u.{4}|\\.|[^\\]+/gs;
 
 function isJson(text: string): boolean {
-  if (!/^[ \t]*(?:\{|\[[{["])/.test(text)) return false;
-  try {
-    JSON.parse(text);
-    return true;
-  } catch {
-    return false;
-  }
+  return /^[ \t]*(?:\{|\[[{["])/.test(text) && parseJson(text) !== undefined;
 }
 
 function merged(secrets: Secret[]): Secret[] {

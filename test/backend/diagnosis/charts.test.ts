@@ -32,7 +32,7 @@ test('series share one axis, where no errors is 0 and no data is a gap', async (
   expect(at(35)).toEqual(Array(7).fill(null));
   expect(at(10)).toEqual([25, 55, 1, 2, 25, 1, 2]);
   expect(at(2)).toEqual([25, 55, 0, 0, 25, 0, 0]);
-  expect(summary).toMatchObject({ verdict: 'down', errorCount: 2 });
+  expect(summary).toMatchObject({ verdict: 'down' });
 });
 
 test("a large fleet's summaries are at most 15 s old", async () => {

@@ -1,6 +1,8 @@
 import { type Checkpoint, startingAt } from '../../../src/forwarder/records/checkpoint.js';
 import { EventBatch } from '../../../src/forwarder/records/event-batch.js';
-import { type Notice, RecordPipeline, type RecordSettings } from '../../../src/forwarder/records/record-pipeline.js';
+import type { Notice } from '../../../src/forwarder/records/notices.js';
+import { RecordPipeline } from '../../../src/forwarder/records/record-pipeline.js';
+import type { RecordSettings } from '../../../src/forwarder/records/settings.js';
 import { createMasker, type MaskingOptions } from '../../../src/log-text/masking/masker.js';
 import type { LogEvent } from '../../../src/protocol/wire.js';
 

@@ -1,6 +1,6 @@
 import { formatCount, formatDuration, plural } from '../../../common/format.js';
+import { sortByKeys } from '../../../common/sort-by-keys.js';
 import { HOUR_MS } from '../../../common/time.js';
-import { byKeys } from '../../diagnosis/group-ranking.js';
 import { isFarAboveBaseline, RETURN_AFTER_MS } from '../../diagnosis/thresholds.js';
 import { groupEvidence } from '../../diagnosis/wording.js';
 import {
@@ -28,7 +28,7 @@ export function usualPerWindow(count: number, spanMs: number): number {
 export async function checkGroups(review: Review, activity: GroupActivity[], isHeard: boolean): Promise<Notice[]> {
   const { db, server, state, muted, now } = review;
   // A storm's message has room for only a few. An error that came with a long past is seldom the news.
-  const ranked = byKeys(activity, ({ firstAt, recent }) => [+(now - firstAt > 2 * WINDOW_MS), -recent]);
+  const ranked = sortByKeys(activity, ({ firstAt, recent }) => [+(now - firstAt > 2 * WINDOW_MS), -recent]);
   const active = new Map(ranked.map((group) => [group.fingerprint, group]));
   const known = Object.keys(state.conditions).flatMap((key) =>
     key.startsWith(PREFIX) ? key.slice(PREFIX.length) : [],

@@ -1,9 +1,9 @@
 import { formatDuration, plural } from '../../../common/format.js';
+import { sum } from '../../../common/numbers.js';
 import { MINUTE_MS } from '../../../common/time.js';
 import type { CheckRow } from '../../store/evidence/health.js';
 import type { LifecycleRow } from '../../store/evidence/logs.js';
 import type { Evidence } from '../evidence.js';
-import { sum } from '../grid.js';
 import type { ProbeHistory, Run } from '../probes.js';
 import type { Severity, TimelineEntry } from '../types.js';
 import { times } from '../wording.js';

@@ -1,7 +1,7 @@
+import { sortByKeys } from '../../../common/sort-by-keys.js';
 import { MINUTE_MS } from '../../../common/time.js';
 import { containersOf } from '../containers.js';
 import type { Evidence } from '../evidence.js';
-import { byKeys } from '../group-ranking.js';
 import type { Clue } from './clue.js';
 import { containerClues } from './containers.js';
 import { errorClues } from './errors.js';
@@ -46,7 +46,7 @@ export function findClues(evidence: Evidence): Clue[] {
 /** Equals keep their order. */
 function rank(clues: Clue[]): Clue[] {
   const latestOnset = Math.max(...clues.map(({ severity, at }) => (severity === 'info' ? 0 : (at ?? 0))));
-  return byKeys(clues, ({ severity, endedAt, standing }) => [
+  return sortByKeys(clues, ({ severity, endedAt, standing }) => [
     +(severity === 'info'),
     +(endedAt !== null && latestOnset - endedAt > UNRELATED_MS),
     standing,

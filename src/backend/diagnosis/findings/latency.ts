@@ -1,7 +1,7 @@
 import { formatDuration } from '../../../common/format.js';
 import { groupBy } from '../../../common/group-by.js';
+import { sum } from '../../../common/numbers.js';
 import type { CheckStep } from '../../store/evidence/health.js';
-import { sum } from '../grid.js';
 import { ONGOING_MS, PRESSURE_SAMPLES } from '../thresholds.js';
 import { type Clue, Standing } from './clue.js';
 

@@ -1,8 +1,8 @@
 import { formatDuration } from '../../../common/format.js';
+import { sum } from '../../../common/numbers.js';
 import { MINUTE_MS } from '../../../common/time.js';
 import type { LogVolume } from '../../store/evidence/logs.js';
 import { watchedDuring } from '../coverage.js';
-import { sum } from '../grid.js';
 import { findSpike } from '../spikes.js';
 import type { TimeRange } from '../types.js';
 import { rate } from '../wording.js';

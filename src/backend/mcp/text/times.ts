@@ -1,4 +1,4 @@
-import { formatDuration } from '../../../common/format.js';
+import { formatAgo, formatDuration } from '../../../common/format.js';
 import type { TimeRange } from '../../diagnosis/types.js';
 
 /** ISO 8601 in UTC, which the tools take back as `since` and `until`. */
@@ -13,7 +13,7 @@ export function shortTime(time: number, now: number): string {
 }
 
 export function timeAndAge(time: number, now: number): string {
-  return `${shortTime(time, now)} (${now - time < 1000 ? 'just now' : `${formatDuration(now - time)} ago`})`;
+  return `${shortTime(time, now)} (${formatAgo(time, now)})`;
 }
 
 export function describeRange({ since, until }: TimeRange): string {

@@ -1,5 +1,5 @@
 import { plural } from '../../../common/format.js';
-import { sum } from '../../diagnosis/grid.js';
+import { sum } from '../../../common/numbers.js';
 import { findPatient } from '../../diagnosis/patient.js';
 import { type ProbeHistory, readLatestProbes } from '../../diagnosis/probes.js';
 import { LIST_BUDGET, lines, paragraphs, takeWithin } from '../text/budget.js';

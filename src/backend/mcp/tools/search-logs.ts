@@ -1,8 +1,8 @@
 import { z } from 'zod';
 import { formatCount, plural } from '../../../common/format.js';
 import { MAX_TOTAL } from '../../../protocol/limits.js';
-import { LEVELS } from '../../../protocol/wire.js';
 import { findPatient } from '../../diagnosis/patient.js';
+import { level as levelName } from '../../ingest/fields.js';
 import { CURSOR_PATTERN, cursorAfter, type StoredEvent, searchLogs } from '../../store/log-search.js';
 import { LIST_BUDGET, lines, paragraphs, takeWithin } from '../text/budget.js';
 import { caveats } from '../text/caveats.js';
@@ -27,13 +27,7 @@ export const searchLogsTool: Tool = defineTool({
       .max(200)
       .optional()
       .describe('One literal phrase, found anywhere in a record in any case. No regex or operators'),
-    level: z
-      .preprocess(
-        (level) => (typeof level === 'string' ? level.trim().toUpperCase().replace('WARNING', 'WARN') : level),
-        z.enum(LEVELS),
-      )
-      .optional()
-      .describe('This level and above'),
+    level: levelName.optional().describe('This level and above'),
     ...rangeArguments,
     cursor: z
       .string()

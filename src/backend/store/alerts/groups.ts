@@ -1,5 +1,5 @@
 import { type Kysely, sql } from 'kysely';
-import { MINUTE_MS } from '../../../common/time.js';
+import { floorTo, MINUTE_MS } from '../../../common/time.js';
 import { LEVELS } from '../../../protocol/wire.js';
 import type { Database, GroupsTable } from '../schema.js';
 
@@ -7,7 +7,7 @@ import type { Database, GroupsTable } from '../schema.js';
 export const WINDOW_MS: number = 5 * MINUTE_MS;
 
 export function windowStart(now: number): number {
-  return now - (now % MINUTE_MS) + MINUTE_MS - WINDOW_MS;
+  return floorTo(now, MINUTE_MS) + MINUTE_MS - WINDOW_MS;
 }
 
 const ERROR = LEVELS.indexOf('ERROR');

@@ -1,4 +1,5 @@
 import type { Generated } from 'kysely';
+import { DAY_MS } from '../../../common/time.js';
 import type { ChatTurn } from '../../chat/events.js';
 import type { Store } from '../store.js';
 
@@ -9,7 +10,7 @@ export interface ChatTables {
 const TURNS_PER_SESSION = 10;
 /** Of all sessions together, which keeps the table small enough to need no index. */
 const TURNS_KEPT = 500;
-const HISTORY_MS = 24 * 3_600_000;
+const HISTORY_MS = DAY_MS;
 
 /** A session's latest turns, oldest first. */
 export async function chatHistory({ db }: Store, sessionId: string, now: number): Promise<ChatTurn[]> {

@@ -1,14 +1,14 @@
 import type { Compilable } from 'kysely';
-import { HOUR_MS } from '../../../common/time.js';
+import { floorTo, HOUR_MS, MINUTE_MS } from '../../../common/time.js';
 import { LEVELS } from '../../../protocol/wire.js';
 import type { EventsTable, MinuteCounts } from '../schema.js';
-import { minuteOf } from '../seq-slices.js';
 import { chunks, merging } from '../sql-helpers.js';
 import type { Store } from '../store.js';
 import type { Arrival } from './arrival.js';
 import { mergeTallies, partition, tally } from './tally.js';
 
-const hourOf = (time: number): number => Math.floor(time / HOUR_MS) * HOUR_MS;
+const minuteOf = (time: number): number => floorTo(time, MINUTE_MS);
+const hourOf = (time: number): number => floorTo(time, HOUR_MS);
 
 /** The writes that add new events to the counts by level and by group, which readers use in place of the events. */
 export function* countWrites(
@@ -23,7 +23,7 @@ export function* countWrites(
     ...tally(part),
   });
 
-  const byLevel = partition(events, ({ at, severity }) => Math.floor(at / 60_000) * LEVELS.length + severity);
+  const byLevel = partition(events, ({ at, severity }) => Math.floor(at / MINUTE_MS) * LEVELS.length + severity);
   for (const parts of chunks(byLevel)) {
     yield db
       .insertInto('levelMinutes')

@@ -1,3 +1,4 @@
+import { MINUTE_MS } from '../../../common/time.js';
 import type { GroupDescription } from '../../../log-text/grouping/describe-group.js';
 import { LEVELS } from '../../../protocol/wire.js';
 import { chunks, countRows } from '../sql-helpers.js';
@@ -10,7 +11,7 @@ import { partition } from './tally.js';
 export const GROUP_LIMITS = { warning: 1000, error: 1500, exception: 2000 } as const;
 
 /** A group that has been quiet for this long may give up its place. */
-export const GROUP_QUIET_MS: number = 10 * 60_000;
+export const GROUP_QUIET_MS: number = 10 * MINUTE_MS;
 
 const OTHER_WARNINGS: GroupDescription = {
   fingerprint: '000000000001',

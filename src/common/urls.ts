@@ -38,3 +38,14 @@ export function isPublicPlainHttp({ protocol, hostname }: URL): boolean {
     protocol === 'http:' && !(isLoopbackHost(hostname) || isPrivateAddress(hostname) || PRIVATE_NAME.test(hostname))
   );
 }
+
+export function parseHttpUrl(text: string): URL | undefined {
+  const url = URL.parse(text);
+  return url && /^https?:$/.test(url.protocol) ? url : undefined;
+}
+
+/** Without the credentials or query that it may carry. */
+export function displayUrl(url: string | URL): string {
+  const { origin, pathname } = new URL(url);
+  return origin + pathname;
+}
