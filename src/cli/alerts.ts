@@ -2,9 +2,10 @@ import type { Kind } from '../backend/alerts/notice.js';
 import type { AlertStatus } from '../backend/alerts/status.js';
 import type { AlertThresholds } from '../backend/alerts/thresholds.js';
 import { UserError } from '../common/errors.js';
-import { formatDuration, plural, printable } from '../common/format.js';
+import { formatDuration, plural } from '../common/format.js';
 import { parseDuration } from '../common/units.js';
 import { type ClientOptions, callBackend } from './backend-connection.js';
+import { say } from './output.js';
 
 const THRESHOLD_OF_OPTION = {
   cpu: 'cpuPercent',
@@ -75,7 +76,7 @@ async function call(
   body?: unknown,
 ): Promise<void> {
   const route = `/api/servers/${encodeURIComponent(server)}/alerts${path}`;
-  console.log(printable(describeStatus(await callBackend<AlertStatus>(options, method, route, body))));
+  say(describeStatus(await callBackend<AlertStatus>(options, method, route, body)));
 }
 
 function describeStatus({ serverName, problem, waiting, thresholds, open, muted }: AlertStatus): string {

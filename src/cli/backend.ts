@@ -3,12 +3,12 @@ import { type Backend, startBackend } from '../backend/backend.js';
 import { defaultDataDir } from '../backend/data-folder.js';
 import { lockDataFolder } from '../backend/store/folder-lock.js';
 import { listServers } from '../backend/store/servers.js';
-import { printable } from '../common/format.js';
 import { VERSION } from '../common/package-info.js';
 import { ownCommand, shellWord } from '../common/shell.js';
 import { stopSignal } from '../common/stop-signal.js';
 import { isLoopbackHost } from '../common/urls.js';
 import { type BackendFlags, readBackendFlags } from './backend-flags.js';
+import { say } from './output.js';
 
 export async function backendCommand(flags: BackendFlags): Promise<void> {
   const { demo, ...options } = readBackendFlags(flags);
@@ -18,7 +18,7 @@ export async function backendCommand(flags: BackendFlags): Promise<void> {
   let demoServers: { stop(): Promise<void> } | undefined;
   try {
     if (demo) demoServers = await (await import('../demo/demo-servers.js')).startDemoServers(backend);
-    console.log(printable(await welcome(backend)));
+    say(await welcome(backend));
     await stopping;
   } finally {
     await demoServers?.stop();

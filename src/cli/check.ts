@@ -6,6 +6,7 @@ import { checkBackend } from '../forwarder/check/check-backend.js';
 import { checkLogs, checkStateFolder } from '../forwarder/check/check-files.js';
 import { type Finding, findingsOn } from '../forwarder/check/finding.js';
 import { loadConfig } from '../forwarder/config/load.js';
+import { say } from './output.js';
 
 export interface CheckOptions {
   config?: string;
@@ -34,7 +35,7 @@ export async function checkCommand({ config: file, testAlert = false }: CheckOpt
     }
   }
   const verdict = failures > 0 ? `${plural(failures, 'check')} failed.` : 'Ready to run.';
-  console.log(printable(`\n${verdict} Tested as ${describeUser()}.`));
+  say(`\n${verdict} Tested as ${describeUser()}.`);
   if (failures > 0) process.exitCode = 1;
 }
 

@@ -2,9 +2,10 @@ import { resolve } from 'node:path';
 import { backUp } from '../backend/store/backup.js';
 import { copyToPostgres } from '../backend/store/copy.js';
 import { errorMessage, UserError } from '../common/errors.js';
-import { formatBytes, formatCount, plural, printable } from '../common/format.js';
+import { formatBytes, formatCount, plural } from '../common/format.js';
 import { type ClientOptions, dataDirOf } from './backend-connection.js';
 import { type BackendFlags, readBackendFlags } from './backend-flags.js';
+import { say } from './output.js';
 
 const BAR_WIDTH = 30;
 
@@ -13,11 +14,7 @@ export function backupCommand(file: string, options: ClientOptions): void {
     throw new UserError('SERVER_DOCTOR_DATABASE_URL is set, so the data is in PostgreSQL. Back it up with pg_dump.', 2);
   }
   const size = backUp(dataDirOf(options), resolve(file));
-  console.log(
-    printable(
-      `Wrote ${file} (${formatBytes(size)}). To restore it, put it in an empty data folder as server-doctor.db.`,
-    ),
-  );
+  say(`Wrote ${file} (${formatBytes(size)}). To restore it, put it in an empty data folder as server-doctor.db.`);
 }
 
 export async function copyCommand(flags: BackendFlags & ClientOptions): Promise<void> {

@@ -7,11 +7,11 @@ import { signInLink } from '../backend/dashboard/sign-in-link.js';
 import { callTool, connectMcp } from '../backend/mcp/client.js';
 import { createToken } from '../backend/store/tokens.js';
 import { UserError } from '../common/errors.js';
-import { printable } from '../common/format.js';
 import { stopSignal } from '../common/stop-signal.js';
 import { RUNNING_SERVER, STOPPED_SERVER, startDemoServers } from '../demo/demo-servers.js';
 import { INCIDENT_UNDER_WAY_MS } from '../demo/sample-app.js';
 import { readBackendFlags } from './backend-flags.js';
+import { say } from './output.js';
 import { mcpConnectCommand } from './token.js';
 
 export async function demoCommand(flags: { port?: string }): Promise<void> {
@@ -31,7 +31,7 @@ export async function demoCommand(flags: { port?: string }): Promise<void> {
       `Started a backend on ${backend.url}, a sample shop and its forwarder. Waiting for the shop's incident…\n`,
     );
     const interrupted = await Promise.race([stopped, sleep(INCIDENT_UNDER_WAY_MS, undefined, { ref: false })]);
-    if (!interrupted) console.log(printable(await tour(backend)));
+    if (!interrupted) say(await tour(backend));
     await stopped;
   } finally {
     await servers?.stop();

@@ -1,7 +1,8 @@
-import { formatAgo, formatBytes, formatCount, formatDuration, plural, printable } from '../common/format.js';
+import { formatAgo, formatBytes, formatCount, formatDuration, plural } from '../common/format.js';
 import { loadStateDir } from '../forwarder/config/state-dir.js';
 import { type Answer, askDaemon } from '../forwarder/state/daemon-socket.js';
 import type { FileStatus, StatusReport } from '../forwarder/state/status-report.js';
+import { say } from './output.js';
 
 const ANSWER_MS = 3000;
 const MAX_LISTED_FILES = 20;
@@ -15,7 +16,7 @@ export async function statusCommand(options: { config?: string; json?: boolean }
     const running = answer !== 'absent' && answer !== 'forbidden';
     console.log(JSON.stringify({ running, stateDir, ...(report ?? { message: explain(answer, stateDir) }) }, null, 2));
   } else {
-    console.log(printable(report ? render(report) : explain(answer, stateDir)));
+    say(report ? render(report) : explain(answer, stateDir));
   }
 }
 

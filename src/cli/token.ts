@@ -1,8 +1,7 @@
 import { signInLink } from '../backend/dashboard/sign-in-link.js';
 import type { TokenInfo } from '../backend/store/tokens.js';
-import { printable } from '../common/format.js';
 import { type ClientOptions, callBackend } from './backend-connection.js';
-import { printTable } from './print-table.js';
+import { printTable, say } from './output.js';
 
 const ROLE_NAMES = { read: 'read-only', admin: 'admin' } as const;
 
@@ -10,28 +9,34 @@ export function mcpConnectCommand(mcpUrl: string, token: string): string {
   return `claude mcp add --transport http server-doctor ${mcpUrl} --header "Authorization: Bearer ${token}"`;
 }
 
+/** A new token, with the link and the command that use it. The link opens on `serverName`, if given. */
+export async function requestToken(
+  options: ClientOptions,
+  wanted: Pick<TokenInfo, 'role'> & { name?: string },
+  serverName?: string,
+): Promise<{ id: string; token: string; link: string; command: string }> {
+  type Created = { id: string; token: string; mcpUrl: string };
+  const { id, token, mcpUrl } = await callBackend<Created>(options, 'POST', '/api/tokens', wanted);
+  const link = signInLink(new URL('.', mcpUrl).href, token, serverName);
+  return { id, token, link, command: mcpConnectCommand(mcpUrl, token) };
+}
+
 export async function createTokenCommand(options: ClientOptions & { admin?: boolean; name?: string }): Promise<void> {
   const role = options.admin ? 'admin' : 'read';
-  type Created = { id: string; token: string; mcpUrl: string };
-  const { id, token, mcpUrl } = await callBackend<Created>(options, 'POST', '/api/tokens', {
-    role,
-    name: options.name,
-  });
-  console.log(
-    printable(`A new ${ROLE_NAMES[role]} token (id ${id}), shown only now:
+  const { id, token, link, command } = await requestToken(options, { role, name: options.name });
+  say(`A new ${ROLE_NAMES[role]} token (id ${id}), shown only now:
 
   ${token}
 
 Sign in to the dashboard:
 
-  ${signInLink(new URL('.', mcpUrl).href, token)}
+  ${link}
 
 Connect Claude Code:
 
-  ${mcpConnectCommand(mcpUrl, token)}
+  ${command}
 
-Other MCP clients take the same URL and header.`),
-  );
+Other MCP clients take the same URL and header.`);
 }
 
 export async function listTokensCommand(options: ClientOptions): Promise<void> {
@@ -49,5 +54,5 @@ export async function listTokensCommand(options: ClientOptions): Promise<void> {
 
 export async function revokeTokenCommand(id: string, options: ClientOptions): Promise<void> {
   await callBackend(options, 'DELETE', `/api/tokens/${encodeURIComponent(id)}`);
-  console.log(printable(`Revoked ${id}.`));
+  say(`Revoked ${id}.`);
 }

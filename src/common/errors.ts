@@ -18,3 +18,16 @@ export function errorCode(error: unknown): string | undefined {
 export function errorMessage(error: unknown): string {
   return error instanceof Error ? error.message || (errorCode(error) ?? error.name) : String(error);
 }
+
+/** Why a file that the user named cannot be read, with the fix. `own` has the caller's words for some codes. */
+export function describeFileError(error: unknown, own: Record<string, string> = {}): string {
+  const causes: Record<string, string> = {
+    ENOENT: 'there is no such file; correct the path',
+    EACCES: 'permission denied; let this user read the file',
+    EISDIR: 'it is a folder; name the file',
+    ...own,
+  };
+  const code = errorCode(error) ?? '';
+  // The system's own message quotes the path, which may be a secret put under the wrong key.
+  return causes[code] ?? ((error as NodeJS.ErrnoException).syscall ? code : errorMessage(error));
+}

@@ -1,35 +1,24 @@
 import { formatDuration } from '../common/format.js';
 import type { Logger } from '../common/logger.js';
-import { VERSION } from '../common/package-info.js';
-import type { Heartbeat, Problem } from '../protocol/wire.js';
 import type { ForwarderConfig } from './config/config.js';
-import { type ForwarderContext, openContext } from './context.js';
+import { openContext } from './context.js';
 import { BackendClient } from './delivery/backend-client.js';
 import { Delivery } from './delivery/delivery.js';
 import { startProbes } from './health/probes.js';
 import { HeartbeatSender } from './heartbeat.js';
 import { limitLog } from './limit-log.js';
-import { describeMetrics, startMetrics } from './metrics/metrics.js';
+import { describeMetrics } from './metrics/gauges.js';
+import { startMetrics } from './metrics/metrics.js';
+import { describeHeartbeat, type Parts, reportStatus } from './reports.js';
 import { lockStateFolder } from './state/lock.js';
-import type { StatusReport } from './state/status-report.js';
-import type { Tailer } from './tail/tailer.js';
 import { startTailing } from './tail/tailing.js';
 
 /** On top of the 3 s that tailing may take to stop, which keeps SIGTERM well within 5 s. */
 const LAST_REQUESTS_MS = 700;
-const STUCK_AFTER_MS = 60_000;
-const MAX_REPORTED_PROBLEMS = 50;
 
 export interface Forwarder {
   /** Delivers or spools what was read, and releases every timer, file and socket. */
   stop(): Promise<void>;
-}
-
-interface Parts {
-  context: ForwarderContext;
-  delivery: Delivery;
-  tailer: Tailer;
-  startedAt: number;
 }
 
 export async function startForwarder(config: ForwarderConfig, log: Logger): Promise<Forwarder> {
@@ -77,47 +66,4 @@ function announce({ server, backend, logs, metrics, health, stateDir }: Forwarde
   for (const { path } of logs) log.info(`Watching ${path}`);
   if (metrics) log.info(`Sampling ${describeMetrics(metrics)} every ${formatDuration(metrics.intervalMs)}`);
   for (const { name, intervalMs } of health) log.info(`Probing ${name} every ${formatDuration(intervalMs)}`);
-}
-
-function describeHeartbeat({ context, delivery, tailer, startedAt }: Parts): Heartbeat {
-  const files = tailer.files();
-  return {
-    ts: Date.now(),
-    version: VERSION,
-    startedAt,
-    files: files.length,
-    lagBytes: files.reduce((sum, { size, position }) => sum + size - position, 0),
-    spoolBytes: delivery.spoolBytes,
-    losses: context.losses.list(),
-    problems: listProblems(context),
-  };
-}
-
-function reportStatus({ context, delivery, tailer, startedAt }: Parts): StatusReport {
-  const { config, losses } = context;
-  const waitedMs = performance.now() - (delivery.logs.waitingSince ?? Number.POSITIVE_INFINITY);
-  return {
-    pid: process.pid,
-    version: VERSION,
-    server: config.server,
-    backendUrl: config.backend.url,
-    startedAt,
-    stuck: waitedMs > STUCK_AFTER_MS ? `logs have waited ${formatDuration(waitedMs)} for the backend` : null,
-    lastDeliveryAt: delivery.link.lastDeliveryAt ?? null,
-    files: tailer.files(),
-    spoolBytes: delivery.spoolBytes,
-    spoolMaxBytes: config.spoolMaxBytes,
-    losses: losses.list(),
-    problems: listProblems(context),
-    refusedFile: delivery.refused.pathIfAny ?? null,
-  };
-}
-
-/** A glob can match thousands of unreadable files, so those come last. */
-function listProblems({ problems }: ForwarderContext): Problem[] {
-  const rank = ({ kind }: Problem): number => Number(kind === 'logs');
-  return problems
-    .list()
-    .sort((a, b) => rank(a) - rank(b))
-    .slice(0, MAX_REPORTED_PROBLEMS);
 }

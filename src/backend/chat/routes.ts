@@ -8,10 +8,10 @@ import { ApiError } from '../http/api-error.js';
 import { type BackendEnv, requireRole } from '../http/auth.js';
 import { readJson, validate } from '../http/read-json.js';
 import { time } from '../ingest/fields.js';
-import { chatHistory } from '../store/chat/history.js';
+import { chatHistory } from '../store/chat-history.js';
 import { type ChatEvent, chatError, MAX_QUESTION_LENGTH } from './events.js';
 import { loadFurtherServers } from './mcp-config.js';
-import { chatMetrics } from './metrics.js';
+import { createChatTelemetry } from './telemetry.js';
 import { takeTurn } from './turn.js';
 
 /** On each replica. A run is a process of several hundred megabytes. */
@@ -39,7 +39,7 @@ const requestSchema = z.object({
 export function chatRoutes(context: BackendContext): Hono<BackendEnv> {
   const { options, log } = context;
   const furtherServers = loadFurtherServers(options.chatMcpConfig);
-  const { runs, failures, duration } = chatMetrics(context.telemetry);
+  const { runs, failures, duration } = createChatTelemetry(context.telemetry);
   const admin = requireRole(context, 'admin');
   let running = 0;
 

@@ -1,6 +1,6 @@
 import type { BackendContext } from '../context.js';
 import { storable } from '../ingest/text.js';
-import { chatHistory, saveChatTurn } from '../store/chat/history.js';
+import { chatHistory, saveChatTurn } from '../store/chat-history.js';
 import { createToken, revokeToken } from '../store/tokens.js';
 import { runClaude } from './claude-run.js';
 import type { ChatEvent, ChatRequest } from './events.js';

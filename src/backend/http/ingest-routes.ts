@@ -1,6 +1,5 @@
 import type { HttpBindings } from '@hono/node-server';
 import { type Context, Hono } from 'hono';
-import { Counter, Gauge, Histogram } from 'prom-client';
 import { plural } from '../../common/format.js';
 import { DISCORD_WEBHOOK_FORM, parseDiscordWebhook } from '../../protocol/discord-webhook.js';
 import { MAX_BODY_BYTES } from '../../protocol/limits.js';
@@ -13,6 +12,7 @@ import type { IngestRequest } from '../ingest/request.js';
 import { ingestHealth, ingestMetrics } from '../ingest/samples.js';
 import type { Arrival } from '../store/ingest/arrival.js';
 import { type IngestEnv, requireIngestToken } from './ingest-auth.js';
+import { createIngestTelemetry } from './ingest-telemetry.js';
 import { decodeJson } from './read-json.js';
 import { readIngestBody } from './request-body.js';
 
@@ -29,7 +29,7 @@ export function ingestRoutes(context: BackendContext): Hono<Env> {
     bytesPerSender: 3 * MAX_BODY_BYTES,
     reservedBytes: 256 * 1024,
   });
-  const { durations, events } = createMeters(context, queue);
+  const { durations, events } = createIngestTelemetry(context, queue);
   const routes = new Hono<Env>();
 
   function route<T>(
@@ -83,30 +83,4 @@ function readWebhook(header: string | undefined): Arrival['webhook'] {
   if (header === undefined) return undefined;
   if (parseDiscordWebhook(header)) return { webhook: header, webhookIgnored: 0 };
   return { webhook: null, webhookIgnored: header ? 1 : 0 };
-}
-
-function createMeters({ telemetry }: BackendContext, queue: FairQueue): { durations: Histogram; events: Counter } {
-  const registers = [telemetry];
-  new Gauge({
-    name: 'server_doctor_ingest_queue_bytes',
-    help: 'Memory held by ingest requests that are not yet stored.',
-    registers,
-    collect() {
-      this.set(queue.bytes);
-    },
-  });
-  return {
-    durations: new Histogram({
-      name: 'server_doctor_ingest_duration_seconds',
-      help: 'Ingest requests, from arrival to answer.',
-      labelNames: ['route', 'status'],
-      registers,
-    }),
-    events: new Counter({
-      name: 'server_doctor_ingest_events_total',
-      help: 'Log events received: stored, or skipped as repeated.',
-      labelNames: ['outcome'],
-      registers,
-    }),
-  };
 }

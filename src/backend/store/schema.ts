@@ -1,7 +1,7 @@
 import type { Generated, Selectable } from 'kysely';
 import type { HealthStatus, MetricScope } from '../../protocol/wire.js';
+import type { ChatTurn } from '../chat/events.js';
 import type { AlertTables } from './alerts/tables.js';
-import type { ChatTables } from './chat/history.js';
 
 // Names are camelCase here and snake_case in the database, so also in raw SQL. Times are epoch milliseconds.
 
@@ -174,7 +174,7 @@ export interface LeasesTable {
   expiresAt: number;
 }
 
-export interface Database extends AlertTables, ChatTables {
+export interface Database extends AlertTables {
   servers: ServersTable;
   /** Ids whose bulk rows are still being deleted. */
   removedServers: { serverId: number };
@@ -191,6 +191,7 @@ export interface Database extends AlertTables, ChatTables {
   /** The latest check of each (serverId, name). */
   probes: HealthChecksTable;
   leases: LeasesTable;
+  chatTurns: ChatTurn & { id: Generated<number>; sessionId: string; at: number };
   /** One row, in a database that `copy` has written to. */
   copyProgress: { sourceState: string; copied: number; finished: Flag };
 }

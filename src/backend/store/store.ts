@@ -1,6 +1,6 @@
 import { CamelCasePlugin, Kysely } from 'kysely';
 import { errorMessage, UserError } from '../../common/errors.js';
-import { migrate } from './migrations.js';
+import { migrate } from './migrations/migrate.js';
 import type { Database } from './schema.js';
 
 export type Dialect = 'sqlite' | 'postgres';

@@ -6,7 +6,7 @@ import type { Usage } from '../../protocol/wire.js';
 import type { ForwarderConfig, ProbeConfig } from '../config/config.js';
 import { listContainers } from '../containers/list-containers.js';
 import { runProbe } from '../health/run-probe.js';
-import { describeMetrics, gaugesOf, isInContainer } from '../metrics/metrics.js';
+import { describeMetrics, gaugesOf, isInContainer } from '../metrics/gauges.js';
 import { type Finding, findingsOn } from './finding.js';
 
 export function checkProbes({ health, masking }: ForwarderConfig): Promise<Finding[]> {

@@ -1,5 +1,5 @@
 import { readFileSync } from 'node:fs';
-import { errorCode, errorMessage } from '../../common/errors.js';
+import { describeFileError } from '../../common/errors.js';
 import { parseSwitch } from '../../common/units.js';
 import { isPublicPlainHttp } from '../../common/urls.js';
 import type { BackendConfig } from './config.js';
@@ -7,12 +7,6 @@ import type { ConfigProblem, ConfigSource } from './config-source.js';
 import { intendedKey } from './fields.js';
 import { resolvePath } from './paths.js';
 import { readToken } from './token.js';
-
-const FILE_CAUSES: Record<string, string> = {
-  ENOENT: 'there is no such file; correct the path',
-  EACCES: 'permission denied; let this user read the file',
-  EISDIR: 'it is a folder; name the file',
-};
 
 /**
  * The rules that span several `backend` keys, and the files that they name. It reads unchecked values, so that its
@@ -32,7 +26,7 @@ export function readBackendAccess(
     try {
       return path && read(path);
     } catch (error) {
-      report(key, FILE_CAUSES[errorCode(error) ?? ''] ?? errorCode(error) ?? errorMessage(error));
+      report(key, describeFileError(error));
       return undefined;
     }
   };

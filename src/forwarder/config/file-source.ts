@@ -1,7 +1,7 @@
 import { readFileSync, statSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import { type Document, isMap, isNode, isScalar, isSeq, LineCounter, parseDocument, visit } from 'yaml';
-import { errorCode, errorMessage, UserError } from '../../common/errors.js';
+import { describeFileError, UserError } from '../../common/errors.js';
 import { type ConfigProblem, type ConfigSource, configError, type KeyPath } from './config-source.js';
 import { expandValues } from './variables.js';
 
@@ -68,13 +68,12 @@ function readText(file: string): string {
     if (statSync(file).size > MAX_FILE_BYTES) throw new Error('it is over 1 MB, so it is not a config');
     text = new TextDecoder('utf-8', { fatal: true }).decode(readFileSync(file));
   } catch (error) {
-    const causes: Record<string, string> = {
+    const cause = describeFileError(error, {
       ENOENT: 'there is no such file; correct --config, or write one with `server-doctor-forwarder init`',
-      EACCES: 'permission denied; let this user read it',
       EISDIR: 'it is a folder (Docker makes one when the file to mount is missing); name the file',
       ERR_ENCODING_INVALID_ENCODED_DATA: 'it is in another encoding, such as UTF-16 or ANSI; save it as UTF-8',
-    };
-    throw new UserError(`Cannot read ${file}: ${causes[errorCode(error) ?? ''] ?? errorMessage(error)}`, 2);
+    });
+    throw new UserError(`Cannot read ${file}: ${cause}`, 2);
   }
   // Text copied from a web page is often indented with no-break spaces, which YAML takes as part of a key.
   return text.replace(/^[ \u00a0-]+|:\u00a0/gm, (gap) => gap.replaceAll('\u00a0', ' '));

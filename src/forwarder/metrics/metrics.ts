@@ -1,22 +1,12 @@
 import { randomUUID } from 'node:crypto';
-import { existsSync } from 'node:fs';
 import { setTimeout as delay } from 'node:timers/promises';
 import { errorMessage } from '../../common/errors.js';
-import { displayUrl } from '../../common/urls.js';
-import type { DiskUsage, MetricSample, MetricScope, Usage } from '../../protocol/wire.js';
-import type { ForwarderConfig, MetricsConfig } from '../config/config.js';
+import type { DiskUsage, MetricSample } from '../../protocol/wire.js';
+import type { ForwarderConfig } from '../config/config.js';
 import type { Problems } from '../problems.js';
 import { type Repeating, repeat } from '../repeat.js';
-import { readJvmUsage } from './actuator.js';
-import { createCgroupReader } from './cgroup.js';
 import { readDisks } from './disks.js';
-import { readHostUsage } from './host.js';
-
-interface Gauge {
-  scope: MetricScope;
-  source: string;
-  read(stopped?: AbortSignal): Promise<Usage>;
-}
+import { type Gauge, gaugesOf } from './gauges.js';
 
 /** CPU is a difference between two readings; over less than this it would show mostly our own start. */
 const FIRST_SAMPLE_MS = 1000;
@@ -67,30 +57,4 @@ function combine(readings: MetricSample['data'][], disks: DiskUsage[]): MetricSa
   const [first, ...others] = readings.filter((reading) => reading !== host);
   if (first) return [{ ...first, host, disks }, ...others];
   return host ? [{ ...host, disks }] : [];
-}
-
-/** Says whose figures are reported. */
-export function describeMetrics({ scope, actuatorUrl }: MetricsConfig): string {
-  const owners = [
-    isInContainer() ? 'the host that runs this container' : 'this host',
-    scope === 'container' && "this process's own cgroup (a sidecar's is not the app's)",
-    actuatorUrl && `the JVM at ${displayUrl(actuatorUrl)}`,
-  ];
-  return `CPU and memory of ${owners.filter(Boolean).join(' and of ')}`;
-}
-
-export function isInContainer(): boolean {
-  return existsSync('/.dockerenv') || existsSync('/run/.containerenv') || 'KUBERNETES_SERVICE_HOST' in process.env;
-}
-
-export function gaugesOf({ scope, actuatorUrl }: MetricsConfig): Gauge[] {
-  const gauges: Gauge[] = [{ scope: 'host', source: 'this host', read: readHostUsage }];
-  if (actuatorUrl) {
-    gauges.push({ scope: 'jvm', source: displayUrl(actuatorUrl), read: (stop) => readJvmUsage(actuatorUrl, stop) });
-  }
-  if (scope === 'container') {
-    const readCgroup = createCgroupReader();
-    gauges.push({ scope, source: '/sys/fs/cgroup', read: async () => readCgroup() });
-  }
-  return gauges;
 }

@@ -1,18 +1,12 @@
 import { createReadStream } from 'node:fs';
 import { pipeline as connect, type Readable } from 'node:stream';
 import { createGunzip } from 'node:zlib';
-import { errorCode, errorMessage, UserError } from '../../common/errors.js';
+import { describeFileError, UserError } from '../../common/errors.js';
 import type { LogEvent } from '../../protocol/wire.js';
 import { startingAt } from './checkpoint.js';
 import { EventBatch } from './event-batch.js';
 import type { Notice } from './notices.js';
 import { type PipelineOptions, RecordPipeline } from './record-pipeline.js';
-
-const CAUSES: Record<string, string> = {
-  ENOENT: 'there is no such file',
-  EACCES: 'permission denied',
-  EISDIR: 'it is a folder. Name one log file in it',
-};
 
 function open(path: string): Readable {
   const file = createReadStream(path);
@@ -44,7 +38,7 @@ export async function* readEvents(
     }
     pipeline.flushAll(batch);
   } catch (error) {
-    throw new UserError(`Cannot read ${options.path}: ${CAUSES[errorCode(error) ?? ''] ?? errorMessage(error)}.`);
+    throw new UserError(`Cannot read ${options.path}: ${describeFileError(error)}.`);
   }
   yield take();
 }

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { chatPrompt } from '../../../src/backend/chat/prompt.js';
-import { chatHistory, saveChatTurn } from '../../../src/backend/store/chat/history.js';
+import { chatHistory, saveChatTurn } from '../../../src/backend/store/chat-history.js';
 import { DAY_MS } from '../../../src/common/time.js';
 import { startTestBackend } from '../../support/backend.js';
 

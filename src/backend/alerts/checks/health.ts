@@ -1,5 +1,5 @@
 import { formatDuration, plural } from '../../../common/format.js';
-import { readChecksUpTo, readExcess, readProbes } from '../../store/alerts/readings.js';
+import { readChecksUpTo, readExcess, readLatestChecks } from '../../store/alerts/readings.js';
 import type { HealthChecksTable } from '../../store/schema.js';
 import { type Change, durationOf, isOpen, observeCalm } from '../conditions.js';
 import { code, time } from '../markdown.js';
@@ -8,7 +8,7 @@ import { areCurrent, observeHigh, type Review, toNotice, type Wording } from './
 
 export async function checkHealth(review: Review): Promise<Notice[]> {
   const { db, server, state, thresholds, now } = review;
-  const probes = await readProbes(db, server.id);
+  const probes = await readLatestChecks(db, server.id);
   const notices: Notice[] = [];
   for (const probe of probes) {
     const key = `health ${probe.name}`;

@@ -14,13 +14,3 @@ export function takeWithin(blocks: string[], budget: number): string[] {
   });
   return firstOver < 0 ? blocks : blocks.slice(0, firstOver);
 }
-
-type Optional = string | false | null | undefined;
-
-export function lines(...parts: Optional[]): string {
-  return parts.filter(Boolean).join('\n');
-}
-
-export function paragraphs(...parts: Optional[]): string {
-  return parts.filter(Boolean).join('\n\n');
-}

@@ -1,7 +1,7 @@
 import { clockNotes } from '../../diagnosis/clock-gaps.js';
 import type { Patient } from '../../diagnosis/patient.js';
 import { SILENCE_MS } from '../../diagnosis/thresholds.js';
-import { lines } from './budget.js';
+import { lines } from './layout.js';
 import { timeAndAge } from './times.js';
 
 /** Heads every answer about a server, so that an empty or old one is never read as good news. Usually empty. */

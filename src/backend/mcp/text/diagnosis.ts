@@ -3,8 +3,9 @@ import type { Diagnosis, ErrorGroup, EvidenceGap, Finding, TimelineEntry } from 
 import { describeTrend, groupEvidence, latestAmount, resourceName } from '../../diagnosis/wording.js';
 import type { RangeArguments } from '../tools/arguments.js';
 import { suggestCall } from '../tools/tool.js';
-import { DIAGNOSIS_BUDGET, lines, paragraphs, takeWithin } from './budget.js';
+import { DIAGNOSIS_BUDGET, takeWithin } from './budget.js';
 import { UNTRUSTED_NOTICE, withEvidence } from './fence.js';
+import { lines, paragraphs } from './layout.js';
 import { renderPassage } from './passage.js';
 import { describeRange, isoTime, shortTime, timeAndAge } from './times.js';
 

@@ -5,9 +5,10 @@ import { type ResourceHistory, readResources } from '../../diagnosis/resources.j
 import { SILENCE_MS } from '../../diagnosis/thresholds.js';
 import type { TimeRange } from '../../diagnosis/types.js';
 import { amount, describeGrowth, latestAmount, resourceName } from '../../diagnosis/wording.js';
-import { LIST_BUDGET, lines, paragraphs, takeWithin } from '../text/budget.js';
+import { LIST_BUDGET, takeWithin } from '../text/budget.js';
 import { caveats } from '../text/caveats.js';
 import { withEvidence } from '../text/fence.js';
+import { lines, paragraphs } from '../text/layout.js';
 import { describeRange, shortTime, timeAndAge } from '../text/times.js';
 import { parseRange, rangeArguments, serverName } from './arguments.js';
 import { defineTool, type Tool } from './tool.js';

@@ -2,8 +2,9 @@ import { plural } from '../../../common/format.js';
 import { groupBy } from '../../../common/group-by.js';
 import { listServerSummaries } from '../../diagnosis/summaries.js';
 import type { ServerSummary } from '../../diagnosis/types.js';
-import { LIST_BUDGET, lines, paragraphs, takeWithin } from '../text/budget.js';
+import { LIST_BUDGET, takeWithin } from '../text/budget.js';
 import { UNTRUSTED_NOTICE, withEvidence } from '../text/fence.js';
+import { lines, paragraphs } from '../text/layout.js';
 import { isoTime } from '../text/times.js';
 import { defineTool, suggestCall, type Tool } from './tool.js';
 

@@ -4,7 +4,7 @@ import { setupGuide } from '../../../guide/setup-guide.js';
 import { STACKS } from '../../../guide/stacks.js';
 import { SERVER_NAME_RULE } from '../../../protocol/limits.js';
 import { registerServer } from '../../registration.js';
-import { paragraphs } from '../text/budget.js';
+import { paragraphs } from '../text/layout.js';
 import { serverName } from './arguments.js';
 import { defineTool, type Tool } from './tool.js';
 

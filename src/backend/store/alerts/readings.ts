@@ -86,7 +86,7 @@ export async function readLatest(
 }
 
 /** The latest check of each probe. */
-export function readProbes(db: Kysely<Database>, serverId: number): Promise<HealthChecksTable[]> {
+export function readLatestChecks(db: Kysely<Database>, serverId: number): Promise<HealthChecksTable[]> {
   return db.selectFrom('probes').selectAll().where('serverId', '=', serverId).execute();
 }
 

@@ -1,10 +1,10 @@
 import { type Kysely, sql } from 'kysely';
-import { UserError } from '../../common/errors.js';
-import { createAlertTables } from './alerts/tables.js';
-import { createChatTables } from './chat/migration.js';
-import { createCoreTables } from './core-migration.js';
-import type { Database } from './schema.js';
-import type { Dialect, Store } from './store.js';
+import { UserError } from '../../../common/errors.js';
+import type { Database } from '../schema.js';
+import type { Dialect, Store } from '../store.js';
+import { createCoreTables } from './1-core.js';
+import { createAlertTables } from './2-alerts.js';
+import { createChatTables } from './3-chat.js';
 
 /** The schema's version is the number of these that have run. Append only. */
 const MIGRATIONS: ((db: Kysely<Database>, dialect: Dialect) => Promise<void>)[] = [

@@ -1,7 +1,7 @@
 import type { Kysely } from 'kysely';
-import { generatedId, required } from '../columns.js';
 import type { Database } from '../schema.js';
 import type { Dialect } from '../store.js';
+import { generatedId, required } from './columns.js';
 
 export async function createChatTables(db: Kysely<Database>, dialect: Dialect): Promise<void> {
   await db.schema

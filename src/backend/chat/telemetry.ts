@@ -1,6 +1,6 @@
 import { Counter, Histogram, type Registry } from 'prom-client';
 
-export function chatMetrics(registry: Registry): { runs: Counter; failures: Counter; duration: Histogram } {
+export function createChatTelemetry(registry: Registry): { runs: Counter; failures: Counter; duration: Histogram } {
   const registers = [registry];
   return {
     runs: new Counter({ name: 'server_doctor_chat_runs_total', help: 'Chat runs started', registers }),

@@ -1,7 +1,7 @@
 import { type ColumnDefinitionBuilder, type CreateTableBuilder, type Kysely, sql } from 'kysely';
+import type { Database } from '../schema.js';
+import type { Dialect } from '../store.js';
 import { generatedId, ownedByServer, required } from './columns.js';
-import type { Database } from './schema.js';
-import type { Dialect } from './store.js';
 
 type Table = CreateTableBuilder<string, string>;
 

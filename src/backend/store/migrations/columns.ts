@@ -1,5 +1,5 @@
 import type { ColumnDefinitionBuilder, CreateTableBuilder } from 'kysely';
-import type { Dialect } from './store.js';
+import type { Dialect } from '../store.js';
 
 // 'bigint', 'integer', 'double precision' and 'text' mean the same in both dialects.
 

@@ -1,11 +1,6 @@
-import type { Generated } from 'kysely';
-import { DAY_MS } from '../../../common/time.js';
-import type { ChatTurn } from '../../chat/events.js';
-import type { Store } from '../store.js';
-
-export interface ChatTables {
-  chatTurns: ChatTurn & { id: Generated<number>; sessionId: string; at: number };
-}
+import { DAY_MS } from '../../common/time.js';
+import type { ChatTurn } from '../chat/events.js';
+import type { Store } from './store.js';
 
 const TURNS_PER_SESSION = 10;
 /** Of all sessions together, which keeps the table small enough to need no index. */

@@ -1,0 +1,54 @@
+import type { Answers } from '../forwarder/init/answers.js';
+import { askToken } from '../forwarder/init/questions.js';
+import { openTokenFile } from '../forwarder/init/token-file.js';
+import { type ClientOptions, callBackend } from './backend-connection.js';
+import { requestToken } from './token.js';
+
+/** Where the config finds its token, and what the user should know about that. */
+interface TokenPlan {
+  tokenFile?: string;
+  notes: string[];
+}
+
+/** `admin` is set when that backend can be asked to register the server. */
+export async function planToken(
+  answers: Answers,
+  admin: ClientOptions | undefined,
+  asking: boolean,
+): Promise<TokenPlan> {
+  const { server, backendUrl } = answers;
+  if (process.env.MCP_TOKEN) return { notes: ['It reads the token from MCP_TOKEN, which is set.'] };
+  const file = openTokenFile(server, backendUrl);
+  const kept = { tokenFile: file.path, notes: [`The token is in ${file.path}`] };
+
+  const isNew = admin && !(await isRegistered(admin, server));
+  if (isNew) {
+    const body = { serverName: server, token: file.saved };
+    const { ingestToken } = await callBackend<{ ingestToken: string }>(admin, 'POST', '/api/servers', body);
+    if (!file.saved) file.save(ingestToken);
+    return { ...kept, notes: [`Registered ${server}. Its token is in ${file.path}`, await waysToRead(admin, server)] };
+  }
+  if (file.saved) return kept;
+  const pasted = asking && (await askToken(server));
+  if (pasted) {
+    file.save(pasted);
+    return kept;
+  }
+  const source = admin
+    ? `${server} is registered already; \`server-doctor-forwarder server rotate ${server}\` makes a new one.`
+    : `\`server-doctor-forwarder register ${server}\` prints one, on the backend's machine.`;
+  return { notes: [`Set MCP_TOKEN to the ingest token. ${source}`] };
+}
+
+async function isRegistered(admin: ClientOptions, server: string): Promise<boolean> {
+  const { servers } = await callBackend<{ servers: { serverName: string }[] }>(admin, 'GET', '/api/servers');
+  return servers.some(({ serverName }) => serverName === server);
+}
+
+async function waysToRead(admin: ClientOptions, server: string): Promise<string> {
+  const { link, command } = await requestToken(admin, { role: 'read', name: `init ${server}` }, server);
+  return `Once it runs, see the diagnosis (this link holds a read-only token):
+  ${link}
+or connect an MCP client, such as Claude Code:
+  ${command}`;
+}

@@ -1,0 +1,61 @@
+import { formatDuration } from '../common/format.js';
+import { VERSION } from '../common/package-info.js';
+import type { Heartbeat, Problem } from '../protocol/wire.js';
+import type { ForwarderContext } from './context.js';
+import type { Delivery } from './delivery/delivery.js';
+import type { StatusReport } from './state/status-report.js';
+import type { Tailer } from './tail/tailer.js';
+
+const STUCK_AFTER_MS = 60_000;
+const MAX_REPORTED_PROBLEMS = 50;
+
+/** What a running forwarder reports on: to the backend in its heartbeat, and to `status`. */
+export interface Parts {
+  context: ForwarderContext;
+  delivery: Delivery;
+  tailer: Tailer;
+  startedAt: number;
+}
+
+export function describeHeartbeat({ context, delivery, tailer, startedAt }: Parts): Heartbeat {
+  const files = tailer.files();
+  return {
+    ts: Date.now(),
+    version: VERSION,
+    startedAt,
+    files: files.length,
+    lagBytes: files.reduce((sum, { size, position }) => sum + size - position, 0),
+    spoolBytes: delivery.spoolBytes,
+    losses: context.losses.list(),
+    problems: listProblems(context),
+  };
+}
+
+export function reportStatus({ context, delivery, tailer, startedAt }: Parts): StatusReport {
+  const { config, losses } = context;
+  const waitedMs = performance.now() - (delivery.logs.waitingSince ?? Number.POSITIVE_INFINITY);
+  return {
+    pid: process.pid,
+    version: VERSION,
+    server: config.server,
+    backendUrl: config.backend.url,
+    startedAt,
+    stuck: waitedMs > STUCK_AFTER_MS ? `logs have waited ${formatDuration(waitedMs)} for the backend` : null,
+    lastDeliveryAt: delivery.link.lastDeliveryAt ?? null,
+    files: tailer.files(),
+    spoolBytes: delivery.spoolBytes,
+    spoolMaxBytes: config.spoolMaxBytes,
+    losses: losses.list(),
+    problems: listProblems(context),
+    refusedFile: delivery.refused.pathIfAny ?? null,
+  };
+}
+
+/** A glob can match thousands of unreadable files, so those come last. */
+function listProblems({ problems }: ForwarderContext): Problem[] {
+  const rank = ({ kind }: Problem): number => Number(kind === 'logs');
+  return problems
+    .list()
+    .sort((a, b) => rank(a) - rank(b))
+    .slice(0, MAX_REPORTED_PROBLEMS);
+}
