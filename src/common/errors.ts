@@ -29,5 +29,5 @@ export function describeFileError(error: unknown, own: Record<string, string> = 
   };
   const code = errorCode(error) ?? '';
   // The system's own message quotes the path, which may be a secret put under the wrong key.
-  return causes[code] ?? ((error as NodeJS.ErrnoException).syscall ? code : errorMessage(error));
+  return causes[code] ?? ((error as { syscall?: string }).syscall ? code : errorMessage(error));
 }

@@ -1,7 +1,5 @@
-import { z } from 'zod';
-import { parseDuration } from '../../common/units.js';
+import { parseMomentInUrl } from '../../common/moment.js';
 import { DEFAULT_RANGE_MS } from '../../protocol/limits.js';
-import { time } from '../ingest/fields.js';
 import { ApiError } from './api-error.js';
 
 /** The range of a query string: by default the hour up to `until`, or up to now. */
@@ -13,11 +11,7 @@ export function readRange(query: { since?: string; until?: string }, now: number
 }
 
 function readTime(name: string, text: string, now: number): number {
-  if (/^\d{1,16}$/.test(text)) return Number(text);
-  const ago = parseDuration(text);
-  // The + of a zone, left unescaped in a URL, arrives as a space.
-  const zoned = z.iso.datetime({ offset: true }).safeParse(text.replace(' ', '+')).data;
-  const parsed = time.safeParse(ago === undefined ? Date.parse(zoned ?? '') : now - ago).data;
-  if (parsed !== undefined) return parsed;
-  throw new ApiError(400, `${name}: must be epoch milliseconds, an age such as 15m, or an ISO time with its zone`);
+  const moment = parseMomentInUrl(text, now);
+  if (typeof moment === 'object') throw new ApiError(400, `${name}: ${moment.problem}`);
+  return moment;
 }

@@ -1,6 +1,6 @@
 import type { VNode } from 'preact';
 import type { TimeRange } from '../../backend/diagnosis/types.js';
-import { parseDuration } from '../../common/units.js';
+import { parseMomentInUrl } from '../../common/moment.js';
 import { DEFAULT_RANGE_MS } from '../../protocol/limits.js';
 import { hrefWith, type Params, type Route } from '../route.js';
 import { formatTime, zoneName } from '../time.js';
@@ -16,9 +16,8 @@ export function rangeParams({ params }: Route): Params {
 }
 
 function readTime(text: string = ''): number | undefined {
-  if (/^\d{1,15}$/.test(text)) return Number(text);
-  const age = parseDuration(text);
-  return age ? Date.now() - age : undefined;
+  const moment = parseMomentInUrl(text, Date.now());
+  return typeof moment === 'number' ? moment : undefined;
 }
 
 /** The range in times, by this browser's clock. */

@@ -79,7 +79,9 @@ describe('the read routes', () => {
     expect(diagnosis).toEqual(await diagnose(backend.context, 'shop-api', { since: now - 900_000, until: now }));
     const group = await reader('GET', `/api/servers/shop-api/groups/${diagnosis.groups[0].id}`);
     expect(group.body.samples).toMatchObject([{ message: 'Payment failed' }]);
-    expect((await reader('GET', '/api/overview')).body.servers).toMatchObject([{ name: 'shop-api', errorCount: 1 }]);
+    const { servers } = (await reader('GET', '/api/overview')).body;
+    expect(servers).toMatchObject([{ name: 'shop-api', verdict: diagnosis.verdict }]);
+    expect(servers[0].errorsPerMinute.values.at(-1)).toBeGreaterThan(0);
   });
 
   test('need a token, and say what is wrong with a request', async () => {

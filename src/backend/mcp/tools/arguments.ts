@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { UserError } from '../../../common/errors.js';
-import { HOUR_MS } from '../../../common/time.js';
-import { parseDuration } from '../../../common/units.js';
+import { parseMoment } from '../../../common/moment.js';
+import { DEFAULT_RANGE_MS } from '../../../protocol/limits.js';
 import type { TimeRange } from '../../diagnosis/types.js';
 import { isoTime } from '../text/times.js';
 
@@ -23,7 +23,7 @@ export interface RangeArguments {
 
 export function parseRange(args: RangeArguments, now: number): TimeRange {
   const until = Math.min(parseTime('until', args.until, now) ?? now, now);
-  const since = parseTime('since', args.since, now) ?? until - HOUR_MS;
+  const since = parseTime('since', args.since, now) ?? until - DEFAULT_RANGE_MS;
   if (since >= until) {
     throw new UserError(
       `since (${isoTime(since)}) must be before until (${isoTime(until)}). The time now is ${isoTime(now)}.`,
@@ -32,25 +32,10 @@ export function parseRange(args: RangeArguments, now: number): TimeRange {
   return { since, until };
 }
 
-const ISO_TIME = /^(\d{4}-\d\d-\d\d)(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)? ?(Z|[+-]\d\d:?\d\d)?)?$/;
-
 function parseTime(name: string, given: string | undefined, now: number): number | undefined {
-  const text = given?.trim().toUpperCase();
-  if (!text) return undefined;
-  if (text === 'NOW') return now;
-  if (/^\d{13}$/.test(text)) return Number(text);
-  const ago = parseDuration(text.replace(/^(?:NOW)?-| AGO$/g, ''));
-  if (ago !== undefined) return Math.max(Math.round(now - ago), 0);
-
-  const [, date, zone] = ISO_TIME.exec(text) ?? [];
-  if (date && text !== date && !zone) {
-    throw new UserError(`${name} has no time zone. End it with Z for UTC, or with an offset such as +09:00.`);
-  }
-  const parsed = z.iso.date().safeParse(date).success ? Date.parse(text) : Number.NaN;
-  if (Number.isNaN(parsed)) {
-    throw new UserError(`${name} must be how long ago, such as 15m, 2h or 7d, or a time such as ${isoTime(now)}.`);
-  }
-  return Math.max(parsed, 0);
+  const moment = given?.trim() ? parseMoment(given, now) : undefined;
+  if (typeof moment === 'object') throw new UserError(`${name} ${moment.problem}.`);
+  return moment;
 }
 
 /** The arguments that repeat a call's range in a further call. */
