@@ -35,6 +35,17 @@ test('search, level filter and older pages, all kept in the URL', async () => {
   await page.getByText('No events match').waitFor();
 });
 
+test('a group’s links find its events in a log whose zone is behind', async () => {
+  const { page, lines } = await openLogs([
+    { level: 'ERROR', message: 'Ledger is off', ts: Date.now() - 9 * 3_600_000 },
+  ]);
+  await page.getByRole('link', { name: 'Overview' }).click();
+  await page.getByRole('region', { name: 'Error groups' }).getByRole('link').click();
+  await page.getByRole('link', { name: 'Logs just before' }).click();
+  await page.getByRole('region', { name: 'Log events' }).waitFor();
+  expect(await lines()).toEqual(['Ledger is off']);
+});
+
 test('live tail shows each new event once, whatever its date, and catches up after a pause', async () => {
   const { page, server, lines } = await openLogs([{ message: 'first' }]);
   const live = page.getByRole('button', { name: 'Live' });

@@ -1,6 +1,7 @@
 import { Hono } from 'hono';
 import { z } from 'zod';
 import type { BackendContext } from '../context.js';
+import { inspectClock } from '../diagnosis/slow-clock.js';
 import { level } from '../ingest/fields.js';
 import { CURSOR_PATTERN, searchLogs } from '../store/log-search.js';
 import { type BackendEnv, requireRole } from './auth.js';
@@ -23,6 +24,7 @@ const logQuery = z.object({
   cursor: z.string().regex(CURSOR_PATTERN, "must be an earlier answer's nextCursor").optional(),
   after: z.coerce.number().int().min(0).optional(),
   total: z.stringbool().default(true),
+  corrected: z.stringbool().default(false),
 });
 
 export function logRoutes(context: BackendContext): Hono<BackendEnv> {
@@ -30,21 +32,25 @@ export function logRoutes(context: BackendContext): Hono<BackendEnv> {
     const server = await requireServer(context, c.req.param('name'));
     const query = validate(logQuery, Object.fromEntries(Object.entries(c.req.query()).filter(([, value]) => value)));
     const { since, until } = readRange(query, context.now());
-    const page = await searchLogs(context.store, {
-      serverId: server.id,
-      since,
-      // Left open, because another replica's clock may be a little ahead.
-      until: until ?? Number.MAX_SAFE_INTEGER,
-      orArrived: !query.since && !query.until,
-      level: query.level,
-      text: query.q,
-      fingerprint: query.group,
-      after: query.after,
-      cursor: query.cursor,
-      limit: Math.min(query.limit, MAX_LIMIT),
-      maxTotal: query.total ? undefined : 0,
-      signal: c.req.raw.signal,
-    });
+    const { store } = context;
+    const shiftMs = query.corrected ? (await inspectClock(store, server)).logShiftMs : 0;
+    const page = await searchLogs(
+      { store, serverId: server.id, shiftMs },
+      {
+        since,
+        // Left open, because another replica's clock may be a little ahead.
+        until: until ?? Number.MAX_SAFE_INTEGER,
+        orArrived: !query.since && !query.until,
+        level: query.level,
+        text: query.q,
+        fingerprint: query.group,
+        after: query.after,
+        cursor: query.cursor,
+        limit: Math.min(query.limit, MAX_LIMIT),
+        maxTotal: query.total ? undefined : 0,
+        signal: c.req.raw.signal,
+      },
+    );
     return c.json(page);
   });
 }

@@ -2,6 +2,7 @@ import { setImmediate as yieldToIo } from 'node:timers/promises';
 import { type SelectQueryBuilder, sql } from 'kysely';
 import { MAX_TOTAL } from '../../protocol/limits.js';
 import { LEVELS, type Level } from '../../protocol/wire.js';
+import type { EvidenceScope } from './evidence/scope.js';
 import type { Database, Times } from './schema.js';
 import { hasEventsDatedIn, type LogFilter, seqSlices } from './seq-slices.js';
 import { countRows } from './sql-helpers.js';
@@ -16,7 +17,6 @@ const MAX_PAGE_CHARACTERS = 16 * 1024 * 1024;
 const FEW_MATCHES = 100;
 
 export interface LogQuery {
-  serverId: number;
   since: number;
   until: number;
   /** When no event is dated in the range, take those that arrived in it: the server's clock or zone may be behind. */
@@ -60,21 +60,24 @@ type Position = Pick<StoredEvent, 'at' | 'id'>;
 
 const newestFirst = (a: Position, b: Position): number => b.at - a.at || b.id - a.id;
 
-export function cursorAfter({ at, id }: Position): string {
-  return `${at}_${id}`;
+export function cursorAfter({ shiftMs }: EvidenceScope, { at, id }: Position): string {
+  return `${at - shiftMs}_${id}`;
 }
 
 /** Scans only the stretches that the per-minute counts point to, a slice at a time, so that ingest goes on meanwhile. */
-export async function searchLogs(store: Store, query: LogQuery): Promise<LogPage> {
-  const { serverId, limit, maxTotal = MAX_TOTAL } = query;
+export async function searchLogs(scope: EvidenceScope, query: LogQuery): Promise<LogPage> {
+  const { store, serverId, shiftMs } = scope;
+  const { limit, maxTotal = MAX_TOTAL } = query;
+  const range = { serverId, since: query.since - shiftMs, until: query.until - shiftMs };
   const server = await store.db.selectFrom('servers').select('lastSeq').where('id', '=', serverId).executeTakeFirst();
   const tail = server?.lastSeq ?? 0;
   const filter: LogFilter = {
     ...query,
+    ...range,
     severity: LEVELS.indexOf(query.level ?? 'TRACE'),
     firstSeq: (query.after ?? 0) + 1,
     lastSeq: tail,
-    byArrival: query.orArrived === true && !(await hasEventsDatedIn(store, query)),
+    byArrival: query.orArrived === true && shiftMs === 0 && !(await hasEventsDatedIn(store, range)),
   };
   const [at = Number.MAX_SAFE_INTEGER, id = 0] = query.cursor?.split('_').map(Number) ?? [];
   const cursor = { at, id };
@@ -108,9 +111,9 @@ export async function searchLogs(store: Store, query: LogQuery): Promise<LogPage
     newest = [...newest, ...found].sort(newestFirst).slice(0, limit + 1);
   }
 
-  const events = await readEvents(store, serverId, newest.slice(0, limit));
+  const events = await readEvents(scope, newest.slice(0, limit));
   const last = events.at(-1);
-  const nextCursor = last && last.id !== newest.at(-1)?.id ? cursorAfter(last) : undefined;
+  const nextCursor = last && last.id !== newest.at(-1)?.id ? cursorAfter(scope, last) : undefined;
   return { events, total: Math.min(total, maxTotal), nextCursor, tail };
 }
 
@@ -132,7 +135,10 @@ function matching({ db, dialect }: Store, filter: LogFilter): SelectQueryBuilder
   return rows;
 }
 
-async function readEvents({ db }: Store, serverId: number, positions: Position[]): Promise<StoredEvent[]> {
+async function readEvents(
+  { store: { db }, serverId, shiftMs }: EvidenceScope,
+  positions: Position[],
+): Promise<StoredEvent[]> {
   const events: StoredEvent[] = [];
   let characters = 0;
   for (let start = 0; start < positions.length && characters < MAX_PAGE_CHARACTERS; start += 100) {
@@ -150,7 +156,7 @@ async function readEvents({ db }: Store, serverId: number, positions: Position[]
       events.push({
         id: seq,
         ts,
-        at,
+        at: at + shiftMs,
         receivedAt,
         level,
         message,

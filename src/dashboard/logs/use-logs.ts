@@ -33,7 +33,9 @@ function withOlder(shown: LogList, older: LogList): LogList {
 
 /** A search's events. The live tail asks the store for what has arrived since, so any replica can answer. */
 export function useLogs(serverName: string, search: Params, live: boolean): Logs {
-  const path = (changes: Params): string => serverPath(serverName, `logs${queryString({ ...search, ...changes })}`);
+  // Corrected as the diagnosis is, or its links would find nothing in a log with a wrong zone.
+  const path = (changes: Params): string =>
+    serverPath(serverName, `logs${queryString({ ...search, ...changes, corrected: 1 })}`);
   const firstPage = useResource<LogList>(path({}));
   const first = firstPage.data;
   const [grown, setGrown] = useState<{ from?: LogList; list?: LogList }>({});

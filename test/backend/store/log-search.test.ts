@@ -41,7 +41,7 @@ test('pages through events that arrived out of order just as filtering and sorti
       .map(({ id }) => id);
     let cursor: string | undefined;
     for (let start = 0; start === 0 || (cursor && start < 3 * query.limit); start += query.limit) {
-      const page = await searchLogs(store, { serverId: 1, ...query, until, cursor });
+      const page = await searchLogs({ store, serverId: 1, shiftMs: 0 }, { ...query, until, cursor });
       expect(page.events.map(({ id }) => id)).toEqual(expected.slice(start, start + query.limit));
       expect(page.total).toBe(Math.min(expected.length, query.maxTotal));
       expect(page.nextCursor !== undefined).toBe(expected.length > start + query.limit);

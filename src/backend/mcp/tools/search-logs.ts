@@ -40,13 +40,10 @@ export const searchLogsTool: Tool = defineTool({
     const { serverName: name, query, level } = args;
     const range = parseRange(args, now);
     const patient = await findPatient(context, name);
-    const { shiftMs } = patient.logs;
-    const { events, total, nextCursor } = await searchLogs(context.store, {
-      ...{ serverId: patient.server.id, text: query, level, signal, limit: PAGE_SIZE },
-      since: range.since - shiftMs,
-      until: range.until - shiftMs,
+    const { events, total, nextCursor } = await searchLogs(patient.logs, {
+      ...{ ...range, text: query, level, signal, limit: PAGE_SIZE },
       cursor: args.cursor || undefined,
-      orArrived: !args.until && shiftMs === 0,
+      orArrived: !args.until,
     });
     const head = lines(`# Logs of ${name}`, describeRange(range), caveats(patient));
     if (events.length === 0) return paragraphs(head, 'No log event matches. Try a shorter query or an earlier since.');
@@ -54,10 +51,11 @@ export const searchLogsTool: Tool = defineTool({
     const room = LIST_BUDGET - head.length - 1000;
     const length = Math.max(MIN_EVENT_LENGTH, Math.floor(room / events.length) - 300);
     const shown = takeWithin(
-      events.map((event) => renderEvent(event, shiftMs, length)),
+      events.map((event) => renderEvent(event, length)),
       room,
     );
-    const cursor = shown.length < events.length ? cursorAfter(events[shown.length - 1] as StoredEvent) : nextCursor;
+    const cursor =
+      shown.length < events.length ? cursorAfter(patient.logs, events[shown.length - 1] as StoredEvent) : nextCursor;
     const fixed = {
       since: new Date(range.since).toISOString(),
       until: args.until && new Date(range.until).toISOString(),
@@ -75,10 +73,10 @@ export const searchLogsTool: Tool = defineTool({
 });
 
 /** Each in a block of its own, so that no record can pose as another. */
-function renderEvent({ at, level, message, source, group }: StoredEvent, shiftMs: number, length: number): string {
+function renderEvent({ at, level, message, source, group }: StoredEvent, length: number): string {
   const file = source ? `[${oneLine(source.slice(source.lastIndexOf('/') + 1), 60)}] ` : '';
   return lines(
-    `${isoTime(at + shiftMs)} ${level}${group ? `, group ${group}` : ''}`,
+    `${isoTime(at)} ${level}${group ? `, group ${group}` : ''}`,
     untrusted(file + clipMiddle(message, length)),
   );
 }
