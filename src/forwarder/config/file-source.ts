@@ -76,7 +76,7 @@ function readText(file: string): string {
     throw new UserError(`Cannot read ${file}: ${cause}`, 2);
   }
   // Text copied from a web page is often indented with no-break spaces, which YAML takes as part of a key.
-  return text.replace(/^[ \u00a0-]+|:\u00a0/gm, (gap) => gap.replaceAll('\u00a0', ' '));
+  return text.replace(/\r\n?/g, '\n').replace(/^[ \u00a0-]+|:\u00a0/gm, (gap) => gap.replaceAll('\u00a0', ' '));
 }
 
 /** Of the key, or of its nearest parent when the key is missing. */

@@ -61,6 +61,7 @@ describe('forwarder.yml', () => {
 
   test.each([
     ['a BOM and CRLF', (text) => `\ufeff${text.replaceAll('\n', '\r\n')}`],
+    ['CR alone', (text) => text.replaceAll('\n', '\r')],
     ['blank lines and trailing spaces', (text) => `\n\n${text.replaceAll('\n', '  \n\n')}`],
     ['no-break spaces', (text) => text.replaceAll(' ', '\u00a0')],
     [
