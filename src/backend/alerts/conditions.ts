@@ -19,8 +19,8 @@ export interface Condition {
 /** What a server's alerts have said so far. */
 export interface AlertState {
   conditions: Record<string, Condition>;
-  /** Backlog up to this event and this arrival has been summarised. */
-  backlog: { seq: number; arrival: number; waitingSince?: number };
+  /** Backlog up to this event and this arrival has been summarised. While more is coming, it has got as far as `seenSeq`. */
+  backlog: { seq: number; arrival: number; waitingSince?: number; seenSeq?: number };
 }
 
 export interface Change {

@@ -160,5 +160,5 @@ async function runChecks(
     if (!wasInTrouble && (arrived.peak ?? 0) <= above) continue;
     notices.push(...(await (gauge === 'health' ? checkHealth(review) : checkUsage(review, gauge))));
   }
-  return hasBacklog ? [...notices, ...(await checkBacklog(review))] : notices;
+  return hasBacklog ? [...notices, ...(await checkBacklog(review, lateSeq))] : notices;
 }

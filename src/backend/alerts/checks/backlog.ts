@@ -19,11 +19,20 @@ const MAX_LINES = 3;
 
 type LateExcess = Excess & { gauge: Gauge };
 
-/** One notice for the trouble in data that arrived late. */
-export async function checkBacklog(review: Review): Promise<Notice[]> {
+/** One notice for the trouble in data that arrived late. `lateSeq` is of the last error that did. */
+export async function checkBacklog(review: Review, lateSeq: number): Promise<Notice[]> {
   const { db, server, state, thresholds, muted, now } = review;
+  const { seq, seenSeq = seq, waitingSince = now } = state.backlog;
+  const waitFor = (lastArrival: number): boolean => {
+    const waits = now - lastArrival < SETTLE_MS && now - waitingSince < MAX_WAIT_MS;
+    if (waits) Object.assign(state.backlog, { waitingSince, seenSeq: Math.max(seenSeq, lateSeq) });
+    return waits;
+  };
+  // Reading a long replay's groups again each second would slow the replay.
+  if (lateSeq > seenSeq && waitFor(server.lastErrorAt ?? 0)) return [];
+
   const arrivedAfter = Math.max(state.backlog.arrival, now - NEWS_MS);
-  const groups = await readLateGroups(db, server.id, state.backlog.seq, now - NEWS_MS);
+  const groups = await readLateGroups(db, server.id, seq, now - NEWS_MS);
   const excesses: LateExcess[] = [];
   for (const gauge of GAUGES) {
     const { above } = limitOf(gauge, thresholds);
@@ -33,13 +42,9 @@ export async function checkBacklog(review: Review): Promise<Notice[]> {
 
   const lastArrival = (rows: { lastReceivedAt: number }[]): number =>
     Math.max(0, ...rows.map((row) => row.lastReceivedAt));
-  const waitingSince = state.backlog.waitingSince ?? now;
-  if (now - lastArrival([...groups, ...excesses]) < SETTLE_MS && now - waitingSince < MAX_WAIT_MS) {
-    state.backlog.waitingSince = waitingSince;
-    return [];
-  }
+  if (waitFor(lastArrival([...groups, ...excesses]))) return [];
   state.backlog = {
-    seq: Math.max(state.backlog.seq, ...groups.map((group) => group.lateSeq)),
+    seq: Math.max(seq, ...groups.map((group) => group.lateSeq)),
     arrival: Math.max(state.backlog.arrival, lastArrival(excesses)),
   };
 
