@@ -2,15 +2,12 @@
 // With --postgres, CPU figures leave out the database's own processes.
 import { randomInt } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { parseArgs } from 'node:util';
 import { withBackend } from './support/backend-process.js';
-import { logStream, makeRecords, millisecondsOf, percentile, SAMPLES } from './support/backend-traffic.js';
+import { logStream, makeRecords, SAMPLES } from './support/backend-traffic.js';
+import { readOptions } from './support/options.js';
+import { median, millisecondsOf, rounded } from './support/statistics.js';
 
-const { values } = parseArgs({
-  options: { events: { type: 'string' }, seed: { type: 'string' }, postgres: { type: 'string' } },
-});
-const events = Number(values.events ?? 10_000_000);
-const seed = Number(values.seed ?? randomInt(2 ** 31));
+const { events, seed, postgres } = readOptions({ events: 10_000_000, seed: randomInt(2 ** 31), postgres: undefined });
 
 const HOUR = 3_600_000;
 /** As our forwarder sends a backlog. */
@@ -19,7 +16,7 @@ const TOOLS = ['diagnose_server', 'fetch_error_logs', 'get_metrics', 'list_serve
 const RARE_WORD = 'outofstock';
 
 const report = (measure, figure, target = '') => console.log(`${measure.padEnd(64)} ${figure.padEnd(34)} ${target}`);
-const latency = (times) => `median ${percentile(times, 0.5)} ms, worst ${percentile(times, 1)} ms`;
+const latency = (times) => `median ${rounded(median(times))} ms, worst ${rounded(Math.max(...times))} ms`;
 const count = (number) => Math.round(number).toLocaleString('en');
 
 /** Posts as fast as the backend answers, with the next request always waiting. Returns events per CPU-second. */
@@ -52,11 +49,11 @@ async function timeTools(backend, when, target) {
   }
 }
 
-console.log(`Seed ${seed}, on ${values.postgres ? 'PostgreSQL' : 'SQLite'}`);
+console.log(`Seed ${seed}, on ${postgres ? 'PostgreSQL' : 'SQLite'}`);
 const records = makeRecords({ seed, events: 100_000 });
 const traces = makeRecords({ seed, events: 10_000, errors: 1 });
 
-await withBackend({ serverNames: ['shop', 'traces'], postgresUrl: values.postgres }, async (backend) => {
+await withBackend({ serverNames: ['shop', 'traces'], postgresUrl: postgres }, async (backend) => {
   const stream = logStream(records);
   const recent = Math.min(events, 1_000_000);
   const start = Date.now();

@@ -1,27 +1,19 @@
-// How long a browser with an empty cache takes to draw a server's pages, with all its events in the last hour.
-// node bench/dashboard.js [--events 1000000] [--runs 5] [--seed 1] [--postgres URL]
-import { parseArgs } from 'node:util';
 import { launchChromium } from '../test/support/chromium.js';
 import { withBackend } from './support/backend-process.js';
-import { logStream, makeRecords, percentile, SAMPLES } from './support/backend-traffic.js';
+import { logStream, makeRecords, SAMPLES } from './support/backend-traffic.js';
+import { readOptions } from './support/options.js';
+import { median, rounded } from './support/statistics.js';
 
 const SERVER = 'shop-api';
 const SPAN_MS = 50 * 60_000;
 const TARGET_MS = 1000;
 
-const { values: flags } = parseArgs({
-  options: {
-    events: { type: 'string', default: '1000000' },
-    runs: { type: 'string', default: '5' },
-    seed: { type: 'string', default: '1' },
-    postgres: { type: 'string' },
-  },
-});
-const events = Number(flags.events);
+const flags = readOptions({ events: 1_000_000, runs: 5, seed: 1, postgres: undefined });
+const { events } = flags;
 
 async function fill({ post }) {
   const start = Date.now() - SPAN_MS;
-  const nextBatch = logStream(makeRecords({ seed: Number(flags.seed), events: 100_000, errors: 0.01 }));
+  const nextBatch = logStream(makeRecords({ seed: flags.seed, events: 100_000, errors: 0.01 }));
   let sent = 0;
   const timeOf = () => start + Math.floor((sent++ / events) * SPAN_MS);
   while (sent < events)
@@ -78,15 +70,12 @@ await withBackend({ serverNames: [SERVER], postgresUrl: flags.postgres }, async 
   try {
     for (const [name, [path, selectors]] of Object.entries(views)) {
       const runs = [];
-      for (let run = 0; run < Number(flags.runs); run++) runs.push(await timeToDraw(browser, backend, path, selectors));
+      for (let run = 0; run < flags.runs; run++) runs.push(await timeToDraw(browser, backend, path, selectors));
       const times = runs.map(({ ms }) => ms);
       table[name] = {
-        'median ms': percentile(times, 0.5),
-        'slowest ms': percentile(times, 1),
-        'waiting for the API, ms': percentile(
-          runs.map(({ backendMs }) => backendMs),
-          0.5,
-        ),
+        'median ms': rounded(median(times)),
+        'slowest ms': rounded(Math.max(...times)),
+        'waiting for the API, ms': rounded(median(runs.map(({ backendMs }) => backendMs))),
         'target ms': TARGET_MS,
       };
     }

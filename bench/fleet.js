@@ -3,19 +3,13 @@
 // a new database at --postgres if given.
 import { randomInt } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { parseArgs } from 'node:util';
 import { withBackend } from './support/backend-process.js';
-import { logStream, makeRecords, millisecondsOf, percentile, SAMPLES } from './support/backend-traffic.js';
+import { logStream, makeRecords, SAMPLES } from './support/backend-traffic.js';
+import { readOptions } from './support/options.js';
+import { millisecondsOf, percentile, rounded } from './support/statistics.js';
 
 const defaults = { forwarders: 500, batch: 10, seconds: 60, seed: randomInt(2 ** 31), postgres: '' };
-const { values } = parseArgs({
-  options: Object.fromEntries(
-    Object.entries(defaults).map(([name, value]) => [name, { type: 'string', default: `${value}` }]),
-  ),
-});
-const [forwarders, batch, seconds, seed] = ['forwarders', 'batch', 'seconds', 'seed'].map((name) =>
-  Number(values[name]),
-);
+const { forwarders, batch, seconds, seed, postgres } = readOptions(defaults);
 const serverNames = Array.from({ length: forwarders }, (_, index) => `server-${index}`);
 const records = makeRecords({ seed, events: 100_000 });
 
@@ -60,7 +54,7 @@ async function runFleet(backend) {
     `  ${failures.length} failed; backend at ${Math.round(100 * cpuShare)}% of a core, peak ${backend.peakMegabytes()} MB`,
   );
   for (const [name, all] of Object.entries(times)) {
-    const [median, p99, worst] = [0.5, 0.99, 1].map((share) => percentile(all, share));
+    const [median, p99, worst] = [0.5, 0.99, 1].map((share) => rounded(percentile(all, share)));
     console.log(`  ${name.padEnd(16)} ${all.length} requests: median ${median} ms, p99 ${p99} ms, worst ${worst} ms`);
   }
   if (failures.length > 0) {
@@ -70,7 +64,7 @@ async function runFleet(backend) {
 }
 
 console.log(`${forwarders} forwarders, ${batch} events a batch, ${seconds} s, seed ${seed}`);
-for (const postgresUrl of values.postgres ? [undefined, values.postgres] : [undefined]) {
+for (const postgresUrl of postgres ? [undefined, postgres] : [undefined]) {
   console.log(postgresUrl ? 'PostgreSQL' : 'SQLite');
   await withBackend({ serverNames, postgresUrl }, runFleet);
 }

@@ -7,23 +7,17 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { parseArgs } from 'node:util';
+import { readOptions } from './support/options.js';
 import { EXECUTABLE } from './support/our-forwarder.js';
 import { usageOf } from './support/process-usage.js';
+import { median } from './support/statistics.js';
 import { generate, WORKLOADS } from './support/workloads.js';
 
-const { values: options } = parseArgs({
-  options: {
-    seed: { type: 'string', default: '1' },
-    seconds: { type: 'string', default: '60' },
-    events: { type: 'string', default: '9000000' },
-  },
-});
-const SECONDS = Number(options.seconds);
+const options = readOptions({ seed: 1, seconds: 60, events: 9_000_000 });
+const SECONDS = options.seconds;
 const SETTLE_MS = 30_000;
 const OUTAGE_MS = 30_000;
 
-const median = (values) => values.toSorted((a, b) => a - b)[values.length >> 1];
 const row = (measure, figure) => console.log(`${measure.padEnd(52)} ${figure}`);
 const line = (level, text) => `${new Date().toISOString()} ${level} 1 --- [main] c.e.shop.Orders : ${text}\n`;
 
@@ -144,8 +138,8 @@ await withDaemon({ prepare: oneLine }, async ({ folder, sink, write, usage }) =>
   }
 });
 
-for (const events of [Number(options.events) / 10, Number(options.events)]) {
-  const prepare = ({ folder }) => generate(WORKLOADS.spring, folder, { seed: Number(options.seed), events });
+for (const events of [options.events / 10, options.events]) {
+  const prepare = ({ folder }) => generate(WORKLOADS.spring, folder, { seed: options.seed, events });
   for (const refusing of [false, true]) {
     await withDaemon({ prepare, refusing }, async ({ sink, prepared, usage }) => {
       if (refusing) await sleep(OUTAGE_MS);

@@ -10,6 +10,7 @@ import { fluentBit } from './support/fluent-bit.js';
 import { ourForwarder } from './support/our-forwarder.js';
 import { usageOf } from './support/process-usage.js';
 import { startSink } from './support/sink.js';
+import { median } from './support/statistics.js';
 import { syslogNg } from './support/syslog-ng.js';
 import { generate, WORKLOADS } from './support/workloads.js';
 
@@ -21,8 +22,6 @@ function positive(text) {
   if (!/^[1-9]\d*$/.test(text)) throw new InvalidArgumentError('It must be a positive whole number.');
   return Number(text);
 }
-
-const median = (values) => values.toSorted((a, b) => a - b)[values.length >> 1];
 
 async function stalled(sink, signal) {
   for (let before = -1; sink.received() > before; await sleep(STALL_MS, undefined, { signal }))

@@ -3,6 +3,7 @@
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { parseArgs } from 'node:util';
+import { groupBy } from '../dist/common/group-by.js';
 import { describeGroup } from '../dist/log-text/grouping/describe-group.js';
 
 const { values, positionals } = parseArgs({ options: { misses: { type: 'boolean' } }, allowPositionals: true });
@@ -51,22 +52,16 @@ function readSet(folder, name) {
   });
 }
 
-function groupBy(events, key) {
-  const groups = new Map();
-  for (const event of events) groups.set(event[key], (groups.get(event[key]) ?? new Set()).add(event));
-  return groups;
-}
-
 /** An event is right only when its group holds all the events of its template, and no other. */
 function countRight(events, showMisses) {
-  const actualGroups = groupBy(events, 'actual');
+  const actualGroups = groupBy(events, ({ actual }) => actual);
   let right = 0;
-  for (const expected of groupBy(events, 'expected').values()) {
-    const found = [...groupBy(expected, 'actual').keys()].flatMap((fingerprint) => [...actualGroups.get(fingerprint)]);
+  for (const expected of groupBy(events, (event) => event.expected).values()) {
+    const found = [...new Set(expected.map(({ actual }) => actual))].flatMap((actual) => actualGroups.get(actual));
     const variants = new Map(found.map((event) => [`${event.expected} ${event.actual}`, event.line]));
-    if (variants.size === 1) right += expected.size;
+    if (variants.size === 1) right += expected.length;
     else if (showMisses)
-      console.log(`${expected.size} events:`, [...variants].slice(0, 3).join('\n  ').replace(/^/, '\n  '));
+      console.log(`${expected.length} events:`, [...variants].slice(0, 3).join('\n  ').replace(/^/, '\n  '));
   }
   return right;
 }

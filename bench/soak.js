@@ -7,20 +7,13 @@ import { createServer } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { parseArgs } from 'node:util';
+import { readOptions } from './support/options.js';
 import { EXECUTABLE } from './support/our-forwarder.js';
 import { usageOf } from './support/process-usage.js';
 import { RotatingApp } from './support/rotating-app.js';
 import { randomSource } from './support/workloads.js';
 
-const { values } = parseArgs({
-  options: {
-    seconds: { type: 'string', default: '300' },
-    rate: { type: 'string', default: '5000' },
-    seed: { type: 'string', default: '1' },
-  },
-});
-const [seconds, rate, seed] = [values.seconds, values.rate, values.seed].map(Number);
+const { seconds, rate, seed } = readOptions({ seconds: 300, rate: 5000, seed: 1 });
 const random = randomSource(seed).next;
 const between = (low, high) => low + random() * (high - low);
 

@@ -75,13 +75,3 @@ export const SAMPLES = {
     problems: [],
   }),
 };
-
-export async function millisecondsOf(action) {
-  const start = performance.now();
-  await action();
-  return performance.now() - start;
-}
-
-export function percentile(values, share) {
-  return Number(values.toSorted((a, b) => a - b)[Math.ceil(share * values.length) - 1]?.toFixed(1));
-}
