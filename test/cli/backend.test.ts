@@ -21,7 +21,7 @@ test('with no flags, register and token work beside the backend, and no token is
 
   const ingestToken = tokenIn((await run('register', 'shop-api')).stdout);
   await ingestClient(url, 'shop-api', ingestToken).logs([{}]);
-  expect((await run('server', 'list')).stdout).toMatch(/shop-api .* ago/);
+  expect((await run('server', 'list')).stdout).toMatch(/shop-api +(just now|.* ago)$/m);
   const created = (await run('token', 'create', '--name', 'laptop')).stdout;
   const readToken = tokenIn(created);
   expect(created).toContain(`${url}/mcp --header "Authorization: Bearer ${readToken}"`);
