@@ -1,3 +1,5 @@
+import type { Survey } from '../../log-text/masking/survey.js';
+
 /** Of a huge line or record, this much of each end is held: twice what is sent, so that masking sees across the cut. */
 export const HELD_END_BYTES: number = 64 * 1024;
 
@@ -14,6 +16,8 @@ export interface Window {
   view: DataView;
   /** In the file. */
   offset: number;
+  /** Made when the first of its records is masked. */
+  survey: Survey | undefined;
 }
 
 /** Without its line break. The offsets are those of the file, and include it. */

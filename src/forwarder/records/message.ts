@@ -1,8 +1,9 @@
 import { type PlacedText, placed } from '../../log-text/byte-text.js';
 import { KEY_BEGINS, KEY_ENDS } from '../../log-text/masking/known-shapes.js';
 import { MASK, type Masker } from '../../log-text/masking/masker.js';
+import { Survey } from '../../log-text/masking/survey.js';
 import { MAX_MESSAGE_BYTES } from '../../protocol/limits.js';
-import type { Line } from './line.js';
+import type { Line, Window } from './line.js';
 
 /** Leaves room for the mark between the two ends. */
 const END_BYTES = MAX_MESSAGE_BYTES / 2 - 32;
@@ -42,6 +43,11 @@ export function placeRecord({ text, window, start, end }: Line): PlacedText {
   return { text: window.text.slice(at, at + text.length), view: window.view, at };
 }
 
+function surveyOf(window: Window): Survey {
+  window.survey ??= new Survey({ text: window.text, view: window.view, at: 0 });
+  return window.survey;
+}
+
 /** For a record that has lost its middle. */
 function maskBothEnds({ text, dropped }: Line, masker: Masker): string {
   const mask = (part: string): string => masker.maskBytes(placed(part)) ?? part;
@@ -62,7 +68,7 @@ function maskBothEnds({ text, dropped }: Line, masker: Masker): string {
 /** Masks first and cuts second, so that no cut parts a secret from what marks it as one. Nothing if neither is needed. */
 export function maskAndCut(record: Line, whole: PlacedText, masker: Masker): string | undefined {
   if (record.dropped > 0) return maskBothEnds(record, masker);
-  const masked = masker.maskBytes(whole);
+  const masked = masker.maskBytes(whole, whole.view === record.window?.view ? surveyOf(record.window) : undefined);
   const text = masked ?? whole.text;
   return text.length > MAX_MESSAGE_BYTES ? joinEnds(text, text, END_BYTES, text.length) : masked;
 }

@@ -25,7 +25,8 @@ const marksOf = (word: number): number => SLOTS[slotOf(word)] as number;
 /** A clue has at least three characters. One that ends the text may be missed, since no secret can follow it. */
 export function indexClues(rule: Rule): void {
   for (const clue of rule.clues) {
-    const lead = Math.max(clue.length - 4, 0);
+    // The middle of a word is rarer in ordinary text than either end.
+    const lead = Math.max(clue.length - 4, 0) >> 1;
     const known = Buffer.from(clue.slice(lead).padEnd(4, '\0'), 'latin1').readInt32LE();
     const words = clue.length > 3 ? [known] : Array.from({ length: 128 }, (_, next) => known | (next << 24));
     for (const word of new Set(words.map((each) => each | FOLD))) {

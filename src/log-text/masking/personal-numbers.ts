@@ -10,7 +10,7 @@ const CARD = /^(?:(?:4\d|5[1-5]|2[2-7]|6[0245]|35)\d{14}|3[47]\d{13}|3[068]\d{12
 const ID_KEY =
   /(?:(?:^|[^A-Za-z])(?:id|ID|ts|seq|order|span|trace|txn|nonce)|Id|[a-z]ID|(?:[Oo]rder|[Tt]racking|[Ii]nvoice)_?(?:[Nn]o|[Nn]umber)|[Tt]ime|stamp|[Oo]ffset|[Nn]anos|[Bb]ytes)[\\"' ]*[=: ][\\"' #]*$/;
 /** Spelled out, with no repetition, it lets the engine skip ahead. */
-const ANY_LONG_NUMBER = /\d\d\d\d[\d -][\d -][\d -][\d -][\d -][\d -]\d\d\d/;
+export const ANY_LONG_NUMBER: RegExp = /\d\d\d\d[\d -][\d -][\d -][\d -][\d -][\d -]\d\d\d/g;
 const JSON_KEY = /(\\*")[ \t]*:[ \t]*$/;
 
 function passesLuhn(digits: string): boolean {
@@ -28,7 +28,6 @@ function isResidentNumber(digits: string, grouped: boolean): boolean {
 
 /** Payment card numbers and Korean resident registration numbers. */
 export function findPersonalNumbers(text: string, found: Secret[]): void {
-  if (!ANY_LONG_NUMBER.test(text)) return;
   for (let match = NUMBER.exec(text); match; match = NUMBER.exec(text)) {
     const digits = match[0].replace(/\D/g, '');
     const grouped = digits !== match[0];

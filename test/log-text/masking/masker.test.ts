@@ -2,6 +2,7 @@ import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { fromByteText, placed, toByteText } from '../../../src/log-text/byte-text.js';
 import { createMasker, MASK } from '../../../src/log-text/masking/masker.js';
+import { Survey } from '../../../src/log-text/masking/survey.js';
 import { patternProblem } from '../../../src/log-text/user-pattern.js';
 
 const masker = createMasker();
@@ -192,6 +193,23 @@ describe('built-in rules', () => {
         expect(() => JSON.parse(each.mask(JSON.stringify(object)))).not.toThrow();
       }),
       { seed: 1, numRuns: 1500 },
+    );
+  });
+
+  test('mask the lines of a surveyed chunk as each alone, in any order', () => {
+    const examples = [...SECRETS, ...HARMLESS].map((text) => toByteText(text.replace(/[«»]/g, '')));
+    const lines = fc.array(fc.constantFrom(...examples), { minLength: 1, maxLength: 12 });
+    fc.assert(
+      fc.property(lines, fc.array(fc.nat(), { minLength: 20 }), (lines, order) => {
+        const alone = lines.map((line) => masker.maskBytes(placed(line)));
+        const chunk = placed(lines.join('\n'));
+        const survey = new Survey(chunk);
+        for (const index of [...lines.keys(), ...order.map((pick) => pick % lines.length)]) {
+          const at = lines.slice(0, index).join('').length + index;
+          expect(masker.maskBytes({ text: lines[index], view: chunk.view, at }, survey)).toBe(alone[index]);
+        }
+      }),
+      { seed: 1, numRuns: 500 },
     );
   });
 });

@@ -1,0 +1,56 @@
+import type { PlacedText } from '../byte-text.js';
+import { type Clue, findClues } from './clue-index.js';
+import { ANY_LONG_NUMBER } from './personal-numbers.js';
+import { matchAt } from './secret.js';
+
+const AT_SIGN = /@/g;
+const NO_CLUES: Clue[] = [];
+
+/** Remembers where a pattern matches next, so that the parts before that place need no search. */
+class NextMatch {
+  readonly #pattern: RegExp;
+  readonly #text: string;
+  #from = 0;
+  #at = -1;
+
+  constructor(pattern: RegExp, text: string) {
+    this.#pattern = pattern;
+    this.#text = text;
+  }
+
+  isIn(start: number, end: number): boolean {
+    if (start < this.#from || start > this.#at) {
+      this.#from = start;
+      this.#at = matchAt(this.#pattern, this.#text, start)?.index ?? this.#text.length;
+    }
+    return this.#at < end;
+  }
+}
+
+/**
+ * Where in a stretch of text a secret could be. Searching a chunk once costs less than searching each of its records,
+ * as long as they are asked about in their order.
+ */
+export class Survey {
+  readonly longNumber: NextMatch;
+  readonly atSign: NextMatch;
+  readonly #clues: Clue[];
+  #nextClue = 0;
+  #reached = 0;
+
+  constructor(stretch: PlacedText) {
+    this.longNumber = new NextMatch(ANY_LONG_NUMBER, stretch.text);
+    this.atSign = new NextMatch(AT_SIGN, stretch.text);
+    this.#clues = findClues(stretch);
+  }
+
+  cluesIn(start: number, end: number): Clue[] {
+    const clues = this.#clues;
+    const first = start < this.#reached ? 0 : this.#nextClue;
+    let next = first;
+    while (next < clues.length && (clues[next] as Clue).at < end) next++;
+    this.#nextClue = next;
+    this.#reached = end;
+    return next === first ? NO_CLUES : clues.slice(first, next).filter(({ at }) => at >= start);
+  }
+}
