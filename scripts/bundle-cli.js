@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { build, transform } from 'esbuild';
+import { build } from 'rolldown';
 
 // What the daemon loads at every start. Bundled, these hold 10 MB less memory and take half the CPU to load.
 const BUNDLED = [
@@ -15,43 +15,35 @@ const BUNDLED = [
   'yaml',
   'zod',
 ];
-
 const { dependencies } = JSON.parse(readFileSync('package.json', 'utf8'));
+const installed = Object.keys(dependencies).filter((name) => !BUNDLED.includes(name));
 
 const libraries = {
   name: 'libraries',
-  setup({ onResolve, onLoad }) {
+  resolveId(id) {
     // The backend shares the full zod with the MCP SDK; only zod/mini is bundled.
-    onResolve({ filter: /^zod$/ }, () => ({ external: true }));
-    onResolve({ filter: /^undici$/ }, () => ({ path: resolve('scripts/undici-dispatchers.cjs') }));
-    // The daemon never speaks HTTP/2, and Node's module for it holds a megabyte.
-    onLoad({ filter: /undici.lib.dispatcher.client-h2\.js$/ }, () => ({ contents: '' }));
+    if (id === 'zod' || installed.some((name) => `${id}/`.startsWith(`${name}/`))) return { id, external: true };
+    if (id === 'undici') return resolve('scripts/undici-dispatchers.cjs');
     // Half of undici's size, and loaded only for a FormData body.
-    onResolve({ filter: /\/web\/fetch\/body\.js$/ }, () => ({ path: 'undici/lib/web/fetch/body.js', external: true }));
-    // Its lazy import() of a CommonJS file would be split off, and lose its named exports.
-    onLoad({ filter: /node_modules.systeminformation.*\.js$/ }, async ({ path }) => {
-      const { code } = await transform(readFileSync(path), { supported: { 'dynamic-import': false } });
-      return { contents: code };
-    });
+    if (id.endsWith('/web/fetch/body.js')) return { id: 'undici/lib/web/fetch/body.js', external: true };
   },
+  // The daemon never speaks HTTP/2, and Node's module for it holds a megabyte.
+  load: (id) => (/undici.lib.dispatcher.client-h2\.js$/.test(id) ? 'module.exports = {};' : undefined),
 };
 
+// Not esbuild, which turns each top-level `const` into a `var`: V8 then checks them anew in every hot loop.
 await build({
-  entryPoints: ['src/cli/main.ts'],
-  outdir: 'dist/bundle',
-  bundle: true,
-  splitting: true,
+  input: 'src/cli/main.ts',
   platform: 'node',
-  format: 'esm',
-  target: 'node20.19',
-  external: Object.keys(dependencies).filter((name) => !BUNDLED.includes(name)),
   plugins: [libraries],
-  // V8 keeps the source in memory. `node --enable-source-maps` makes a stack trace readable.
-  minify: true,
-  sourcemap: true,
-  sourcesContent: false,
-  lineLimit: 200,
-  // The CommonJS libraries need `require` for Node's own modules.
-  banner: { js: "import{createRequire as makeRequire}from'node:module';const require=makeRequire(import.meta.url);" },
-  logLevel: 'warning',
+  transform: { target: 'node20.19' },
+  output: {
+    dir: 'dist/bundle',
+    charset: 'ascii',
+    // V8 keeps the source in memory. Compressing it too would turn `const` into `let`.
+    minify: { compress: false, mangle: true, codegen: { removeWhitespace: true } },
+    // `node --enable-source-maps` makes a stack trace readable.
+    sourcemap: true,
+    sourcemapExcludeSources: true,
+  },
 });
