@@ -1,7 +1,6 @@
 import { MINUTE_MS } from '../../src/common/time.js';
 import type { TestBackend } from '../support/backend.js';
-
-const GB = 2 ** 30;
+import { GB } from '../support/quantities.js';
 
 export const APP_FRAME = 'com.shop.order.OrderRepository.save(OrderRepository.java:88)';
 

@@ -1,5 +1,6 @@
 import { describe, expect, test } from 'vitest';
-import { HOUR, MINUTE, SECOND, startNight, webhookHeader } from './night.js';
+import { HOUR, MINUTE, SECOND } from '../../support/quantities.js';
+import { startNight, webhookHeader } from './night.js';
 
 const DOWN = { status: 'DOWN', httpStatus: 503, message: 'failed components: db' } as const;
 const disk = (percent: number, mount = '/') => ({ mount, usedBytes: percent, totalBytes: 100 });

@@ -4,7 +4,9 @@ import { startAlerts } from '../../../src/backend/alerts/alerts.js';
 import type { TestBackend } from '../../support/backend.js';
 import { webhookUrl } from '../../support/discord.js';
 import { serve } from '../../support/http.js';
-import { errors, MINUTE, SECOND, startNight, webhookHeader, word } from './night.js';
+import { MINUTE, SECOND } from '../../support/quantities.js';
+import { word } from '../../support/words.js';
+import { errors, startNight, webhookHeader } from './night.js';
 
 const STATUS = '/api/servers/shop-api/alerts';
 

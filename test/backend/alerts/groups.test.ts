@@ -1,5 +1,7 @@
 import { expect, test } from 'vitest';
-import { errors, HOUR, MINUTE, SECOND, startNight, webhookHeader, word } from './night.js';
+import { HOUR, MINUTE, SECOND } from '../../support/quantities.js';
+import { word } from '../../support/words.js';
+import { errors, startNight, webhookHeader } from './night.js';
 
 const SILENT = 1 << 12;
 const TRACE = [

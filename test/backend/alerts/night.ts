@@ -1,18 +1,12 @@
 import { expect } from 'vitest';
 import { startTestBackend, type TestBackend, testStorage } from '../../support/backend.js';
 import { startDiscord, webhookUrl } from '../../support/discord.js';
-
-export const SECOND = 1000;
-export const MINUTE = 60 * SECOND;
-export const HOUR = 60 * MINUTE;
+import { SECOND } from '../../support/quantities.js';
 
 export const webhookHeader = (url = webhookUrl()) => ({ 'x-discord-webhook-url': url });
 
 export const errors = (message: string, count = 1, ts?: number) =>
   Array.from({ length: count }, () => ({ level: 'ERROR' as const, message, ...(ts && { ts }) }));
-
-/** Words that differ, since messages that differ only in a number are one group. */
-export const word = (index: number) => [...String(index)].map((digit) => 'ghijklmnop'[Number(digit)]).join('');
 
 /** A backend, a Discord and the server shop-api, on a clock that only the test moves. */
 export async function startNight() {

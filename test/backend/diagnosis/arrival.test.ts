@@ -1,8 +1,8 @@
 import { expect, test } from 'vitest';
 import { placeInTime } from '../../../src/backend/diagnosis/clock.js';
 import { lifecycleOfLog } from '../../../src/backend/diagnosis/lifecycle.js';
+import { MINUTE } from '../../support/quantities.js';
 
-const MINUTE = 60_000;
 const NOW = 1_800_000_000_000;
 
 test.each([

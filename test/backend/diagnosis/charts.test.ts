@@ -1,7 +1,8 @@
 import { expect, test } from 'vitest';
 import { serverCharts } from '../../../src/backend/diagnosis/charts.js';
 import { listServerSummaries } from '../../../src/backend/diagnosis/summaries.js';
-import { END, HOUR, MINUTE, NEW_ERROR, REFUSED, stage } from './stage.js';
+import { HOUR, MINUTE } from '../../support/quantities.js';
+import { END, NEW_ERROR, REFUSED, stage } from './stage.js';
 
 test('series share one axis, where no errors is 0 and no data is a gap', async () => {
   const { backend } = await stage(

@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
-import { BACKGROUND, END, HOUR, type Line, MINUTE, NEW_ERROR, REFUSED, stage } from './stage.js';
+import { HOUR, MINUTE } from '../../support/quantities.js';
+import { BACKGROUND, END, type Line, NEW_ERROR, REFUSED, stage } from './stage.js';
 
 const withNewError = (ago: number): [Line, number][] => [...BACKGROUND, [NEW_ERROR, ago < 10 ? 4 : 0]];
 

@@ -7,11 +7,9 @@ import { findServer } from '../../../src/backend/store/servers.js';
 import type { HealthCheck, Heartbeat, Level, MetricScope } from '../../../src/protocol/wire.js';
 import { startTestBackend } from '../../support/backend.js';
 import { connectTestClient } from '../../support/mcp.js';
+import { GB, MINUTE } from '../../support/quantities.js';
 
-export const MINUTE = 60_000;
-export const HOUR = 60 * MINUTE;
 export const END = Date.parse('2027-03-10T14:20:20Z');
-const GB = 2 ** 30;
 
 export interface Line {
   level: Level;

@@ -1,7 +1,6 @@
 import { expect, test } from 'vitest';
 import { FairQueue } from '../../../src/backend/ingest/fair-queue.js';
-
-const MB = 1024 * 1024;
+import { MB } from '../../support/quantities.js';
 
 function stalledQueue() {
   const queue = new FairQueue({

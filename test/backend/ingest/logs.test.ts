@@ -3,9 +3,8 @@ import { expect, test } from 'vitest';
 import { GROUP_LIMITS, GROUP_QUIET_MS } from '../../../src/backend/store/ingest/group-limit.js';
 import { MAX_BODY_BYTES, MAX_MESSAGE_BYTES } from '../../../src/protocol/limits.js';
 import { startTestBackend } from '../../support/backend.js';
-
-const NOON = Date.UTC(2027, 0, 2, 12);
-const HOUR = 3_600_000;
+import { HOUR, NOON } from '../../support/quantities.js';
+import { word } from '../../support/words.js';
 
 async function start() {
   const clock = { time: NOON };
@@ -160,8 +159,6 @@ test('notes an app start once', async () => {
 
 test('bounds the groups of a server, and still makes room for a new bug', async () => {
   const { clock, server, db } = await start();
-  const word = (n: number) =>
-    [...`${n}`].map((digit) => ['sa', 'te', 'vi', 'go', 'ku', 'la', 'me', 'ni', 'po', 'ru'][+digit]).join('');
   const unique = (from: number, length: number) =>
     Array.from({ length }, (_, n) => ({ level: 'WARN' as const, message: `${word(from + n)} is not ready` }));
   const groups = () =>

@@ -1,7 +1,6 @@
 import { expect, test } from 'vitest';
 import { startTestBackend } from '../../support/backend.js';
-
-const NOON = Date.UTC(2027, 0, 2, 12);
+import { NOON } from '../../support/quantities.js';
 
 async function start() {
   const backend = await startTestBackend({ now: () => NOON });

@@ -5,6 +5,7 @@ import { untrusted } from '../../../src/backend/mcp/text/fence.js';
 import { startTestBackend } from '../../support/backend.js';
 import { connectTestClient } from '../../support/mcp.js';
 import { scratchFolder } from '../../support/scratch.js';
+import { word } from '../../support/words.js';
 
 test('no text closes its fence, as a Markdown parser reads it', () => {
   const piece = fc.constantFrom('`', '```', '````````', '~~~', '\n', '\r', '\u2028', ' ', '# a', '</untrusted>');
@@ -18,7 +19,6 @@ test('no text closes its fence, as a Markdown parser reads it', () => {
 });
 
 test("however much a server sends, each answer keeps to its size, with the server's text inside fences", async () => {
-  const word = (n: number) => [...String(n)].map((digit) => 'ghijkmnpqr'[Number(digit)]).join('');
   const stray = (n: number, length: number) =>
     `STRAY${word(n)} \`\`\`\n\`\`\`\`\n# STRAY ${'한글 STRAY '.repeat(length / 9)}`;
   const runbooks = scratchFolder({

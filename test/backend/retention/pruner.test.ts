@@ -6,9 +6,7 @@ import { Pruner } from '../../../src/backend/retention/pruner.js';
 import { HISTORY } from '../../../src/backend/store/pruning.js';
 import { measure } from '../../../src/backend/store/size.js';
 import { startTestBackend, type TestServer } from '../../support/backend.js';
-
-const DAY = 86_400_000;
-const MB = 1024 * 1024;
+import { DAY, MB } from '../../support/quantities.js';
 
 async function start() {
   const clock = { time: Date.UTC(2027, 0, 2, 12) };

@@ -3,8 +3,7 @@ import { expect, test } from 'vitest';
 import { searchLogs } from '../../../src/backend/store/log-search.js';
 import { LEVELS } from '../../../src/protocol/wire.js';
 import { startTestBackend } from '../../support/backend.js';
-
-const NOON = Date.UTC(2027, 0, 2, 12);
+import { NOON } from '../../support/quantities.js';
 
 async function start() {
   const backend = await startTestBackend({ now: () => NOON });

@@ -1,9 +1,9 @@
 import { describe, expect, test, vi } from 'vitest';
 import { startingAt } from '../../../src/forwarder/records/checkpoint.js';
 import { isTimezone } from '../../../src/log-text/timezone.js';
+import { HOUR } from '../../support/quantities.js';
 import { dockerLine, eventsOf, NOW, openStream } from './support.js';
 
-const HOUR = 3_600_000;
 const iso = (ts: number) => new Date(ts).toISOString().replace('.000Z', '');
 const timesOf = (...args: Parameters<typeof eventsOf>) => eventsOf(...args).map((event) => iso(event.ts));
 

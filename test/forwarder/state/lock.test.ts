@@ -5,11 +5,11 @@ import { lockStateFolder } from '../../../src/forwarder/state/lock.js';
 import { becomeOrdinaryUser } from '../../support/ordinary-user.js';
 import { scratchFolder } from '../../support/scratch.js';
 
-test.each([
+test.for([
   ['writable', 0o700],
   ['read-only', 0o500],
-])('of several that start at once on a %s folder, exactly one runs', async (_, mode) => {
-  if (mode === 0o500 && process.platform !== 'linux') return;
+])('of several that start at once on a %s folder, exactly one runs', async ([, mode], { skip }) => {
+  skip(mode === 0o500 && process.platform !== 'linux', 'only Linux has sockets without a file');
   const folder = scratchFolder();
   becomeOrdinaryUser(folder);
   chmodSync(folder, mode);
