@@ -66,8 +66,11 @@ await withBackend({ serverNames: ['shop', 'traces'], postgresUrl: postgres }, as
   if (!(await search()).includes(needle.message)) throw new Error('The search missed the rare word.');
   report(`search_logs for a rare word in ${count(recent)} events`, latency(await repeat(7, search)), '300 ms');
 
-  const traceRate = await ingest(backend, 'traces', logStream(traces), recent / 10);
-  report(`Ingest, ${count(recent / 10)} errors with traces`, `${count(traceRate)} per CPU-second`, 'at least 20,000');
+  const ingestTraces = async (total) => {
+    const traceRate = await ingest(backend, 'traces', logStream(traces), total);
+    report(`Ingest, ${count(total)} errors with traces`, `${count(traceRate)} per CPU-second`, 'at least 20,000');
+  };
+  await ingestTraces(recent / 10);
 
   if (events > recent) {
     const older = { spanMs: 13 * 24 * HOUR, endsAt: start - HOUR };
@@ -97,5 +100,6 @@ await withBackend({ serverNames: ['shop', 'traces'], postgresUrl: postgres }, as
   const flood = ingest(backend, 'shop', stream, Infinity, { until: measured.signal });
   await timeTools(backend, 'during full-rate ingest', '250 ms').finally(() => measured.abort());
   await flood;
+  if (events > recent) await ingestTraces(events / 10);
   report('Peak memory', `${backend.peakMegabytes()} MB`);
 });
