@@ -29,8 +29,9 @@ export interface Masker {
 
 for (const rule of [KEYED_VALUES, ...KNOWN_SHAPES]) indexClues(rule);
 
-/** `survey` is of the text that `view` begins with. */
-function builtInSecrets({ text, at: start }: PlacedText, survey: Survey, emails: boolean): Secret[] {
+function builtInSecrets(input: PlacedText, emails: boolean, survey: Survey = new Survey(input)): Secret[] {
+  const { text } = input;
+  const start = survey.startOf(input);
   const end = start + text.length;
   const found: Secret[] = [];
   let reached: Map<Rule, number> | undefined;
@@ -61,17 +62,14 @@ export function createMasker({ emails = false, patterns = [] }: MaskingOptions =
     return found;
   }
 
-  function mask(text: string): string {
-    const input = placed(text);
-    return hideSecrets(text, withOwnSecrets(text, builtInSecrets(input, new Survey(input), emails)));
-  }
+  const mask = (text: string): string => hideSecrets(text, withOwnSecrets(text, builtInSecrets(placed(text), emails)));
 
   return {
     mask,
     maskBytes(bytes: PlacedText, survey?: Survey): string | undefined {
       // A user's pattern is written for characters, so it needs the text decoded.
       if (own.length > 0) return toByteText(mask(fromByteText(bytes.text)));
-      const found = builtInSecrets(bytes, survey ?? new Survey(bytes), emails);
+      const found = builtInSecrets(bytes, emails, survey);
       return found.length > 0 ? hideSecrets(bytes.text, found) : undefined;
     },
   };

@@ -34,17 +34,25 @@ class NextMatch {
 export class Survey {
   readonly longNumber: NextMatch;
   readonly atSign: NextMatch;
-  readonly #clues: Clue[];
+  readonly #stretch: PlacedText;
+  /** Found at the first question, which a masker with a user's patterns never asks. */
+  #clues: Clue[] | undefined;
   #nextClue = 0;
   #reached = 0;
 
   constructor(stretch: PlacedText) {
     this.longNumber = new NextMatch(ANY_LONG_NUMBER, stretch.text);
     this.atSign = new NextMatch(AT_SIGN, stretch.text);
-    this.#clues = findClues(stretch);
+    this.#stretch = stretch;
+  }
+
+  /** Where in the stretch one of its parts begins. */
+  startOf(part: PlacedText): number {
+    return part.at - this.#stretch.at;
   }
 
   cluesIn(start: number, end: number): Clue[] {
+    this.#clues ??= findClues(this.#stretch);
     const clues = this.#clues;
     const first = start < this.#reached ? 0 : this.#nextClue;
     let next = first;

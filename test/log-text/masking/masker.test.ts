@@ -206,7 +206,9 @@ describe('built-in rules', () => {
         const survey = new Survey(chunk);
         for (const index of [...lines.keys(), ...order.map((pick) => pick % lines.length)]) {
           const at = lines.slice(0, index).join('').length + index;
-          expect(masker.maskBytes({ text: lines[index], view: chunk.view, at }, survey)).toBe(alone[index]);
+          const part = { text: lines[index], view: chunk.view, at };
+          expect(masker.maskBytes(part, survey)).toBe(alone[index]);
+          expect(masker.maskBytes(part)).toBe(alone[index]);
         }
       }),
       { seed: 1, numRuns: 500 },
