@@ -45,10 +45,16 @@ export function append(bounded: BoundedText, text: string, dropped: number): voi
   if (bounded.text.length > 4 * HELD_END_BYTES) dropMiddle(bounded);
 }
 
+/** A line's window, if the line still reads as it does there. Whatever changes a line in a window also shortens it. */
+export function intactWindow({ text, window, start, end }: Line): Window | undefined {
+  return text.length === end - start - 1 ? window : undefined;
+}
+
 /** Lengthens a line by the whole lines after it in its window that `accepts` and that need no trimming. */
 export function takeWhile(line: Line, accepts: (text: string, at: number) => boolean): void {
-  if (!line.window || line.text.length !== line.end - line.start - 1) return;
-  const { text, offset } = line.window;
+  const window = intactWindow(line);
+  if (!window) return;
+  const { text, offset } = window;
   let next = line.end - offset;
   while (accepts(text, next)) {
     const lineBreak = text.indexOf('\n', next);

@@ -3,7 +3,7 @@ import { KEY_BEGINS, KEY_ENDS } from '../../log-text/masking/known-shapes.js';
 import { MASK, type Masker } from '../../log-text/masking/masker.js';
 import { Survey } from '../../log-text/masking/survey.js';
 import { MAX_MESSAGE_BYTES } from '../../protocol/limits.js';
-import type { Line, Window } from './line.js';
+import { intactWindow, type Line, type Window } from './line.js';
 
 /** Leaves room for the mark between the two ends. */
 const END_BYTES = MAX_MESSAGE_BYTES / 2 - 32;
@@ -36,9 +36,10 @@ function joinEnds(head: string, tail: string, keptOfEach: number, total: number)
 }
 
 /** A record that still reads as it does in its window is not copied until it is encoded. */
-export function placeRecord({ text, window, start, end }: Line): PlacedText {
-  // Whatever changes a line in a window also shortens it.
-  if (!window || text.length !== end - start - 1) return placed(text);
+export function placeRecord(record: Line): PlacedText {
+  const { text, start } = record;
+  const window = intactWindow(record);
+  if (!window) return placed(text);
   const at = start - window.offset;
   return { text: window.text.slice(at, at + text.length), view: window.view, at };
 }
@@ -68,7 +69,8 @@ function maskBothEnds({ text, dropped }: Line, masker: Masker): string {
 /** Masks first and cuts second, so that no cut parts a secret from what marks it as one. Nothing if neither is needed. */
 export function maskAndCut(record: Line, whole: PlacedText, masker: Masker): string | undefined {
   if (record.dropped > 0) return maskBothEnds(record, masker);
-  const masked = masker.maskBytes(whole, whole.view === record.window?.view ? surveyOf(record.window) : undefined);
+  const window = intactWindow(record);
+  const masked = masker.maskBytes(whole, window && surveyOf(window));
   const text = masked ?? whole.text;
   return text.length > MAX_MESSAGE_BYTES ? joinEnds(text, text, END_BYTES, text.length) : masked;
 }
