@@ -1,4 +1,5 @@
 import { HOUR_MS, MINUTE_MS } from '../../common/time.js';
+import type { Gauge } from '../store/alerts/readings.js';
 import type { Kind, Phase } from './notice.js';
 
 /** Something that is wrong, or was a short while ago. */
@@ -17,6 +18,11 @@ export interface Condition {
 }
 
 /** What a server's alerts have said so far. */
+/** What a condition is kept under. `subject` is a probe, a scope, a mount or a fingerprint. */
+export function conditionKey(about: Gauge | 'group', subject: string): string {
+  return `${about} ${subject}`;
+}
+
 export interface AlertState {
   conditions: Record<string, Condition>;
   /** Backlog up to this event and this arrival has been summarised. While more is coming, it has got as far as `seenSeq`. */

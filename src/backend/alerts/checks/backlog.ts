@@ -4,7 +4,7 @@ import { isFarAboveBaseline } from '../../diagnosis/thresholds.js';
 import { groupEvidence } from '../../diagnosis/wording.js';
 import { type LateGroup, readLateGroups, WINDOW_MS } from '../../store/alerts/groups.js';
 import { type Excess, GAUGES, type Gauge, readExcess } from '../../store/alerts/readings.js';
-import { isOpen } from '../conditions.js';
+import { conditionKey, isOpen } from '../conditions.js';
 import { code, time } from '../markdown.js';
 import type { Notice } from '../notice.js';
 import { NEWS_MS, usualPerWindow } from './groups.js';
@@ -51,10 +51,10 @@ export async function checkBacklog(review: Review, lateSeq: number): Promise<Not
   // What is still going on has an alert of its own.
   const isOver = (key: string): boolean => !isOpen(state.conditions[key]);
   const unusual = groups.filter(
-    (group) => isUnusual(group) && !muted.has(group.fingerprint) && isOver(`group ${group.fingerprint}`),
+    (group) => isUnusual(group) && !muted.has(group.fingerprint) && isOver(conditionKey('group', group.fingerprint)),
   );
   const lasting = excesses.filter(
-    ({ gauge, subject, count }) => count >= limitOf(gauge, thresholds).readings && isOver(`${gauge} ${subject}`),
+    ({ gauge, subject, count }) => count >= limitOf(gauge, thresholds).readings && isOver(conditionKey(gauge, subject)),
   );
   const zoneMs = logZoneBehind(server);
   const fresh = zoneMs > 0 ? unusual.filter(({ lateUntil }) => now - (lateUntil + zoneMs) < WINDOW_MS) : [];

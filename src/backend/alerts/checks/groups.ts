@@ -10,12 +10,12 @@ import {
   WINDOW_MS,
   windowStart,
 } from '../../store/alerts/groups.js';
-import { type Change, type Condition, isOpen, observeCalm, observeTrouble } from '../conditions.js';
+import { type Change, type Condition, conditionKey, isOpen, observeCalm, observeTrouble } from '../conditions.js';
 import { time } from '../markdown.js';
 import type { Kind, Notice } from '../notice.js';
 import { type Review, toNotice, type Wording } from './review.js';
 
-const PREFIX = 'group ';
+const PREFIX = conditionKey('group', '');
 
 /** A group stays news for this long after it first arrived, which outlasts a restart of the backend. */
 export const NEWS_MS: number = HOUR_MS;
@@ -35,7 +35,7 @@ export async function checkGroups(review: Review, activity: GroupActivity[], isH
   );
   const notices: Notice[] = [];
   for (const fingerprint of new Set([...active.keys(), ...known])) {
-    const key = PREFIX + fingerprint;
+    const key = conditionKey('group', fingerprint);
     const group = active.get(fingerprint);
     if (muted.has(fingerprint)) {
       delete state.conditions[key];

@@ -1,7 +1,7 @@
 import { formatDuration, plural } from '../../../common/format.js';
 import { readChecksUpTo, readExcess, readLatestChecks } from '../../store/alerts/readings.js';
 import type { HealthChecksTable } from '../../store/schema.js';
-import { type Change, durationOf, isOpen, observeCalm } from '../conditions.js';
+import { type Change, conditionKey, durationOf, isOpen, observeCalm } from '../conditions.js';
 import { code, time } from '../markdown.js';
 import type { Notice } from '../notice.js';
 import { areCurrent, observeHigh, type Review, toNotice, type Wording } from './review.js';
@@ -11,7 +11,7 @@ export async function checkHealth(review: Review): Promise<Notice[]> {
   const probes = await readLatestChecks(db, server.id);
   const notices: Notice[] = [];
   for (const probe of probes) {
-    const key = `health ${probe.name}`;
+    const key = conditionKey('health', probe.name);
     if (probe.status === 'UP' && !isOpen(state.conditions[key])) continue;
     const checks = await readChecksUpTo(db, probe, Math.max(thresholds.healthFailures, 2));
     if (!areCurrent(checks, now)) continue;

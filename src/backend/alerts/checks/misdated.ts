@@ -3,6 +3,7 @@ import { HOUR_MS } from '../../../common/time.js';
 import { describeSkew } from '../../diagnosis/clock-gaps.js';
 import { groupEvidence } from '../../diagnosis/wording.js';
 import type { LateGroup } from '../../store/alerts/groups.js';
+import { conditionKey } from '../conditions.js';
 import { time } from '../markdown.js';
 import type { Notice } from '../notice.js';
 import type { Review } from './review.js';
@@ -12,7 +13,7 @@ import type { Review } from './review.js';
  * corrects it, so that the link finds it.
  */
 export function tellMisdated({ state, now }: Review, group: LateGroup, zoneMs: number): Notice[] {
-  const key = `group ${group.fingerprint}`;
+  const key = conditionKey('group', group.fingerprint);
   if (now - (state.conditions[key]?.toldAt ?? 0) < HOUR_MS) return [];
   const kind = group.count === group.late ? 'new' : 'spike';
   const since = group.lateFrom + zoneMs;

@@ -4,7 +4,15 @@ import { type Gauge, LATE_MS, readSpellStart } from '../../store/alerts/readings
 import type { AlertSettings } from '../../store/alerts/settings.js';
 import type { Watched } from '../../store/alerts/states.js';
 import type { Database } from '../../store/schema.js';
-import { type AlertState, type Change, isFlapping, isOpen, observeTrouble, STEADY_MS } from '../conditions.js';
+import {
+  type AlertState,
+  type Change,
+  conditionKey,
+  isFlapping,
+  isOpen,
+  observeTrouble,
+  STEADY_MS,
+} from '../conditions.js';
 import type { Notice } from '../notice.js';
 import type { AlertThresholds } from '../thresholds.js';
 
@@ -40,7 +48,7 @@ export async function observeHigh(
   at: number,
 ): Promise<Change | undefined> {
   const { db, server, state, thresholds, now } = review;
-  const key = `${gauge} ${subject}`;
+  const key = conditionKey(gauge, subject);
   const { above } = limitOf(gauge, thresholds);
   const since = isOpen(state.conditions[key])
     ? at

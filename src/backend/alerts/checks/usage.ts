@@ -1,6 +1,6 @@
 import { formatDuration, plural } from '../../../common/format.js';
 import { type Gauge, type Reading, readExcess, readLatest } from '../../store/alerts/readings.js';
-import { type Change, durationOf, observeCalm } from '../conditions.js';
+import { type Change, conditionKey, durationOf, observeCalm } from '../conditions.js';
 import { code, time } from '../markdown.js';
 import type { Notice } from '../notice.js';
 import { areCurrent, limitOf, observeHigh, type Review, toNotice, type Wording } from './review.js';
@@ -24,7 +24,7 @@ export async function checkUsage(review: Review, resource: Resource): Promise<No
   for (const subject of new Set(all.map((reading) => reading.subject))) {
     const readings = all.filter((reading) => reading.subject === subject);
     if (!areCurrent(readings, now)) continue;
-    const key = `${resource} ${subject}`;
+    const key = conditionKey(resource, subject);
     const latest = readings[0] as Reading;
     const since = readings.slice(0, needed).filter(({ value }) => value > above)[needed - 1]?.at;
     const isCalm = latest.value <= above - CLEAR_MARGIN_PERCENT || readings.every(({ value }) => value <= above);
