@@ -4,6 +4,7 @@ import { resolve } from 'node:path';
 import picomatch from 'picomatch';
 import { errorCode, UserError } from '../common/errors.js';
 import { formatCount, plural, printable } from '../common/format.js';
+import { sum } from '../common/numbers.js';
 import { paint, type Style } from '../common/paint.js';
 import type { MaskingConfig } from '../forwarder/config/config.js';
 import { loadLogSettings } from '../forwarder/config/load.js';
@@ -83,7 +84,7 @@ export async function previewCommand(file: string, options: PreviewOptions): Pro
     }
   }
   if (options.json) return;
-  const total = LEVELS.reduce((sum, level) => sum + counts[level], 0);
+  const total = sum(Object.values(counts));
   const levels = LEVELS.filter((level) => counts[level] > 0).map((level) => `${formatCount(counts[level])} ${level}`);
   await print([
     '',

@@ -1,4 +1,5 @@
 import { formatDuration } from '../common/format.js';
+import { sum } from '../common/numbers.js';
 import { VERSION } from '../common/package-info.js';
 import type { Heartbeat, Problem } from '../protocol/wire.js';
 import type { ForwarderContext } from './context.js';
@@ -24,7 +25,7 @@ export function describeHeartbeat({ context, delivery, tailer, startedAt }: Part
     version: VERSION,
     startedAt,
     files: files.length,
-    lagBytes: files.reduce((sum, { size, position }) => sum + size - position, 0),
+    lagBytes: sum(files.map(({ size, position }) => size - position)),
     spoolBytes: delivery.spoolBytes,
     losses: context.losses.list(),
     problems: listProblems(context),

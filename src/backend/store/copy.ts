@@ -1,6 +1,7 @@
 import { createHash } from 'node:crypto';
 import { type Kysely, sql } from 'kysely';
 import { UserError } from '../../common/errors.js';
+import { sum } from '../../common/numbers.js';
 import { isUnavailable } from './availability.js';
 import type { Database } from './schema.js';
 import { existingSqliteFile } from './sqlite.js';
@@ -60,7 +61,7 @@ async function copyTables(
   onProgress: (copied: number, total: number) => void,
 ): Promise<number> {
   const tables = await listTables(source);
-  const total = tables.reduce((sum, { rows }) => sum + rows, 0);
+  const total = sum(tables.map(({ rows }) => rows));
   let copied = await begin(target, tables, await describeState(source, tables));
   let earlierRows = 0;
   for (const { name, rows } of tables) {

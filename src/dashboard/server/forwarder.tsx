@@ -1,6 +1,7 @@
 import type { VNode } from 'preact';
 import type { ForwarderState } from '../../backend/diagnosis/types.js';
 import { formatAgo, formatBytes, formatCount, formatDuration, plural } from '../../common/format.js';
+import { sum } from '../../common/numbers.js';
 import { formatTime } from '../time.js';
 import { Badge } from '../ui/badges.js';
 import { Card, Facts } from '../ui/card.js';
@@ -12,7 +13,7 @@ export function Forwarder({ forwarder, now }: { forwarder: ForwarderState; now: 
     ...(heartbeat && {
       'Lag (unread log)': formatBytes(heartbeat.lagBytes),
       'Waiting in spool': formatBytes(heartbeat.spoolBytes),
-      Losses: formatCount(heartbeat.losses.reduce((sum, { count }) => sum + count, 0)),
+      Losses: formatCount(sum(heartbeat.losses.map(({ count }) => count))),
       'Files followed': formatCount(heartbeat.files),
       Version: heartbeat.version,
     }),

@@ -2,6 +2,7 @@ import { closeSync, existsSync, openSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { UserError } from '../../common/errors.js';
 import { formatBytes, plural } from '../../common/format.js';
+import { sum } from '../../common/numbers.js';
 import type { ForwarderConfig, LogSource } from '../config/config.js';
 import { detectFormat } from '../records/detect-format.js';
 import { testStateFolder } from '../state/state-folder.js';
@@ -37,7 +38,7 @@ async function checkSource(source: LogSource, stateDir: string): Promise<Finding
   if (unlisted > 0) findings.push(logs.fail(`${source.path}: ${plural(unlisted, 'more path')} cannot be read`));
   if (readable.length === 0) return findings;
 
-  const bytes = readable.reduce((sum, { size }) => sum + size, 0);
+  const bytes = sum(readable.map(({ size }) => size));
   findings.push(logs.ok(`${source.path}: ${plural(readable.length, 'readable file')}, ${formatBytes(bytes)}`));
   for (const { path } of readable.sort((a, b) => b.modifiedAt - a.modifiedAt).slice(0, MAX_LINES_PER_KIND)) {
     findings.push(

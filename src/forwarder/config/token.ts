@@ -1,9 +1,9 @@
 import { readFileSync } from 'node:fs';
-import { TOKEN_PATTERN } from '../../protocol/limits.js';
+import { TOKEN_PATTERN, TOKEN_RULE } from '../../protocol/limits.js';
 
 export function tokenProblem(token: string): string | undefined {
   if (TOKEN_PATTERN.test(token)) return undefined;
-  return 'must be the ingest token alone, on one line, with no spaces or non-ASCII characters; copy it again';
+  return `must be the ingest token alone, on one line: ${TOKEN_RULE}; copy it again`;
 }
 
 export function readToken(tokenFile: string): string {

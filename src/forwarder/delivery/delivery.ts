@@ -1,5 +1,6 @@
 import { join } from 'node:path';
 import { formatBytes, plural } from '../../common/format.js';
+import { sum } from '../../common/numbers.js';
 import type { HealthCheck, IngestRoute, MetricSample } from '../../protocol/wire.js';
 import type { ForwarderContext } from '../context.js';
 import { handOver, takeOver } from '../state/hand-over.js';
@@ -55,7 +56,7 @@ export class Delivery {
   }
 
   get spoolBytes(): number {
-    return this.#queues.reduce((sum, queue) => sum + queue.bytes, 0);
+    return sum(this.#queues.map(({ bytes }) => bytes));
   }
 
   /** Sends what an earlier run left. */

@@ -1,6 +1,7 @@
 import { closeSync, fdatasyncSync, fstatSync, openSync, readdirSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Logger } from '../../common/logger.js';
+import { sum } from '../../common/numbers.js';
 import type { Problems } from '../problems.js';
 import type { Ledger } from '../state/ledger.js';
 import { describeWriteError, makeFolder, PRIVATE_FILE, setAside, syncFolder } from '../state/state-folder.js';
@@ -57,7 +58,7 @@ export class SpoolQueue {
   }
 
   get bytes(): number {
-    return this.#manifest.segments.reduce((sum, { size }) => sum + size, 0);
+    return sum(this.#manifest.segments.map(({ size }) => size));
   }
 
   get isEmpty(): boolean {

@@ -2,6 +2,7 @@ import { accessSync, constants, existsSync, lstatSync, type Stats, statSync, wri
 import { dirname, join, resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { errorCode, UserError } from '../../common/errors.js';
+import { sum } from '../../common/numbers.js';
 import { PACKAGE_ROOT } from '../../common/package-info.js';
 import { type ConfigValues, fillConfig } from '../../guide/example-files.js';
 import { resolvePath } from '../config/paths.js';
@@ -36,7 +37,7 @@ function toLogSource(given: string): ConfigValues['logs'][number] {
   const absolute = resolvePath(resolve(), given);
   const path = statOf(absolute)?.isDirectory() ? join(absolute, '*.log') : absolute;
   const files = expandGlob({ path, exclude: [] }, new Folders()).flatMap((file) => statOf(file) ?? []);
-  const bytes = files.reduce((sum, { size }) => sum + size, 0);
+  const bytes = sum(files.map(({ size }) => size));
   // A log that cannot be measured may be huge.
   return { path, startAt: files.length > 0 && bytes <= MAX_HISTORY_BYTES ? 'beginning' : 'end' };
 }

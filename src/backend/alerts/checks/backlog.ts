@@ -1,4 +1,5 @@
 import { formatCount, plural } from '../../../common/format.js';
+import { sum } from '../../../common/numbers.js';
 import { logZoneBehind } from '../../diagnosis/slow-clock.js';
 import { isFarAboveBaseline } from '../../diagnosis/thresholds.js';
 import { groupEvidence } from '../../diagnosis/wording.js';
@@ -71,7 +72,7 @@ function summarise(groups: LateGroup[], excesses: LateExcess[], now: number): No
   if (groups.length + excesses.length === 0) return [];
   const since = Math.min(...groups.map((group) => group.lateFrom), ...excesses.map((excess) => excess.firstAt));
   const until = Math.max(...groups.map((group) => group.lateUntil), ...excesses.map((excess) => excess.lastAt));
-  const errors = groups.reduce((sum, group) => sum + group.late, 0);
+  const errors = sum(groups.map(({ late }) => late));
   const worstFirst = excesses.toSorted((a, b) => GAUGES.indexOf(b.gauge) - GAUGES.indexOf(a.gauge));
   const lines = [
     `This is about the past, from ${time(since, now)} to ${time(until, now)}. The data arrived late, as a backlog.`,
