@@ -121,7 +121,7 @@ test('a batch holds what JSON.stringify would write', () => {
     size: 'medium',
   });
   const event = fc.record({
-    ts: fc.integer({ min: -1e11, max: 3e12 }),
+    ts: fc.oneof(fc.integer({ min: -1e12, max: 2e13 }), fc.integer({ min: -1e11, max: 3e12 })),
     message,
     offset: fc.integer({ min: 0, max: 2 ** 48 - 1 }),
     length: fc.nat(),
