@@ -1,5 +1,5 @@
 import { groupBy } from '../../common/group-by.js';
-import { MINUTE_MS } from '../../common/time.js';
+import { floorTo, MINUTE_MS } from '../../common/time.js';
 import type { BackendContext } from '../context.js';
 import { readCheckSteps } from '../store/evidence/health.js';
 import { type LogVolume, readLogVolume } from '../store/evidence/logs.js';
@@ -9,6 +9,8 @@ import { findPatient } from './patient.js';
 import type { Series, ServerCharts, TimeRange } from './types.js';
 
 const POINTS = 160;
+/** A rate is taken over at least this long, so that one early event does not look like a spike. */
+const MIN_RATE_MS = 15_000;
 
 export async function serverCharts(
   context: BackendContext,
@@ -63,12 +65,28 @@ export function logRate(
   key: LogCount,
   aliveAt: number[],
 ): Series {
-  // The first and last steps are only partly in the range. The floor keeps one early event from looking like a spike.
-  const lengthOf = ({ start }: LogVolume): number =>
-    Math.max(15_000, Math.min(start + stepMs, range.until) - Math.max(start, wholeMinutes(range).since));
+  // The first and last steps are only partly in the range, and a range in the past takes in all of its last minute.
+  const lengthOf = ({ start, lastAt }: LogVolume): number => {
+    const end = Math.min(start + stepMs, Math.max(range.until, lastAt));
+    return end - Math.max(start, wholeMinutes(range).since);
+  };
   const points: [number, number][] = [
     ...aliveAt.map((at): [number, number] => [at, 0]),
-    ...volume.map((step): [number, number] => [step.start, (step[key] * MINUTE_MS) / lengthOf(step)]),
+    ...volume.map((step): [number, number] => [
+      step.start,
+      (step[key] * MINUTE_MS) / Math.max(lengthOf(step), MIN_RATE_MS),
+    ]),
   ];
-  return toSeries(range, stepMs, points, (values) => Math.max(...values));
+  const series = toSeries(range, stepMs, points, (values) => Math.max(...values));
+
+  // A step that has only just begun makes up its time from the one before, or the rate would drop at every step.
+  const { values } = series;
+  const [before, last] = [values.at(-2), values.at(-1)];
+  const start = floorTo(range.until, stepMs);
+  const newest = volume.at(-1);
+  const coveredMs = newest?.start === start ? lengthOf(newest) : range.until - start;
+  if (before && typeof last === 'number' && coveredMs < MIN_RATE_MS) {
+    values[values.length - 1] = last + before * (1 - coveredMs / MIN_RATE_MS);
+  }
+  return series;
 }

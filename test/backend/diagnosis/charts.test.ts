@@ -1,7 +1,8 @@
 import { expect, test } from 'vitest';
 import { serverCharts } from '../../../src/backend/diagnosis/charts.js';
 import { listServerSummaries } from '../../../src/backend/diagnosis/summaries.js';
-import { HOUR, MINUTE } from '../../support/quantities.js';
+import { startTestBackend } from '../../support/backend.js';
+import { HOUR, MINUTE, NOON, SECOND } from '../../support/quantities.js';
 import { END, NEW_ERROR, REFUSED, stage } from './stage.js';
 
 test('series share one axis, where no errors is 0 and no data is a gap', async () => {
@@ -47,4 +48,19 @@ test("a large fleet's summaries are at most 15 s old", async () => {
     await server.health(REFUSED);
   }
   expect(await verdict()).toBe('down');
+});
+
+test('a steady error rate stays steady when a range ends just after the minute, now or in the past', async () => {
+  const clock = { now: NOON };
+  const backend = await startTestBackend({ now: () => clock.now });
+  const server = await backend.register();
+  const lastRate = async (until: number) =>
+    (await serverCharts(backend.context, 'shop-api', { since: until - HOUR, until })).logs.errors.values.at(-1);
+  for (let second = 1; second <= 182; second++) {
+    clock.now = NOON + second * SECOND;
+    await server.logs([{ ts: clock.now - 1, level: 'ERROR', message: 'Payment failed' }]);
+  }
+
+  expect(await lastRate(clock.now)).toBeCloseTo(60, 0);
+  expect(await lastRate(NOON + 122 * SECOND)).toBeCloseTo(60, 0);
 });
