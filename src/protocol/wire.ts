@@ -4,10 +4,23 @@ export type IngestRoute = 'logs' | 'metrics' | 'health' | 'heartbeat';
 
 export const TOKEN_HEADER = 'x-mcp-token';
 export const WEBHOOK_HEADER = 'x-discord-webhook-url';
+/** The sender's clock as it sends the request, in epoch milliseconds. It makes the correction of a skew exact. */
+export const CLOCK_HEADER = 'x-forwarder-time';
 
 /** In rising order of severity. */
 export const LEVELS = ['TRACE', 'DEBUG', 'INFO', 'WARN', 'ERROR'] as const;
 export type Level = (typeof LEVELS)[number];
+
+export const LIFECYCLE_KINDS = ['start', 'stop', 'crash', 'oom-kill', 'gave-up', 'unhealthy', 'healthy'] as const;
+export type LifecycleKind = (typeof LIFECYCLE_KINDS)[number];
+
+/** What Docker or systemd says happened to a service. `stop` is a clean one; `gave-up` means no more restarts. */
+export interface LifecycleFact {
+  kind: LifecycleKind;
+  exitCode?: number;
+  /** On a start: the image or release. One that differs from the last is a deploy. */
+  version?: string;
+}
 
 export interface LogEvent {
   ts: number;
@@ -16,6 +29,8 @@ export interface LogEvent {
   message: string;
   eventId?: string;
   source?: string;
+  /** About the service that `source` names. As part of an event, it is kept through an outage. */
+  lifecycle?: LifecycleFact;
 }
 
 export const METRIC_SCOPES = ['host', 'container', 'jvm'] as const;
@@ -38,6 +53,16 @@ export interface DiskUsage {
   totalBytes: number;
 }
 
+/** A process or container that uses the machine. */
+export interface Consumer {
+  name: string;
+  /** 0 to 1: for a container with a CPU limit, of that limit; otherwise of the whole machine. */
+  cpuUsage: number | null;
+  memoryUsed: number;
+  /** A container's own limit, if it has one. */
+  memoryMax?: number;
+}
+
 export interface MetricSample {
   serverName: string;
   ts: number;
@@ -49,6 +74,9 @@ export interface MetricSample {
     /** The machine's figures, when `scope` is something else. */
     host?: Usage;
     disks?: DiskUsage[];
+    /** The top few by CPU and by memory. Not in every sample. */
+    processes?: Consumer[];
+    containers?: Consumer[];
   };
 }
 
@@ -68,6 +96,8 @@ export interface HealthCheck {
   intervalMs?: number;
   /** Failed within the probe's `startPeriod`, so it pages nobody. */
   starting?: boolean;
+  /** Of an HTTPS probe. */
+  certificateExpiresAt?: number;
 }
 
 /** Something that keeps evidence from being collected, for as long as it lasts. */
