@@ -1,7 +1,7 @@
 import { formatCount, plural } from '../../common/format.js';
 import { MINUTE_MS } from '../../common/time.js';
 import { bold, code, codeBlock } from './markdown.js';
-import { isAboutLogs, KINDS, type Phase, type QueuedNotice } from './notice.js';
+import { isAboutLogs, KINDS, type Kind, type Phase, type QueuedNotice } from './notice.js';
 
 export interface Embed {
   description: string;
@@ -25,6 +25,7 @@ const SUPPRESS_NOTIFICATIONS = 1 << 12;
 
 const LOOKS: Record<Phase, { icon: string; color: number }> = {
   start: { icon: '🔴', color: 0xd92d20 },
+  update: { icon: '🔴', color: 0xd92d20 },
   repeat: { icon: '🟠', color: 0xf79009 },
   recovery: { icon: '🟢', color: 0x12b76a },
   past: { icon: '⚪', color: 0x98a2b3 },
@@ -34,7 +35,7 @@ const PHASES = Object.keys(LOOKS);
 /** All that waits for one webhook, given oldest first, as one message that begins with the worst. */
 export function renderMessage(waiting: QueuedNotice[], publicUrl: string): DiscordMessage {
   const notices = markOutdated(waiting).sort(
-    (a, b) => rank(a) - rank(b) || KINDS.indexOf(a.kind) - KINDS.indexOf(b.kind),
+    (a, b) => rank(a) - rank(b) || KINDS.indexOf(a.kind as Kind) - KINDS.indexOf(b.kind as Kind),
   );
   const embeds: Embed[] = [];
   let room = MAX_EMBED_TEXT - MAX_LIST_TEXT;

@@ -1,16 +1,14 @@
-/** In the order in which a message lists them. */
 export const KINDS = ['health', 'silence', 'disk', 'memory', 'cpu', 'new', 'spike', 'return', 'backlog'] as const;
 export type Kind = (typeof KINDS)[number];
 
-export type Phase = 'start' | 'repeat' | 'recovery' | 'past';
+export type Phase = 'start' | 'update' | 'repeat' | 'recovery' | 'past';
 
-/** One thing to tell. */
+/** One thing to tell. All of its text is plain and untrusted: each channel escapes it. */
 export interface Notice {
-  /** Of its condition. */
-  key: string;
-  kind: Kind;
   phase: Phase;
-  /** Follows the server's name, as in "is down". This and `detail` are Markdown: others' text goes through `code`. */
+  severity?: 'warning' | 'critical';
+  kind: string;
+  /** Follows the server's name and a colon. */
   headline: string;
   detail: string;
   /** Lines of a log or a probe's answer, as they came. The first is the most telling. */
@@ -18,7 +16,12 @@ export interface Notice {
   /** When the trouble began, which is where its link points. */
   since: number;
   until?: number;
+  incidentId?: number;
   group?: string;
+  /** Post it without a notification. */
+  quiet?: boolean;
+  /** Of its condition. */
+  key?: string;
 }
 
 export interface QueuedNotice extends Notice {
@@ -28,5 +31,5 @@ export interface QueuedNotice extends Notice {
 }
 
 export function isAboutLogs({ kind }: Pick<Notice, 'kind'>): boolean {
-  return KINDS.indexOf(kind) >= KINDS.indexOf('new');
+  return KINDS.indexOf(kind as Kind) >= KINDS.indexOf('new');
 }
