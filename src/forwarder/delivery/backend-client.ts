@@ -5,7 +5,7 @@ import { withDeadline } from '../../common/deadline.js';
 import { VERSION } from '../../common/package-info.js';
 import { readBeginning } from '../../common/read-beginning.js';
 import { isLoopbackHost } from '../../common/urls.js';
-import { type IngestRoute, TOKEN_HEADER, WEBHOOK_HEADER } from '../../protocol/wire.js';
+import { CLOCK_HEADER, type IngestRoute, TOKEN_HEADER, WEBHOOK_HEADER } from '../../protocol/wire.js';
 import type { BackendConfig, ForwarderConfig } from '../config/config.js';
 import { readToken } from '../config/token.js';
 
@@ -65,12 +65,17 @@ export class BackendClient {
     const { routes } = this.#backend;
     const url = route === 'test-alert' ? new URL(route, routes.heartbeat) : new URL(routes[route]);
     const compressed = this.#gzipOffered && !this.#loopback && body.length >= MIN_GZIP_BYTES;
+    const payload = compressed ? await compress(body, { level: 1 }) : body;
     const response = await this.#dispatcher.request({
       origin: url.origin,
       path: url.pathname + url.search,
       method: 'POST',
-      headers: compressed ? { ...this.#headers, 'content-encoding': 'gzip' } : { ...this.#headers },
-      body: compressed ? await compress(body, { level: 1 }) : body,
+      headers: {
+        ...this.#headers,
+        [CLOCK_HEADER]: String(Date.now()),
+        ...(compressed && { 'content-encoding': 'gzip' }),
+      },
+      body: payload,
       signal,
     });
     const { statusCode: status, headers } = response;

@@ -5,12 +5,15 @@ export function isAcknowledgement({ status, isWebPage }: BackendReply): boolean 
 }
 
 /** The cause and the fix of a reply that is no acknowledgement. It never quotes the body, which may quote a log. */
-export function describeReply({ status }: BackendReply, server: string): string {
+export function describeReply({ status }: BackendReply, server: string, tokenFile?: string): string {
   if (status < 300) return 'it answers with a web page, so this is not the backend; check backend.url';
   if (status < 400)
     return `it redirects (HTTP ${status}); set backend.url to the final address, often the https:// one`;
-  if (status === 401 || status === 403) {
-    return `the token was refused (HTTP ${status}); set backend.token to the one that \`register ${server}\` printed`;
+  const token = `the one that \`register ${server}\` or \`server rotate ${server}\` last printed`;
+  const tokenFix = tokenFile ? `in ${tokenFile} (backend.tokenFile), put ${token}` : `set backend.token to ${token}`;
+  if (status === 401) return `the token was refused (HTTP 401); ${tokenFix}`;
+  if (status === 403) {
+    return `it is forbidden (HTTP 403); let it through the proxy or firewall before the backend, or if the token was refused, ${tokenFix}`;
   }
   if (status === 404) {
     return `it knows no such server or path (HTTP 404); check backend.url and the token, and that ${server} is registered`;

@@ -63,7 +63,7 @@ export class Link {
       this.lastDeliveryAt = Date.now();
       return undefined;
     }
-    const message = describeReply(reply, this.#config.server);
+    const message = describeReply(reply, this.#config.server, this.#config.backend.tokenFile);
     if (REFUSALS.has(reply.status)) return { status: reply.status, message };
     this.#retryAt.set(route, performance.now() + Math.min(reply.retryAfterMs ?? 0, MAX_RETRY_AFTER_MS));
     throw new Error(message);
@@ -80,7 +80,8 @@ export class Link {
         onFailedAttempt: async ({ error, attemptNumber }) => {
           signal.throwIfAborted();
           // One failure is routine: a kept-alive connection closes, or the backend restarts.
-          if (attemptNumber > 1 || this.pauseMs(route) > 0) this.#report(lane, error.message);
+          if (attemptNumber > 1 || this.pauseMs(route) > 0)
+            this.#report(lane, `cannot deliver ${route}: ${error.message}`);
           // p-retry knows no Retry-After, and its own jitter vanishes at the cap.
           const jitterMs = Math.random() * Math.min(attemptNumber * JITTER_MS_PER_ATTEMPT, MAX_JITTER_MS);
           await pause(this.pauseMs(route) + jitterMs, signal);
@@ -104,8 +105,9 @@ export class Link {
     if (failure) this.#failures.set(lane, failure);
     else this.#failures.delete(lane);
     const { url } = this.#config.backend;
-    const [first] = this.#failures.values();
-    if (first) this.#problems.raise('delivery', url, `${first}. Retrying, and keeping the data meanwhile`);
+    // Logs first: the heartbeat takes this to the backend, whose silence about errors would otherwise read as health.
+    const [cause] = this.#failures.has('logs') ? [this.#failures.get('logs')] : this.#failures.values();
+    if (cause) this.#problems.raise('delivery', url, `${cause}. Retrying, and keeping the data meanwhile`);
     else this.#problems.clear('delivery', url);
   }
 }

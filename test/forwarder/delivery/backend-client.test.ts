@@ -48,6 +48,17 @@ test('sends the token, and the webhook only when one is set', async () => {
   expect(requests.map(({ headers }) => headers['x-discord-webhook-url'])).toEqual([undefined, hook]);
 });
 
+test('states its clock anew at each attempt', async () => {
+  const { url, requests } = await recorder();
+  const { client } = clientFor(url);
+  onTestFinished(() => void vi.useRealTimers());
+  for (const [route, now] of Object.entries({ logs: 1e12, heartbeat: 2e12 })) {
+    vi.setSystemTime(now);
+    await client.post(route, '[]');
+  }
+  expect(requests.map(({ headers }) => headers['x-forwarder-time'])).toEqual(['1000000000000', '2000000000000']);
+});
+
 test('goes through the proxy, and compresses only while the backend offers it', async () => {
   const offers = [true, false, false];
   const proxy = await recorder((_, response) =>

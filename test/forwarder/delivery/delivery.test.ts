@@ -1,5 +1,6 @@
 import * as fs from 'node:fs';
 import { expect, test } from 'vitest';
+import { describeHeartbeat } from '../../../src/forwarder/reports.js';
 import { lines, type Rig, startRig } from '../../support/rig.js';
 
 const [first, second] = ['first', 'second'].map((name) => lines(name, 5));
@@ -49,6 +50,30 @@ test('passing failures lose nothing, and each says what to fix', async () => {
   ]) {
     expect(rig.warnings.join('\n')).toMatch(advice);
   }
+});
+
+test('the advice about a refused token names the token file, if there is one', async () => {
+  const rig = await startRig();
+  rig.config.backend.tokenFile = '/run/secrets/token';
+  rig.answer = () => 401;
+  rig.append(first);
+  await rig.run();
+  expect(rig.warnings).toEqual([expect.stringMatching(/in \/run\/secrets\/token .*server rotate shop-api/)]);
+  expect(rig.warnings[0]).not.toMatch(/set backend\.token /);
+});
+
+test.each([400, 403, 404, 413, 503])('while only logs get %i, the heartbeat names the cause', async (status) => {
+  const rig = await startRig();
+  const problems = () => describeHeartbeat({ ...rig.parts, startedAt: 0 }).problems;
+  rig.answer = ({ route }) => (route === 'logs' ? status : 200);
+  rig.append(first);
+  sample(rig, 'accepted');
+  await rig.run();
+  const message = expect.stringMatching(`^cannot deliver logs: .*HTTP ${status}`);
+  expect(problems()).toEqual([{ kind: 'delivery', source: 'http://backend.test', message }]);
+  rig.answer = () => 200;
+  await rig.run(10_000);
+  expect([problems(), rig.sent.toSorted()]).toEqual([[], first]);
 });
 
 test('retries go on for ever, at most 5 s apart, with jitter and one warning', async () => {
