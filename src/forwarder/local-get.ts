@@ -1,4 +1,5 @@
 import { unescape as percentDecode } from 'node:querystring';
+import type { PeerCertificate } from 'node:tls';
 import { Client } from 'undici';
 import { withDeadline } from '../common/deadline.js';
 import { VERSION } from '../common/package-info.js';
@@ -17,6 +18,8 @@ export interface GetReply {
   location?: string;
   /** The beginning of the body, or nothing when it broke off or outlasted the deadline. */
   body: string;
+  /** Over HTTPS. */
+  certificateExpiresAt?: number;
 }
 
 const DEFAULT_MAX_BYTES = 64 * 1024;
@@ -28,8 +31,14 @@ const DEFAULT_MAX_BYTES = 64 * 1024;
 export function localGet(url: URL, options: GetOptions): Promise<GetReply> {
   const { timeoutMs, maxBytes = DEFAULT_MAX_BYTES, headers, socketPath } = options;
   return withDeadline(timeoutMs, options.signal, async (signal) => {
+    let certificateExpiresAt: number | undefined;
+    const checkServerIdentity = (host: string, certificate: PeerCertificate): Error | undefined => {
+      certificateExpiresAt = Date.parse(certificate.valid_to);
+      // Not imported, so that a forwarder with no HTTPS never loads it.
+      return process.getBuiltinModule('node:tls').checkServerIdentity(host, certificate);
+    };
     // The socket gets the signal, because undici does not abort a request that is still connecting.
-    const client = new Client(url.origin, { socketPath, connect: { timeout: 0, signal } });
+    const client = new Client(url.origin, { socketPath, connect: { timeout: 0, signal, checkServerIdentity } });
     try {
       const response = await client.request({
         path: url.pathname + url.search,
@@ -42,6 +51,7 @@ export function localGet(url: URL, options: GetOptions): Promise<GetReply> {
         status: response.statusCode,
         location: response.headers.location?.toString(),
         body: await readBeginning(response.body, maxBytes).catch(() => ''),
+        certificateExpiresAt,
       };
     } finally {
       await client.destroy();

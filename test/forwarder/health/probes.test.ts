@@ -1,5 +1,7 @@
 import dns from 'node:dns';
+import { once } from 'node:events';
 import type { RequestListener } from 'node:http';
+import { createServer } from 'node:net';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import type { ProbeConfig } from '../../../src/forwarder/config/config.js';
 import { startProbes } from '../../../src/forwarder/health/probes.js';
@@ -55,6 +57,23 @@ describe('a reply', () => {
     [500, { status: 'UP' }, 'DOWN'],
     [503, { status: 'DOWN', components: { db: null, cache: 7 } }, 'DOWN'],
     [404, '', 'DOWN'],
+    [200, 'Unhealthy', 'DOWN'],
+    [200, '\ufeffDOWN\r\n', 'DOWN'],
+    [200, '"unhealthy"', 'DOWN'],
+    [200, { Status: 'Unhealthy' }, 'DOWN'],
+    [200, { ok: false }, 'DOWN'],
+    [200, { healthy: false }, 'DOWN'],
+    [200, { is_healthy: false, status: 'ok' }, 'DOWN'],
+    [200, { health: 'false', reason: 'RAFT NO LEADER' }, 'DOWN'],
+    [200, { cluster_name: 'shop', status: 'red' }, 'DOWN'],
+    [200, { status: 'NOT_SERVING' }, 'DOWN'],
+    [200, { code: 0, data: { status: 'down' } }, 'DOWN'],
+    [200, { status: 'green', timed_out: false }, 'UP'],
+    [200, { ok: true, state: 'failed', error: false }, 'UP'],
+    [200, { jobs: [{ status: 'failed' }], data: [{ ok: false }] }, 'UP'],
+    [200, '<p>Unhealthy snacks are down 10%</p>', 'UP'],
+    [200, 'no error', 'UP'],
+    [503, 'Degraded', 'DOWN'],
   ])('%i %j is %s', async (httpStatus, body, status) => {
     expect(await probe(await answering(httpStatus, body))).toMatchObject({ status, httpStatus });
   });
@@ -77,6 +96,22 @@ describe('a reply', () => {
     const { message } = await probe(url);
     expect(message).toMatch(/^HTTP 503: db\/orders is DOWN \(no connection for password=.* \| redis is DOWN$/);
     expect(message).not.toContain('hunter2x');
+  });
+
+  test.each([
+    ['Degraded', 'HTTP 200: Degraded'],
+    [{ status: 'yellow' }, 'HTTP 200: {"status":"yellow"}'],
+    [
+      { Status: 'Degraded', Entries: { cache: { Status: 'Degraded', Description: 'slow' } } },
+      'HTTP 200: cache is DEGRADED (slow)',
+    ],
+    [{ status: 'warn', checks: [{ name: 'mail', status: 'fail' }] }, 'HTTP 200: mail is DOWN'],
+  ])('%j is UP, and says what is degraded', async (body, message) => {
+    expect(await probe(await answering(200, body))).toMatchObject({ status: 'UP', message });
+  });
+
+  test('too long to read whole is judged by its first field', async () => {
+    expect((await probe(await answering(200, { status: 'DOWN', log: 'x'.repeat(100_000) }))).status).toBe('DOWN');
   });
 
   test('keeps a short plain cause, and leaves out an error page', async () => {
@@ -144,6 +179,44 @@ describe('a request', () => {
     expect(await probe(`${url}/loop`)).toMatchObject({ status: 'DOWN', httpStatus: 301 });
     expect((await probe(`${url}/away`)).message).toContain(`redirects to ${elsewhere}`);
     expect(visitsElsewhere).toBe(0);
+  });
+});
+
+describe('a redirect', () => {
+  test.each([
+    ['/health', '/login', '', 'DOWN'],
+    ['/health', '/users/sign_in', '', 'DOWN'],
+    ['/', '/Account/Login.aspx', '', 'DOWN'],
+    ['/health', '/entrar?next=%2Fhealth', '', 'DOWN'],
+    ['/health', '/anmelden', '<form><input name="kennwort" type="password"></form>', 'DOWN'],
+    ['/', '/en/blogindex', '<a href="/login">Sign in</a>', 'UP'],
+    ['/health', '/sso/health', '', 'UP'],
+    ['/login', '/login/', '<input type=password>', 'UP'],
+  ])('from %s to %s %s is %s', async (from, to, page, status) => {
+    const url = await serve((request, response) =>
+      request.url === from ? response.writeHead(302, { location: to }).end() : response.end(page),
+    );
+    const message = status === 'UP' ? '' : expect.stringMatching(/^HTTP 302: redirects to .* is a sign-in page$/);
+    expect(await probe(url + from)).toMatchObject({ status, message });
+  });
+});
+
+describe('a tcp:// probe', () => {
+  test('is UP while the port accepts connections, and closes its own', async () => {
+    let closed = 0;
+    const server = createServer((socket) => socket.resume().on('close', () => closed++)).listen(0, '127.0.0.1');
+    await once(server, 'listening');
+    const url = `tcp://127.0.0.1:${server.address().port}`;
+    expect(await probe(url)).toMatchObject({ status: 'UP', httpStatus: 0, message: '' });
+    await expect.poll(() => closed).toBe(1);
+    await once(server.close(), 'close');
+    expect(await probe(url)).toMatchObject({ status: 'DOWN', message: expect.stringMatching(/^connection refused/) });
+  });
+
+  test('keeps to its deadline', async () => {
+    const lookup = vi.spyOn(dns, 'lookup').mockImplementation(() => {});
+    onTestFinished(() => lookup.mockRestore());
+    expect((await probe('tcp://db.invalid:5432', { timeoutMs: 50 })).message).toMatch(/^timeout/);
   });
 });
 
