@@ -46,6 +46,6 @@ export function parseHttpUrl(text: string): URL | undefined {
 
 /** Without the credentials or query that it may carry. */
 export function displayUrl(url: string | URL): string {
-  const { origin, pathname } = new URL(url);
-  return origin + pathname;
+  const { protocol, host, pathname } = new URL(url);
+  return `${protocol}//${host}${pathname}`;
 }
