@@ -2,7 +2,7 @@ import type { Kysely } from 'kysely';
 import type { Database } from '../schema.js';
 import { hashToken } from '../tokens.js';
 
-export type Channel = Omit<Database['alertChannels'], 'key'>;
+export type Channel = Omit<Database['alertChannels'], 'key' | 'updatedAt'>;
 
 export function readChannel(db: Kysely<Database>, webhook: string): Promise<Channel | undefined> {
   return db.selectFrom('alertChannels').selectAll().where('key', '=', hashToken(webhook)).executeTakeFirst();
