@@ -1,0 +1,160 @@
+import { jsonFields, logfmtFields, MESSAGE_KEYS } from './fields.js';
+import { scaled, statedDuration, trailingDuration } from './request-duration.js';
+import { requestOfFields } from './request-fields.js';
+
+// The one table of request lines. Levels, groups and the request figures all read it. It takes byte text too.
+
+/** Rails, Phoenix and Fastify log a request in two halves: the first has no status, and the second no path. */
+export interface Request {
+  /** The name of the row that read it. */
+  shape: string;
+  /** Empty in a second half, and where the client sent no valid request. */
+  method: string;
+  /** As logged, without its query. It may be a whole URL. */
+  path: string;
+  /** 0 in a first half. */
+  status: number;
+  durationMs?: number;
+  /** Only in a half: what the two have in common, which may be nothing. */
+  id?: string;
+}
+
+const METHODS = 'GET|POST|PUT|PATCH|DELETE|HEAD|OPTIONS|CONNECT';
+const METHOD = `(?<method>${METHODS})`;
+const ANY_METHOD = '(?<method>[A-Z]{3,9})';
+const TARGET = String.raw`(?<path>[^ ?"]+)(?:\?[^ "]*)?`;
+const PATH = String.raw`(?<path>/[^ ?"]*)(?:\?[^ "]*)?`;
+const STATUS = String.raw`(?<status>[1-5]\d\d)`;
+const QUOTED = String.raw`"[^"\\]*(?:\\.[^"\\]*)*"`;
+const REQUEST = String.raw`"${ANY_METHOD} ${TARGET}(?: HTTP/[\d.]+)?"`;
+const REST = '(?<time>.{0,300})';
+/** What an app puts between the path and the status. */
+const LEADS_TO_STATUS = String.raw`(?: HTTP/[\d.]+)?"?[:,]?(?: (?:[-=|]|[-=]{1,2}>|→|\xe2\x86\x92|responded|returned|completed|finished|with|status(?:[ _]?code)?:?)){0,3} (?:status(?:_?code)?=|[[(])?`;
+/** A call that the app made is not a request that it answered. urllib3 writes its calls after their origin. */
+const NOT_OUTGOING = String.raw`(?<!\b(?:[Cc]all(?:ing|ed)?|[Uu]pstream|[Oo]ut(?:going|bound)|[Ff]etch(?:ing|ed)?|[Rr]etry(?:ing)?)(?: request)?(?: to)?:? |://[^ ]{1,99} ")`;
+
+type ReadDuration = (text: string) => number | undefined;
+const inMs: ReadDuration = (text) => scaled(text, 1);
+const afterCommonLog: ReadDuration = (text) => trailingDuration(text, true);
+const afterStatus: ReadDuration = (text) => trailingDuration(text, false);
+
+/** The first row that matches decides. `time` is the text that holds the duration. */
+// biome-ignore format: a table
+const ROWS: [name: string, pattern: string, readDuration?: ReadDuration][] = [
+  // nginx, Apache, Traefik, Tomcat, gunicorn and morgan.
+  ['combined', String.raw`${REQUEST} ${STATUS} [\d-]+ ${QUOTED} ${QUOTED}${REST}`, afterCommonLog],
+  // Istio adds three fields after the flags.
+  ['envoy', String.raw`\] ${REQUEST} ${STATUS} [A-Z,-]+ (?:[^ ]+ [^ ]+ ${QUOTED} )?\d+ \d+ (?<time>\d+) [\d-]+ "`, inMs],
+  // Also uvicorn, Django, Puma and PHP-FPM.
+  ['common', String.raw`"${NOT_OUTGOING}${REQUEST.slice(1)} ${STATUS}\b${REST}`, afterCommonLog],
+  ['common', String.raw`\] ${STATUS} ${REQUEST}(?: [\d-]+ ${QUOTED} ${QUOTED})?${REST}`, afterCommonLog],
+  ['haproxy', String.raw` (?:-?\d+/){4}\+?(?<time>\d+) ${STATUS} (?:[^"]{0,600}"${ANY_METHOD} ${TARGET})?`, inMs],
+  // Also Fiber.
+  ['gin', String.raw`\| ${STATUS} \|(?<time>[^|]{0,30})\|[^|]{0,60}\| ${ANY_METHOD} +(?:"|\| )?${PATH}`, statedDuration],
+  ['chi', `${REQUEST} from [^ ]+ - ${STATUS} ${REST}`, statedDuration],
+  ['php', String.raw` \[${STATUS}\]: ${ANY_METHOD} ${TARGET}`],
+  ['uwsgi', String.raw`\] ${ANY_METHOD} ${TARGET} => generated \d+ bytes in (?<time>\d+ \w+)[\w ()]{0,30} \(HTTP/[\d.]+ ${STATUS}\)`, statedDuration],
+  ['iis', String.raw`^[\d-]{10} [\d:]{8} (?:[^ ]+ ){0,3}${ANY_METHOD} ${PATH} (?:[^ ]+ ){0,10}?${STATUS} \d+ \d+ (?:\d+ \d+ )?(?<time>\d+)\r?$`, inMs],
+  ['asp.net', String.raw`Request finished HTTP/[\d.]+ ${ANY_METHOD} ${TARGET} (?:[^ ]+ [\d-]+ )?- ${STATUS} ${REST}`, statedDuration],
+  // Tornado and Ktor.
+  ['status first', `(?:^|[ :])${STATUS} (?:[A-Z][A-Za-z ]{1,30}: )?${METHOD} (?:- )?${PATH}${REST}`, afterStatus],
+  // morgan's short formats, Koa, Hono, Next.js, Serilog, and an app's own `POST /checkout -> 200 in 12 ms`.
+  ['plain', String.raw`(?:^|[ "\t[])(?=[A-Z]{3})${NOT_OUTGOING}${METHOD}\]? +${PATH}${LEADS_TO_STATUS}${STATUS}\b(?![.,]\d| ?ms\b)${REST}`, afterStatus],
+  ['rails', String.raw`(?:^|[\]:] )Started ${ANY_METHOD} "${PATH}" for `],
+  ['rails', String.raw`(?:^|[\]:] )Completed ${STATUS} (?=[A-Z])${REST}`, statedDuration],
+  ['phoenix', String.raw`\[info\] ${METHOD} ${PATH}\r?$`],
+  ['phoenix', String.raw`\[info\] (?:Sent|Chunked) ${STATUS} in ${REST}`, statedDuration],
+  // What a client sent was no request, such as TLS on a plain port.
+  ['combined', String.raw`\d\] ${QUOTED} ${STATUS} `],
+];
+
+interface Shape {
+  name: string;
+  pattern: RegExp;
+  readDuration: ReadDuration | undefined;
+  isHalf: boolean;
+  /** The numbers of the groups. A group that the row lacks has a number past the last. */
+  method: number;
+  path: number;
+  status: number;
+  time: number;
+}
+
+/** Names become numbers, since V8 builds a dictionary for each match of a pattern that has names. */
+const SHAPES = ROWS.map(([name, source, readDuration]): Shape => {
+  const groups: string[] = [];
+  const pattern = new RegExp(source.replace(/\(\?<(\w+)>/g, (_, group: string) => (groups.push(group) ? '(' : '')));
+  const at = (group: string): number => groups.indexOf(group) + 1 || groups.length + 1;
+  const isHalf = name === 'rails' || name === 'phoenix';
+  return {
+    name,
+    pattern,
+    readDuration,
+    isHalf,
+    method: at('method'),
+    path: at('path'),
+    status: at('status'),
+    time: at('time'),
+  };
+});
+
+/** Every request line has one of these, so other lines cost one scan. */
+const CLUE = new RegExp(
+  String.raw`${METHODS}|" [1-5]\d\d |Completed \d|\] (?:Sent|Chunked) \d|"responseTime"|<BADREQ>`,
+);
+/** nginx takes a request line of up to 8 KiB. */
+const MAX_TEXT_LENGTH = 10_000;
+/** A request's id as Rails and Phoenix write it, or else the process's. */
+const HALF_ID = /\[[\w-]{16,}\]|request_id=[\w-]+|#\d+\]/;
+const STATUS_PAIR = /(?:status|code)=["']?[1-5]\d\d\b/i;
+
+function readText(line: string): Request | undefined {
+  if (line.length > MAX_TEXT_LENGTH) return undefined;
+  for (const shape of SHAPES) {
+    const match = shape.pattern.exec(line);
+    if (!match) continue;
+    return {
+      shape: shape.name,
+      method: match[shape.method] ?? '',
+      path: match[shape.path] ?? '',
+      status: Number(match[shape.status] ?? 0),
+      durationMs: shape.readDuration?.(match[shape.time] as string),
+      id: shape.isHalf ? (HALF_ID.exec(line)?.[0] ?? '') : undefined,
+    };
+  }
+  return undefined;
+}
+
+function readJson(json: string): Request | undefined {
+  const fields = jsonFields(json);
+  const request = requestOfFields(fields);
+  if (request) return request;
+  const message = MESSAGE_KEYS.map((key) => fields[key]).find((value) => typeof value === 'string') ?? fields.Message;
+  return typeof message === 'string' ? readText(message) : undefined;
+}
+
+function readPairs(line: string): Request | undefined {
+  if (line.includes('\tstatus:'))
+    return requestOfFields(Object.fromEntries(line.split('\t').map((pair) => pair.split(/:(.*)/))));
+  return STATUS_PAIR.test(line) ? requestOfFields(logfmtFields(line)) : undefined;
+}
+
+/** The request that one line reports: as text, JSON, logfmt or LTSV, with or without a logger's header before it. */
+export function readRequest(line: string): Request | undefined {
+  if (!CLUE.test(line)) return undefined;
+  if (line.startsWith('{"') || line.startsWith('{ "')) return readJson(line);
+  const request = readText(line) ?? readPairs(line);
+  if (request) return request;
+  const json = line.search(/[ \t]\{ ?"/);
+  return json < 0 ? undefined : readJson(line.slice(json + 1, line.lastIndexOf('}') + 1));
+}
+
+const AFTER_TIME = new RegExp(String.raw`\] ${QUOTED} [1-5]\d\d `, 'y');
+
+/** The status of a line in the common log format whose time ends at `timeEnd`, or 0. It allocates nothing. */
+export function commonLogStatus(line: string, timeEnd: number): number {
+  AFTER_TIME.lastIndex = timeEnd;
+  if (!AFTER_TIME.test(line)) return 0;
+  const at = AFTER_TIME.lastIndex - 4;
+  return line.charCodeAt(at) * 100 + line.charCodeAt(at + 1) * 10 + line.charCodeAt(at + 2) - 48 * 111;
+}
