@@ -31,7 +31,7 @@ export function startRetention(context: BackendContext): { stop(): Promise<void>
   async function checkpoint(): Promise<void> {
     stopping.signal.throwIfAborted();
     if (isDue('lease', LEASE_MS / 3)) {
-      hasLease = await takeLease(store, { name: 'retention', holder: replicaId, now: now(), durationMs: LEASE_MS });
+      hasLease = await takeLease(store, { name: 'retention', holder: replicaId, durationMs: LEASE_MS });
     }
     if (!hasLease) throw leaseLost;
   }

@@ -3,6 +3,7 @@ import { expect, onTestFinished, test } from 'vitest';
 import { releaseLeases, takeLease } from '../../../src/backend/store/leases.js';
 import { openStore } from '../../../src/backend/store/store.js';
 import { testStorage } from '../../support/backend.js';
+import { HOUR } from '../../support/quantities.js';
 
 async function open() {
   const storage = await testStorage();
@@ -17,16 +18,15 @@ test('refuses a database from a later release', async () => {
   await expect(openStore(storage)).rejects.toThrow(/schema version .* Upgrade/);
 });
 
-test('a lease has one holder until it runs out or is released', async () => {
+test('a lease has one holder until it runs out, is released, or proves to come from a fast clock', async () => {
   const { store } = await open();
-  const take = (holder: string, now: number) => takeLease(store, { name: 'job', holder, now, durationMs: 10 });
-  expect([await take('a', 0), await take('b', 9), await take('a', 9), await take('b', 18)]).toEqual([
-    true,
-    false,
-    true,
-    false,
-  ]);
-  expect([await take('b', 19), await take('a', 20)]).toEqual([true, false]);
+  const take = (holder: string) => takeLease(store, { name: 'job', holder, durationMs: HOUR });
+  const moveClock = (ms: number) => sql`update leases set expires_at = expires_at - ${ms}`.execute(store.db);
+  expect([await take('a'), await take('b'), await take('a'), await take('b')]).toEqual([true, false, true, false]);
+  await moveClock(HOUR);
+  expect([await take('b'), await take('a')]).toEqual([true, false]);
   await releaseLeases(store, 'b');
-  expect(await take('a', 20)).toBe(true);
+  expect(await take('a')).toBe(true);
+  await moveClock(-9 * HOUR);
+  expect([await take('b'), await take('a')]).toEqual([true, false]);
 });
