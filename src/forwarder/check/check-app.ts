@@ -17,7 +17,7 @@ export function checkProbes({ health, masking }: ForwarderConfig): Promise<Findi
       const { status, message, httpStatus, latencyMs } = await runProbe(probe, mask);
       const url = mask(displayUrl(probe.url));
       return status === 'UP'
-        ? ok(`${url} is UP in ${latencyMs} ms`)
+        ? ok(`${url} is UP in ${latencyMs} ms${message && `, but degraded: ${message}`}`)
         : fail(`${url} is ${status}: ${message}; ${probeFix(probe, httpStatus)}`);
     }),
   );

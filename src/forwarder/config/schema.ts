@@ -1,5 +1,6 @@
 import * as z from 'zod/mini';
 import { HOUR_MS, MINUTE_MS } from '../../common/time.js';
+import { parseHttpUrl } from '../../common/urls.js';
 import { isTimezone } from '../../log-text/timezone.js';
 import { patternProblem } from '../../log-text/user-pattern.js';
 import { SERVER_NAME_PATTERN, SERVER_NAME_RULE } from '../../protocol/limits.js';
@@ -101,8 +102,15 @@ const headers = z.record(
   { error: 'must be `Header-Name: value` lines' },
 );
 
+function readProbeUrl(value: string): string {
+  const url = URL.parse(value);
+  if (url?.protocol === 'tcp:')
+    return Number(url.port) > 0 ? `tcp://${url.host}` : refuse('must name a host and a port, as in tcp://db:5432');
+  return parseHttpUrl(value)?.href ?? refuse('must be a full URL that starts with http://, https:// or tcp://');
+}
+
 const probe = section({
-  url: about('The URL to request.', httpUrl()),
+  url: about('The URL to request, or tcp://host:port to only connect.', text(readProbeUrl)),
   name: optional(
     "Its name in alerts and the diagnosis. The default is the URL's host and path.",
     text((name) => (name.length <= 100 ? name : refuse('must be at most 100 characters'))),
