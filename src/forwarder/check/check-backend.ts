@@ -21,7 +21,8 @@ export async function checkBackend(config: ForwarderConfig, testAlert: boolean):
   try {
     // An empty batch proves the token and stores nothing. It has no webhook header, which would replace the stored one.
     const reply = await postOnce({ backend }, 'logs');
-    if (!isAcknowledgement(reply)) return [fail(`${backend.url}: ${describeReply(reply, server)}`), webhook];
+    if (!isAcknowledgement(reply))
+      return [fail(`${backend.url}: ${describeReply(reply, server, backend.tokenFile)}`), webhook];
     if (parseJson<{ acceptedCount?: number }>(reply.body)?.acceptedCount === undefined) {
       return [fail(`${backend.url}: it answers, but not as the backend does; check backend.url`), webhook];
     }
