@@ -6,14 +6,14 @@ import { BackendClient } from './delivery/backend-client.js';
 import { Delivery } from './delivery/delivery.js';
 import { startProbes } from './health/probes.js';
 import { HeartbeatSender } from './heartbeat.js';
+import { startInputs } from './inputs/inputs.js';
 import { limitLog } from './limit-log.js';
 import { describeMetrics } from './metrics/gauges.js';
 import { startMetrics } from './metrics/metrics.js';
 import { describeHeartbeat, type Parts, reportStatus } from './reports.js';
 import { lockStateFolder } from './state/lock.js';
-import { startTailing } from './tail/tailing.js';
 
-/** On top of the 3 s that tailing may take to stop, which keeps SIGTERM well within 5 s. */
+/** On top of the 3 s that the inputs may take to stop, which keeps SIGTERM well within 5 s. */
 const LAST_REQUESTS_MS = 700;
 
 export interface Forwarder {
@@ -35,8 +35,8 @@ export async function startForwarder(config: ForwarderConfig, log: Logger): Prom
     );
     const client = new BackendClient(config);
     const delivery = new Delivery(context, client);
-    const tailing = startTailing(context, delivery);
-    const running: Parts = { context, delivery, tailer: tailing.tailer, startedAt };
+    const inputs = startInputs(context, delivery);
+    const running: Parts = { context, delivery, inputs, startedAt };
     parts = running;
     delivery.start();
     const timers = [
@@ -44,11 +44,11 @@ export async function startForwarder(config: ForwarderConfig, log: Logger): Prom
       startProbes(config, context.log, (check) => delivery.sendSample('health', check)),
       heartbeat,
     ];
-    void tailing.firstPoll.then(() => heartbeat.run(context, client, () => describeHeartbeat(running)));
+    void inputs.firstPoll.then(() => heartbeat.run(context, client, () => describeHeartbeat(running)));
     return {
       async stop(): Promise<void> {
         for (const timer of timers) timer.stop();
-        await tailing.stop();
+        await inputs.stop();
         await delivery.stop(LAST_REQUESTS_MS);
         await client.close();
         context.ledger.close();

@@ -4,8 +4,8 @@ import { VERSION } from '../common/package-info.js';
 import type { Heartbeat, Problem } from '../protocol/wire.js';
 import type { ForwarderContext } from './context.js';
 import type { Delivery } from './delivery/delivery.js';
+import type { Inputs } from './inputs/inputs.js';
 import type { StatusReport } from './state/status-report.js';
-import type { Tailer } from './tail/tailer.js';
 
 const STUCK_AFTER_MS = 60_000;
 const MAX_REPORTED_PROBLEMS = 50;
@@ -14,12 +14,12 @@ const MAX_REPORTED_PROBLEMS = 50;
 export interface Parts {
   context: ForwarderContext;
   delivery: Delivery;
-  tailer: Tailer;
+  inputs: Inputs;
   startedAt: number;
 }
 
-export function describeHeartbeat({ context, delivery, tailer, startedAt }: Parts): Heartbeat {
-  const files = tailer.files();
+export function describeHeartbeat({ context, delivery, inputs, startedAt }: Parts): Heartbeat {
+  const files = inputs.status();
   return {
     ts: Date.now(),
     version: VERSION,
@@ -32,7 +32,7 @@ export function describeHeartbeat({ context, delivery, tailer, startedAt }: Part
   };
 }
 
-export function reportStatus({ context, delivery, tailer, startedAt }: Parts): StatusReport {
+export function reportStatus({ context, delivery, inputs, startedAt }: Parts): StatusReport {
   const { config, losses } = context;
   const waitedMs = performance.now() - (delivery.logs.waitingSince ?? Number.POSITIVE_INFINITY);
   return {
@@ -43,7 +43,7 @@ export function reportStatus({ context, delivery, tailer, startedAt }: Parts): S
     startedAt,
     stuck: waitedMs > STUCK_AFTER_MS ? `logs have waited ${formatDuration(waitedMs)} for the backend` : null,
     lastDeliveryAt: delivery.link.lastDeliveryAt ?? null,
-    files: tailer.files(),
+    files: inputs.status(),
     spoolBytes: delivery.spoolBytes,
     spoolMaxBytes: config.spoolMaxBytes,
     losses: losses.list(),

@@ -7,6 +7,7 @@ import type { ForwarderConfig, LogSource } from '../../src/forwarder/config/conf
 import { openContext } from '../../src/forwarder/context.js';
 import type { BackendReply } from '../../src/forwarder/delivery/backend-client.js';
 import { Delivery } from '../../src/forwarder/delivery/delivery.js';
+import { Batcher } from '../../src/forwarder/tail/batcher.js';
 import { Tailer } from '../../src/forwarder/tail/tailer.js';
 import type { LogEvent } from '../../src/protocol/wire.js';
 import { scratchFolder } from './scratch.js';
@@ -211,7 +212,9 @@ export class Rig {
     const note = (level: string) => (line: string) => void this.logged.push(`${level} ${line}`);
     const context = openContext(this.config, { info: note('INFO'), warn: note('WARN'), error: note('ERROR') });
     const delivery = new Delivery(context, { post: (...request) => this.#post(...request) });
-    return { context, delivery, tailer: new Tailer(context, delivery, () => {}) };
+    const batcher = new Batcher(delivery.logs, context.ledger, this.config.batch.flushIntervalMs, () => {});
+    const tailer = new Tailer(context, delivery, batcher, () => {});
+    return { context, delivery, tailer, inputs: { status: () => tailer.files() } };
   }
 
   async #post(route: string, body: Buffer | string, signal?: AbortSignal): Promise<BackendReply> {

@@ -2,7 +2,16 @@ import type { Logger } from '../../common/logger.js';
 import type { Loss } from '../../protocol/wire.js';
 import type { Ledger } from './ledger.js';
 
-export type LossReason = 'file-gone' | 'file-truncated' | 'refused' | 'spool-full' | 'spool-damaged';
+export type LossReason =
+  | 'file-gone'
+  | 'file-truncated'
+  | 'refused'
+  | 'spool-full'
+  | 'spool-damaged'
+  | 'container-gone'
+  | 'container-rotated'
+  | 'journal-suppressed'
+  | 'journal-vacuumed';
 
 const KEY_PREFIX = 'loss ';
 const WARN_INTERVAL_MS = 60_000;

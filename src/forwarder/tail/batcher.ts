@@ -1,8 +1,21 @@
 import type { Fate, LogLane } from '../delivery/log-lane.js';
-import type { Checkpoint } from '../records/checkpoint.js';
 import { EventBatch } from '../records/event-batch.js';
 import type { Ledger } from '../state/ledger.js';
-import type { Outlet, StreamReader } from './stream-reader.js';
+
+/** Whatever writes events to a batch. */
+export interface Contributor {
+  /** Its events could not be read again, so they go to the spool without waiting for the backend. */
+  readonly isFragile: boolean;
+  /** Notes its position after all that it has written. The function that it returns commits that position. */
+  prepareCommit(): (fate: Fate) => void;
+}
+
+/** Where readers put events. */
+export interface Outlet {
+  readonly hasRoom: boolean;
+  /** The batch to write to. `readAt` is when the oldest of the bytes concerned was read. */
+  batchFor(reader: Contributor, readAt: number): EventBatch;
+}
 
 /** Fills one batch while the lane delivers the one before, and commits each once it is safe. */
 export class Batcher implements Outlet {
@@ -11,12 +24,12 @@ export class Batcher implements Outlet {
   readonly #waitMs: number;
   readonly #onSafe: () => void;
   readonly #batch = new EventBatch();
-  readonly #contributors = new Set<StreamReader>();
+  readonly #contributors = new Set<Contributor>();
   #oldestReadAt = Number.POSITIVE_INFINITY;
   /** The first batch does not wait for company, so a new user sees at once that it works. */
   #isFirst = true;
   /** The contributors to the batch that the lane has. */
-  #handedOver: StreamReader[] = [];
+  #handedOver: Contributor[] = [];
 
   constructor(lane: LogLane, ledger: Ledger, waitMs: number, onSafe: () => void) {
     this.#lane = lane;
@@ -39,21 +52,21 @@ export class Batcher implements Outlet {
     return !this.hasRoom || (this.#isFirst && this.#batch.count > 0) ? 0 : this.#oldestReadAt + this.#waitMs;
   }
 
-  batchFor(reader: StreamReader, readAt: number): EventBatch {
+  batchFor(reader: Contributor, readAt: number): EventBatch {
     this.#contributors.add(reader);
     this.#oldestReadAt = Math.min(this.#oldestReadAt, readAt);
     return this.#batch;
   }
 
   dispatch(force = false): void {
-    const isFragile = [...this.#contributors].some(hasNoFile);
-    if (isFragile || this.#handedOver.some(hasNoFile)) this.#secure();
+    const isFragile = [...this.#contributors].some((reader) => reader.isFragile);
+    if (isFragile || this.#handedOver.some((reader) => reader.isFragile)) this.#secure();
     const isDue = force || isFragile || performance.now() >= this.dueAt;
     if (!isDue || this.#contributors.size === 0 || !this.#lane.isReady) return;
 
-    const checkpoints = [...this.#contributors].map((reader) => [reader, reader.checkpoint()] as const);
+    const commits = [...this.#contributors].map((reader) => reader.prepareCommit());
     const commitAll = (fate: Fate): void => {
-      for (const [reader, checkpoint] of checkpoints) commit(reader, checkpoint, fate);
+      for (const commit of commits) commit(fate);
       this.#handedOver = [];
       this.#ledger.save();
       this.#onSafe();
@@ -73,24 +86,9 @@ export class Batcher implements Outlet {
     if (isFragile) this.#secure();
   }
 
-  /** Events whose file is gone exist only in memory, so they do not wait for the backend. */
   #secure(): void {
     if (this.#handedOver.length === 0) return;
     this.#handedOver = [];
     this.#lane.spoolNow();
   }
-}
-
-function hasNoFile({ stream }: StreamReader): boolean {
-  return stream.isDetached || !stream.hasOwner;
-}
-
-function commit({ stream, isDiscarded }: StreamReader, checkpoint: Checkpoint, fate: Fate): void {
-  if (isDiscarded) return;
-  const { committed, acknowledged, cuts } = stream.entry;
-  stream.update({
-    committed: checkpoint,
-    acknowledged: acknowledged ?? (fate === 'spooled' ? committed : undefined),
-    cuts: cuts.filter(([offset]) => offset >= checkpoint.offset),
-  });
 }

@@ -4,9 +4,10 @@ import type { ForwarderContext } from '../context.js';
 import type { Checkpoint } from '../records/checkpoint.js';
 import type { Notice } from '../records/notices.js';
 import { RecordPipeline } from '../records/record-pipeline.js';
+import type { Outlet } from './batcher.js';
 import { describeReadError, isMissing } from './folders.js';
 import type { Stream } from './stream.js';
-import { type Outlet, StreamReader, TURN_BYTES } from './stream-reader.js';
+import { StreamReader, TURN_BYTES } from './stream-reader.js';
 
 /** Gives each stream with something to read its turn, and ends records in files that have gone quiet. */
 export class Readers {

@@ -1,8 +1,10 @@
 import { readSync } from 'node:fs';
+import type { Fate } from '../delivery/log-lane.js';
 import type { Checkpoint } from '../records/checkpoint.js';
 import type { EventBatch } from '../records/event-batch.js';
 import { LINE_QUIET_MS, RECORD_QUIET_MS } from '../records/quiet-times.js';
 import type { RecordPipeline } from '../records/record-pipeline.js';
+import type { Contributor, Outlet } from './batcher.js';
 import { unpack } from './gzip-file.js';
 import { holds, plainContent } from './marks.js';
 import type { Cut, Stream } from './stream.js';
@@ -16,15 +18,8 @@ const SMALL_BYTES = 16 * 1024;
 /** One serves every plain file, since nothing is awaited between a read and its last use. */
 const buffer = Buffer.allocUnsafeSlow(TURN_BYTES);
 
-/** Where readers put events. */
-export interface Outlet {
-  readonly hasRoom: boolean;
-  /** The batch to write to. `readAt` is when the oldest of the bytes concerned was read. */
-  batchFor(reader: StreamReader, readAt: number): EventBatch;
-}
-
 /** Feeds one stream's bytes to its pipeline, from the committed offset on. */
-export class StreamReader {
+export class StreamReader implements Contributor {
   readonly stream: Stream;
   /** Set once another reader has taken over, so that this one's checkpoints are no longer committed. */
   isDiscarded = false;
@@ -54,8 +49,21 @@ export class StreamReader {
     return this.stream.grewAt + (holdsRecord ? RECORD_QUIET_MS : LINE_QUIET_MS);
   }
 
-  checkpoint(): Checkpoint {
-    return this.#pipeline.checkpoint();
+  get isFragile(): boolean {
+    return this.stream.isDetached || !this.stream.hasOwner;
+  }
+
+  prepareCommit(): (fate: Fate) => void {
+    const checkpoint = this.#pipeline.checkpoint();
+    return (fate) => {
+      if (this.isDiscarded) return;
+      const { committed, acknowledged, cuts } = this.stream.entry;
+      this.stream.update({
+        committed: checkpoint,
+        acknowledged: acknowledged ?? (fate === 'spooled' ? committed : undefined),
+        cuts: cuts.filter(([offset]) => offset >= checkpoint.offset),
+      });
+    };
   }
 
   /** Takes one turn. False means that the file no longer holds the stream. */
@@ -77,7 +85,7 @@ export class StreamReader {
     if (this.quietAt === Number.POSITIVE_INFINITY) return;
     this.#cut(this.stream.unread === 0 ? 'line' : 'record');
     if (this.stream.unread === 0) return;
-    this.#pipeline = this.#openPipeline(this.checkpoint());
+    this.#pipeline = this.#openPipeline(this.#pipeline.checkpoint());
     this.stream.position = this.#pipeline.position;
     this.#replay.splice(
       0,

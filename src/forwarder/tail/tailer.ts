@@ -3,7 +3,7 @@ import type { ForwarderContext } from '../context.js';
 import type { Delivery } from '../delivery/delivery.js';
 import { RECORD_QUIET_MS } from '../records/quiet-times.js';
 import type { FileStatus } from '../state/status-report.js';
-import { Batcher } from './batcher.js';
+import type { Batcher } from './batcher.js';
 import { glance } from './glance.js';
 import { Matcher } from './matching/matcher.js';
 import { Readers } from './readers.js';
@@ -31,15 +31,19 @@ export class Tailer {
   #lastScan: Scan | undefined;
   readonly #problems: SourceProblems;
 
-  constructor(context: ForwarderContext, delivery: Pick<Delivery, 'logs' | 'logSpool'>, wake: () => void) {
-    const { config, ledger } = context;
+  constructor(
+    context: ForwarderContext,
+    delivery: Pick<Delivery, 'logs' | 'logSpool'>,
+    batcher: Batcher,
+    wake: () => void,
+  ) {
     this.#context = context;
     this.#problems = new SourceProblems(context.problems);
-    this.#streams = new Streams(ledger);
+    this.#streams = new Streams(context.ledger);
     this.#matcher = new Matcher(context, this.#streams, ({ entry }, bytes) =>
       countGap(context.losses, { ...entry, path: entry.log, ended: 'truncated' }, bytes),
     );
-    this.batcher = new Batcher(delivery.logs, ledger, config.batch.flushIntervalMs, wake);
+    this.batcher = batcher;
     this.#readers = new Readers(context, this.batcher, () => this.#schedule.request());
     delivery.logSpool.onDamage = (): void => {
       for (const stream of this.#streams.list()) {
