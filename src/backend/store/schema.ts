@@ -2,6 +2,7 @@ import type { Generated, Selectable } from 'kysely';
 import type { HealthStatus, MetricScope } from '../../protocol/wire.js';
 import type { ChatTurn } from '../chat/events.js';
 import type { AlertTables } from './alerts/tables.js';
+import type { ChannelTables } from './channel-tables.js';
 
 // Names are camelCase here and snake_case in the database, so also in raw SQL. Times are epoch milliseconds.
 
@@ -174,7 +175,7 @@ export interface LeasesTable {
   expiresAt: number;
 }
 
-export interface Database extends AlertTables {
+export interface Database extends AlertTables, ChannelTables {
   servers: ServersTable;
   /** Ids whose bulk rows are still being deleted. */
   removedServers: { serverId: number };

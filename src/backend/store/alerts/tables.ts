@@ -17,6 +17,4 @@ export interface AlertTables {
     dueAt: number;
     sentAt: number | null;
   };
-  /** One for each webhook, under a hash of its URL. Whoever moves `notBefore` forward may post. */
-  alertChannels: { key: string; notBefore: number; failures: number; problem: string | null; stopped: Flag };
 }

@@ -5,12 +5,14 @@ import type { Dialect, Store } from '../store.js';
 import { createCoreTables } from './1-core.js';
 import { createAlertTables } from './2-alerts.js';
 import { createChatTables } from './3-chat.js';
+import { createChannelTables } from './9-channels.js';
 
 /** The schema's version is the number of these that have run. Append only. */
 const MIGRATIONS: ((db: Kysely<Database>, dialect: Dialect) => Promise<void>)[] = [
   createCoreTables,
   createAlertTables,
   createChatTables,
+  createChannelTables,
 ];
 
 const MIGRATION_LOCK = 0x5d0c_0001;
