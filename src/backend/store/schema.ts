@@ -175,6 +175,17 @@ export interface LeasesTable {
   expiresAt: number;
 }
 
+/** What went wrong with the backend itself, and so concerns every server. */
+export interface BackendTroublesTable {
+  id: Generated<number>;
+  /** A `restore` lasts from the backup's moment to the first start on it: what arrived in between is gone. */
+  kind: 'disk' | 'damage' | 'restore';
+  startedAt: number;
+  endedAt: number | null;
+  /** The cause and the fix. */
+  message: string;
+}
+
 export interface Database extends AlertTables, ChannelTables {
   servers: ServersTable;
   /** Ids whose bulk rows are still being deleted. */
@@ -192,6 +203,9 @@ export interface Database extends AlertTables, ChannelTables {
   /** The latest check of each (serverId, name). */
   probes: HealthChecksTable;
   leases: LeasesTable;
+  backendTroubles: BackendTroublesTable;
+  /** Stretches in which a backend ran and its wall clock kept pace with its monotonic one. */
+  clockRuns: { id: Generated<number>; startedAt: number; durationMs: number };
   chatTurns: ChatTurn & { id: Generated<number>; sessionId: string; at: number };
   /** One row, in a database that `copy` has written to. */
   copyProgress: { sourceState: string; copied: number; finished: Flag };

@@ -5,6 +5,7 @@ import type { Dialect, Store } from '../store.js';
 import { createCoreTables } from './1-core.js';
 import { createAlertTables } from './2-alerts.js';
 import { createChatTables } from './3-chat.js';
+import { createUpkeepTables } from './6-upkeep.js';
 import { createChannelTables } from './9-channels.js';
 
 /** The schema's version is the number of these that have run. Append only. */
@@ -12,6 +13,7 @@ const MIGRATIONS: ((db: Kysely<Database>, dialect: Dialect) => Promise<void>)[] 
   createCoreTables,
   createAlertTables,
   createChatTables,
+  createUpkeepTables,
   createChannelTables,
 ];
 
