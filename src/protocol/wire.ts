@@ -120,6 +120,8 @@ export interface Loss {
 
 export interface ContainerInfo {
   name: string;
+  /** The `source` of its events. */
+  source?: string;
   image: string;
   state: string;
   health: string | null;
@@ -135,7 +137,7 @@ export interface Heartbeat {
   ts: number;
   version: string;
   startedAt: number;
-  /** How many log files are being followed. */
+  /** How many files, containers and journals are being followed. */
   files: number;
   /** Bytes written to those files and not yet read. */
   lagBytes: number;
@@ -144,4 +146,6 @@ export interface Heartbeat {
   problems: Problem[];
   /** Absent unless a Docker socket is configured. */
   containers?: ContainerInfo[];
+  /** The containers' starts and exits arrive as events, so `containers` is only their present state. */
+  sendsLifecycle?: boolean;
 }

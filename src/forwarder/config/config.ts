@@ -4,9 +4,10 @@ import type { IngestRoute, Level } from '../../protocol/wire.js';
 
 export const LOG_FORMATS = ['auto', 'text', 'json', 'logfmt', 'docker', 'cri', 'lines'] as const;
 
-export interface LogSource {
-  /** A file or a glob. */
-  path: string;
+/** What every entry under `logs` may set. */
+export interface SourceSettings {
+  /** The events' `source`, in place of the path, container or unit. */
+  name?: string;
   exclude: string[];
   startAt: 'end' | 'beginning';
   format: (typeof LOG_FORMATS)[number];
@@ -18,6 +19,22 @@ export interface LogSource {
   encoding?: string;
   /** An RE2 pattern for the first line of a record. */
   recordStart?: string;
+}
+
+export interface LogSource extends SourceSettings {
+  /** A file or a glob. */
+  path: string;
+}
+
+export interface ContainerSource extends SourceSettings {
+  /** A glob of container or compose service names. */
+  container: string;
+}
+
+export interface JournalSource extends SourceSettings {
+  /** A glob of unit names or syslog identifiers. */
+  journal: string;
+  journalDirectory?: string;
 }
 
 export interface MaskingConfig {
@@ -42,6 +59,7 @@ export interface MetricsConfig {
   intervalMs: number;
   scope: 'host' | 'container';
   actuatorUrl?: string;
+  processes: boolean;
 }
 
 export interface ProbeConfig {
@@ -58,12 +76,16 @@ export interface ForwarderConfig {
   backend: BackendConfig;
   discordWebhookUrl?: string;
   stateDir: string;
+  /** The config's `logs` are divided among these three by their kind. */
   logs: LogSource[];
+  containers: ContainerSource[];
+  journals: JournalSource[];
   masking: MaskingConfig;
   batch: { maxEvents?: number; flushIntervalMs: number };
   spoolMaxBytes: number;
   /** Absent when switched off. */
   metrics?: MetricsConfig;
   health: ProbeConfig[];
+  /** A path, or the `tcp://host:port` of a socket proxy. */
   dockerSocket?: string;
 }

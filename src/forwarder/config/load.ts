@@ -20,6 +20,10 @@ export function loadConfig(file: string | undefined, env: NodeJS.ProcessEnv = pr
   const problems = [...source.problems];
   const settings = checkSettings(settingsSchema, source.values, problems) as Settings;
   const access = readBackendAccess(source, problems);
+  if (settings?.logs.some(({ container }) => container) && !settings.docker.socket) {
+    const path = ['logs', settings.logs.findIndex(({ container }) => container), 'container'];
+    problems.push({ path, message: 'needs docker.socket; add `docker: {socket: /var/run/docker.sock}`' });
+  }
   refuseProblems(source, problems);
 
   const { server, backend, metrics, batch, docker } = settings;
@@ -40,14 +44,36 @@ export function loadConfig(file: string | undefined, env: NodeJS.ProcessEnv = pr
     discordWebhookUrl: settings.discordWebhookUrl,
     stateDir: resolveStateDir(source.folder, settings, env),
     logs: resolveLogs(source, settings.logs),
+    containers: settings.logs.flatMap(({ container, exclude = [], ...log }) =>
+      container ? [{ ...log, container, exclude }] : [],
+    ),
+    journals: settings.logs.flatMap(({ journal, journalDirectory, exclude = [], ...log }) =>
+      journal
+        ? [
+            {
+              ...log,
+              journal,
+              exclude,
+              journalDirectory: journalDirectory && resolvePath(source.folder, journalDirectory),
+            },
+          ]
+        : [],
+    ),
     masking: settings.masking,
     batch: { maxEvents: batch.maxEvents, flushIntervalMs: batch.flushInterval },
     spoolMaxBytes: settings.spool.maxSize,
     metrics: metrics.enabled
-      ? { intervalMs: metrics.interval, scope: metrics.scope, actuatorUrl: metrics.actuatorUrl }
+      ? {
+          intervalMs: metrics.interval,
+          scope: metrics.scope,
+          actuatorUrl: metrics.actuatorUrl,
+          processes: metrics.processes,
+        }
       : undefined,
     health: resolveProbes(settings.health),
-    dockerSocket: docker.socket && resolvePath(source.folder, docker.socket),
+    dockerSocket: docker.socket?.startsWith('tcp://')
+      ? docker.socket
+      : docker.socket && resolvePath(source.folder, docker.socket),
   };
   return { config, origin: source.origin };
 }
@@ -66,14 +92,16 @@ export function loadLogSettings(
 }
 
 function resolveLogs({ folder }: ConfigSource, logs: Settings['logs']): LogSource[] {
-  return logs.map((log) => ({
-    ...log,
-    path: resolvePath(folder, log.path),
-    // A bare name, such as `*.gz`, applies in whatever folder the source matches.
-    exclude: (log.exclude ?? []).map((glob) =>
-      glob.includes('/') && !glob.startsWith('**/') ? resolvePath(folder, glob) : join('/**', glob),
-    ),
-  }));
+  return logs
+    .filter(({ path }) => path)
+    .map((log) => ({
+      ...log,
+      path: resolvePath(folder, log.path as string),
+      // A bare name, such as `*.gz`, applies in whatever folder the source matches.
+      exclude: (log.exclude ?? []).map((glob) =>
+        glob.includes('/') && !glob.startsWith('**/') ? resolvePath(folder, glob) : join('/**', glob),
+      ),
+    }));
 }
 
 function resolveProbes(probes: Settings['health']): ProbeConfig[] {

@@ -51,6 +51,20 @@ const timezone = checked((zone) =>
   isTimezone(zone) ? undefined : 'must be a zone such as Asia/Seoul or UTC, or an offset such as +09:00',
 );
 
+const filled = checked((value) => (value.trim() ? undefined : 'is empty; give it a value'));
+
+const shortName = checked((name) =>
+  /^.{1,100}$/.test(name) ? undefined : 'must be one line of at most 100 characters',
+);
+
+function readDockerSocket(value: string): string {
+  if (!value.includes('://') || value.startsWith('unix://')) return value.replace('unix://', '');
+  const url = URL.parse(value.replace(/^http:/, 'tcp:'));
+  return url?.protocol === 'tcp:' && url.hostname
+    ? `tcp://${url.hostname}:${url.port || 2375}`
+    : refuse("must be a socket's path, or a socket proxy's address such as tcp://docker-proxy:2375");
+}
+
 const backend = section({
   url: about("The backend's base URL. It may have a path prefix.", text(readBackendUrl)),
   token: optional("This server's ingest token. Write ${MCP_TOKEN} to keep it out of the file.", checked(tokenProblem)),
@@ -66,14 +80,18 @@ const backend = section({
   healthUrl: optional('A full URL for health checks, when they go elsewhere than under `url`.', httpUrl()),
 });
 
-const logSource = section({
-  path: about('A file or a glob. Rotated siblings are followed without being named.', text()),
+const logFields = section({
+  path: optional('A file or a glob. Rotated siblings are followed without being named.', filled),
+  container: optional('A glob of container or compose service names. It needs docker.socket.', filled),
+  journal: optional('A glob of systemd unit names or syslog identifiers.', filled),
+  journalDirectory: optional("The journal's folder, if it is not this machine's own.", filled),
+  name: optional('What diagnoses and searches call this source.', shortName),
   exclude: optional(
-    'Globs of files to leave out.',
+    'Globs of files, containers or units to leave out.',
     z.union([text((glob) => [glob]), z.array(text())], { error: 'must be a glob or a list of globs' }),
   ),
   startAt: defaulted(
-    "Where to start in files that exist at this source's first ever start.",
+    "Where to start in logs that exist at this source's first ever start.",
     oneOf(['end', 'beginning']),
     'end',
   ),
@@ -85,6 +103,15 @@ const logSource = section({
   recordStart: optional("An RE2 pattern that matches each record's first line.", checked(patternProblem)),
 });
 
+const logSource = logFields.check(({ value, issues }) => {
+  const report = (message: string, path: string[] = []): void =>
+    void issues.push({ code: 'custom', message, path, input: value });
+  const kinds = (['path', 'container', 'journal'] as const).filter((key) => value[key] !== undefined);
+  if (kinds.length === 0) report('is required; give it a value, or name a `container` or a `journal`', ['path']);
+  if (kinds.length > 1) report(`has ${kinds.join(' and ')}; make each an entry of its own, with a dash before it`);
+  if (value.journalDirectory && !value.journal) report('applies only beside `journal`', ['journalDirectory']);
+});
+
 const metrics = section({
   enabled: defaulted('Whether to sample CPU, RAM and disks.', toggle(), 'true'),
   interval: defaulted('How often to sample.', duration(100, HOUR_MS), '10s'),
@@ -94,6 +121,7 @@ const metrics = section({
     'host',
   ),
   actuatorUrl: optional("Spring Boot's /actuator/metrics, for the JVM's CPU and heap.", httpUrl()),
+  processes: defaulted('Whether to name the processes that use the most CPU and memory.', toggle(), 'true'),
 });
 
 const headers = z.record(
@@ -111,10 +139,7 @@ function readProbeUrl(value: string): string {
 
 const probe = section({
   url: about('The URL to request, or tcp://host:port to only connect.', text(readProbeUrl)),
-  name: optional(
-    "Its name in alerts and the diagnosis. The default is the URL's host and path.",
-    text((name) => (name.length <= 100 ? name : refuse('must be at most 100 characters'))),
-  ),
+  name: optional("Its name in alerts and the diagnosis. The default is the URL's host and path.", shortName),
   interval: defaulted('How often to probe.', duration(100, HOUR_MS), '10s'),
   timeout: defaulted('The deadline of one probe.', duration(10, HOUR_MS), '5s'),
   startPeriod: defaulted(
@@ -162,8 +187,13 @@ export const settingsSchema = section({
     {},
   ),
   docker: defaulted(
-    "Reports the state of this machine's containers.",
-    section({ socket: optional("The Docker Engine's socket, such as /var/run/docker.sock.", text()) }),
+    "Reports the state, exits and usage of this machine's containers.",
+    section({
+      socket: optional(
+        "The Docker Engine's socket, such as /var/run/docker.sock, or a proxy's tcp://host:port.",
+        text(readDockerSocket),
+      ),
+    }),
     {},
   ),
 });
