@@ -7,7 +7,11 @@ export interface Logger {
   error(message: string): void;
 }
 
+const dropLine = (): void => {};
+
 export function createLogger(output: NodeJS.WritableStream = process.stderr): Logger {
+  // Unheard, a full disk or a closed pipe would end the process. Later lines are still tried.
+  output.off('error', dropLine).on('error', dropLine);
   const at =
     (level: string) =>
     (message: string): void => {
