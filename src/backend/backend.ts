@@ -10,10 +10,14 @@ import { createApp } from './http/app.js';
 import { type Listener, listen } from './http/listen.js';
 import { type BackendOptions, defaultOptions } from './options.js';
 import { registerConfiguredServers } from './registration.js';
-import { startRetention } from './retention/retention.js';
-import { refuseUnfinishedCopy } from './store/availability.js';
+import { type Retention, startRetention } from './retention/retention.js';
+import { isUnavailable, refuseUnfinishedCopy } from './store/availability.js';
+import { noteRestore } from './store/backup.js';
+import { isDamage } from './store/damage.js';
 import { releaseLeases } from './store/leases.js';
-import { openStore } from './store/store.js';
+import { DiskReserve } from './store/reserve.js';
+import { openStore, unusableStore } from './store/store.js';
+import { Troubles } from './troubles.js';
 
 export interface Backend {
   /** Where it listens. */
@@ -38,7 +42,10 @@ export async function startBackend(
     ...Object.fromEntries(Object.entries(given).filter(([, value]) => value !== undefined)),
   };
   createDataFolder(options.dataDir);
-  const store = await openStore(options);
+  const reserve = options.databaseUrl ? undefined : new DiskReserve(options.dataDir);
+  const troubles = new Troubles(log);
+  const store = await openStore(options, () => troubles.set('damage', true));
+  let retention: Retention | undefined;
   let listener: Listener | undefined;
   const localUrl = (): string => listener?.url ?? '';
   const context: BackendContext = {
@@ -46,6 +53,9 @@ export async function startBackend(
     options,
     log,
     now,
+    troubles,
+    reserve,
+    makeRoom: async () => retention?.runNow(),
     telemetry: new Registry(),
     replicaId: randomUUID(),
     localUrl,
@@ -58,7 +68,8 @@ export async function startBackend(
     await Promise.all([listener?.close(), ...jobs.map((job) => job.stop())]);
     // With the database away, the leases run out by themselves.
     await releaseLeases(store, context.replicaId).catch(() => {});
-    await store.db.destroy();
+    const close = (): Promise<void> => store.db.destroy();
+    await (reserve ? reserve.whileClosing(close) : close());
     withdrawUrl(options.dataDir, localUrl());
   };
 
@@ -75,15 +86,19 @@ export async function startBackend(
     // The port comes first, so that a second start which finds it taken changes no token. Requests wait for the rest.
     listener = await listen((request, response) => void ready.then(() => handle(request, response)), options);
     await refuseUnfinishedCopy(store);
+    await troubles.load(store);
+    const restored = await noteRestore(store, now());
+    if (restored) log.warn(restored);
     const adminToken = await installAdminToken(context);
     await registerConfiguredServers(context);
     writeNote(options.dataDir, 'url', listener.url);
     const alerts = startAlerts(context);
-    jobs.push(alerts, startRetention(context));
+    retention = startRetention(context);
+    jobs.push(alerts, retention);
     open();
     return { url: listener.url, adminToken, context, alerts, stop: () => (stopped ??= stop()) };
   } catch (error) {
     await stop();
-    throw error;
+    throw isDamage(error) || isUnavailable(error) ? unusableStore(options, error) : error;
   }
 }

@@ -1,7 +1,9 @@
 import type { Registry } from 'prom-client';
 import type { Logger } from '../common/logger.js';
 import type { BackendOptions } from './options.js';
+import type { DiskReserve } from './store/reserve.js';
 import type { Store } from './store/store.js';
+import type { Troubles } from './troubles.js';
 
 /** What every part of a running backend shares. */
 export interface BackendContext {
@@ -10,6 +12,11 @@ export interface BackendContext {
   log: Logger;
   /** Served at /metrics. Names start with `server_doctor_`. */
   telemetry: Registry;
+  troubles: Troubles;
+  /** SQLite only. */
+  reserve?: DiskReserve;
+  /** For a write that found no space, before it is tried again. */
+  makeRoom(): Promise<void>;
   now(): number;
   /** Tells this process from other replicas, as the holder of a lease. */
   replicaId: string;

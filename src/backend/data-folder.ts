@@ -2,6 +2,7 @@ import { chmodSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync 
 import { join } from 'node:path';
 import { errorCode, errorMessage, UserError } from '../common/errors.js';
 import { defaultStateFolder } from '../common/user-folders.js';
+import { isDiskFull } from './store/availability.js';
 
 /** What a backend leaves in its data folder for clients on the same machine. */
 export type Note = 'url' | 'admin-token';
@@ -39,6 +40,8 @@ export function writeNote(dataDir: string, note: Note, text: string): void {
   try {
     writeFileSync(join(dataDir, note), `${text}\n`, { mode: 0o600 });
   } catch (error) {
+    // The URL only saves local commands a variable, which is no reason to stay down.
+    if (note === 'url' && isDiskFull(error)) return;
     throw unusableFolder(dataDir, error);
   }
 }
@@ -49,7 +52,8 @@ export function withdrawUrl(dataDir: string, url: string): void {
 }
 
 export function unusableFolder(dataDir: string, cause: unknown): UserError {
+  const remedy = isDiskFull(cause) ? 'Free some space on its disk' : 'Run as its owner';
   return new UserError(
-    `Cannot use the data folder ${dataDir} (${errorMessage(cause)}). Run as its owner, or choose another with --data-dir.`,
+    `Cannot use the data folder ${dataDir} (${errorMessage(cause)}). ${remedy}, or choose another with --data-dir.`,
   );
 }

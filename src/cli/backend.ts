@@ -12,7 +12,12 @@ import { say } from './output.js';
 
 export async function backendCommand(flags: BackendFlags): Promise<void> {
   const { demo, ...options } = readBackendFlags(flags);
-  const unlock = options.databaseUrl ? undefined : lockDataFolder(options.dataDir ?? defaultDataDir());
+  const unlock = options.databaseUrl
+    ? undefined
+    : lockDataFolder(
+        options.dataDir ?? defaultDataDir(),
+        'Stop that one, or give this one its own --data-dir and --port.',
+      );
   const backend = await startBackend(options);
   const stopping = stopSignal();
   let demoServers: { stop(): Promise<void> } | undefined;

@@ -1,6 +1,11 @@
 import { resolve } from 'node:path';
 import { backUp } from '../backend/store/backup.js';
 import { copyToPostgres } from '../backend/store/copy.js';
+import { lockDataFolder } from '../backend/store/folder-lock.js';
+import { repairDatabase } from '../backend/store/repair.js';
+import { existingSqliteFile } from '../backend/store/sqlite.js';
+import { openStore } from '../backend/store/store.js';
+import { endTrouble } from '../backend/store/troubles.js';
 import { errorMessage, UserError } from '../common/errors.js';
 import { formatBytes, formatCount, plural } from '../common/format.js';
 import { type ClientOptions, dataDirOf } from './backend-connection.js';
@@ -15,6 +20,23 @@ export function backupCommand(file: string, options: ClientOptions): void {
   }
   const size = backUp(dataDirOf(options), resolve(file));
   say(`Wrote ${file} (${formatBytes(size)}). To restore it, put it in an empty data folder as server-doctor.db.`);
+}
+
+export async function repairCommand(options: ClientOptions): Promise<void> {
+  const dataDir = dataDirOf(options);
+  const file = existingSqliteFile(dataDir);
+  const unlock = lockDataFolder(dataDir, 'Stop it first: forwarders keep their data meanwhile.');
+  try {
+    const { rows, damaged, original } = repairDatabase(file);
+    const { db } = await openStore({ dataDir });
+    await endTrouble(db, 'damage', Date.now()).finally(() => db.destroy());
+    const lost =
+      damaged.length > 0 ? `What lay on damaged pages is gone from: ${damaged.join(', ')}.` : 'None was lost.';
+    say(`Rebuilt the database with ${plural(rows, 'row')}. ${lost}`);
+    say(`Start the backend, and delete ${original} once all is well.`);
+  } finally {
+    unlock();
+  }
 }
 
 export async function copyCommand(flags: BackendFlags & ClientOptions): Promise<void> {

@@ -9,12 +9,15 @@ interface CliOptions {
   cwd?: string;
   env?: Record<string, string | undefined>;
   input?: string;
+  /** A command that runs it, such as nsenter. */
+  under?: string[];
 }
 
 /** Starts the real executable with a home folder of its own and none of the caller's settings, until the test ends. */
-export function startCli(args: string[], { cwd, env, input }: CliOptions = {}) {
+export function startCli(args: string[], { cwd, env, input, under = [] }: CliOptions = {}) {
   const home = scratchFolder();
-  const child = spawn(process.execPath, [EXECUTABLE, ...args], { cwd: cwd ?? home, env: { HOME: home, ...env } });
+  const [command, ...words] = [...under, process.execPath, EXECUTABLE, ...args];
+  const child = spawn(command as string, words, { cwd: cwd ?? home, env: { HOME: home, ...env } });
   if (input !== undefined) child.stdin.end(input);
   const seen = { stdout: '', stderr: '', output: '' };
   for (const name of ['stdout', 'stderr'] as const) {

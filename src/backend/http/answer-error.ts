@@ -2,7 +2,8 @@ import type { Context, ErrorHandler } from 'hono';
 import { HTTPException } from 'hono/http-exception';
 import { errorMessage } from '../../common/errors.js';
 import type { BackendContext } from '../context.js';
-import { isUnavailable } from '../store/availability.js';
+import { isUnavailable, refusesWrites } from '../store/availability.js';
+import { DAMAGE_REMEDY, isDamage } from '../store/damage.js';
 import { createTimetable } from '../timetable.js';
 import { ApiError } from './api-error.js';
 
@@ -15,11 +16,14 @@ export function answerError(c: Context, error: ApiError): Response {
 }
 
 /** The cause of an unexpected failure goes to the operator's log, once a minute, and never to the caller. */
-export function errorHandler({ log, now }: BackendContext): ErrorHandler {
+export function errorHandler({ log, now, troubles }: BackendContext): ErrorHandler {
   const isDue = createTimetable(now);
   return (error, c) => {
     if (error instanceof ApiError) return answerError(c, error);
     if (error instanceof HTTPException) return error.getResponse();
+    if (isDamage(error))
+      return answerError(c, new ApiError(503, `This needs a damaged part of the database. ${DAMAGE_REMEDY}`));
+    if (refusesWrites(error)) troubles.noteRefusedWrite();
     const unavailable = isUnavailable(error);
     if (!c.req.raw.signal.aborted && isDue(unavailable ? 'outage' : 'failure', LOG_EVERY_MS)) {
       log.error(

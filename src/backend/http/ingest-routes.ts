@@ -1,6 +1,7 @@
 import type { HttpBindings } from '@hono/node-server';
 import { type Context, Hono } from 'hono';
-import { plural } from '../../common/format.js';
+import { formatCount, plural } from '../../common/format.js';
+import { MINUTE_MS } from '../../common/time.js';
 import { DISCORD_WEBHOOK_FORM, parseDiscordWebhook } from '../../protocol/discord-webhook.js';
 import { MAX_BODY_BYTES } from '../../protocol/limits.js';
 import { type IngestRoute, WEBHOOK_HEADER } from '../../protocol/wire.js';
@@ -10,13 +11,18 @@ import { ingestHeartbeat } from '../ingest/heartbeat.js';
 import { ingestLogs } from '../ingest/logs.js';
 import type { IngestRequest } from '../ingest/request.js';
 import { ingestHealth, ingestMetrics } from '../ingest/samples.js';
+import { isDiskFull } from '../store/availability.js';
 import type { Arrival } from '../store/ingest/arrival.js';
+import { ApiError } from './api-error.js';
 import { type IngestEnv, requireIngestToken } from './ingest-auth.js';
 import { createIngestTelemetry } from './ingest-telemetry.js';
 import { decodeJson } from './read-json.js';
 import { readIngestBody } from './request-body.js';
 
 type Env = IngestEnv & { Bindings: HttpBindings };
+
+/** Each minute of a request adds rows of counts, which cost far more than its events. */
+const MAX_MINUTES = 10_000;
 
 export function ingestRoutes(context: BackendContext): Hono<Env> {
   const { store, log } = context;
@@ -57,7 +63,10 @@ export function ingestRoutes(context: BackendContext): Hono<Env> {
         const result = await queue.submit(
           `${server.id} ${name}`,
           (hold) => readIngestBody(c.env.incoming, hold),
-          (bytes) => ingest(store, { ...request, receivedAt: heardAt ?? context.now(), body: decodeJson(bytes) }),
+          (bytes) =>
+            withRoom(context, () =>
+              ingest(store, { ...request, receivedAt: heardAt ?? context.now(), body: readBody(bytes) }),
+            ),
         );
         if (webhook?.webhookIgnored && !server.webhookIgnored) {
           log.warn(`Ignoring the webhook that ${server.name} sends: it must have the form ${DISCORD_WEBHOOK_FORM}`);
@@ -77,6 +86,30 @@ export function ingestRoutes(context: BackendContext): Hono<Env> {
   route('health', ingestHealth);
   route('heartbeat', ingestHeartbeat);
   return routes;
+}
+
+async function withRoom<T>({ makeRoom }: BackendContext, write: () => Promise<T>): Promise<T> {
+  try {
+    return await write();
+  } catch (error) {
+    if (!isDiskFull(error)) throw error;
+    await makeRoom();
+    return write();
+  }
+}
+
+function readBody(bytes: Buffer): unknown {
+  const body = decodeJson(bytes);
+  if (Array.isArray(body) && body.length > MAX_MINUTES) {
+    const minutes = new Set(body.map((event) => typeof event?.ts === 'number' && Math.floor(event.ts / MINUTE_MS)));
+    if (minutes.size > MAX_MINUTES) {
+      throw new ApiError(
+        413,
+        `The events fall in over ${formatCount(MAX_MINUTES)} different minutes. Send fewer at a time.`,
+      );
+    }
+  }
+  return body;
 }
 
 function readWebhook(header: string | undefined): Arrival['webhook'] {

@@ -1,7 +1,8 @@
-import { statfsSync } from 'node:fs';
 import { setImmediate as yieldToIo } from 'node:timers/promises';
 import { HOUR_MS } from '../../common/time.js';
 import type { BackendContext } from '../context.js';
+import { timeAgo } from '../store/clock.js';
+import { isDamage } from '../store/damage.js';
 import {
   deleteEvents,
   deleteExpiredTokens,
@@ -12,12 +13,6 @@ import {
   removedServerIds,
 } from '../store/pruning.js';
 import { measure, SMALL_ROW_BYTES, shrinkFile } from '../store/size.js';
-
-/** With less than this free on its disk, the database stops growing and reuses its own room. */
-const DISK_RESERVE_BYTES = 512 * 1024 * 1024;
-
-/** A small database is not what filled the disk, and its logs are the evidence of what did. */
-const MIN_ROOM_BYTES = 64 * 1024 * 1024;
 
 /** Pruning goes down to this share of the limit, so that it does not start again at once. */
 const LOW_WATER = 0.9;
@@ -38,12 +33,12 @@ export class Pruner {
     this.#checkpoint = checkpoint;
   }
 
-  /** By time of arrival, so that neither a wrong clock nor an old backlog makes data vanish early. */
+  /** By time of arrival, so that neither a server's clock nor an old backlog makes data vanish early. */
   async pruneByAge(): Promise<void> {
     const { store, options, now } = this.#context;
-    const before = now() - options.retentionMs;
+    const before = await timeAgo(store.db, options.retentionMs);
     for (const { id } of await logSizes(store)) {
-      await this.#repeat(() => deleteEvents(store, id, { before }));
+      await this.#repeat(() => this.#deleteEvents(id, { before }));
       await this.#pruneHistory(id, before);
     }
     await deleteExpiredTokens(store, now());
@@ -52,7 +47,7 @@ export class Pruner {
   async pruneRemovedServers(): Promise<void> {
     const { store } = this.#context;
     for (const id of await removedServerIds(store)) {
-      await this.#repeat(() => deleteEvents(store, id, {}));
+      await this.#repeat(() => this.#deleteEvents(id, {}));
       await this.#pruneHistory(id, Number.MAX_SAFE_INTEGER);
       await forgetRemovedServer(store, id);
     }
@@ -60,18 +55,17 @@ export class Pruner {
 
   /** Returns the limit, if it had to delete to keep to it. */
   async pruneBySize(): Promise<number | undefined> {
-    const { store, options } = this.#context;
-    const { usedBytes, fileBytes } = await measure(store);
-    // Measured against the file, which then does not shrink: giving its room away would only call for deleting more.
-    const onFullDisk = fileBytes !== undefined && freeBytes(options.dataDir) < DISK_RESERVE_BYTES;
-    const limit = Math.min(options.maxSizeBytes, onFullDisk ? Math.max(0.95 * fileBytes, MIN_ROOM_BYTES) : Infinity);
+    const { store, options, reserve } = this.#context;
+    const { usedBytes } = await measure(store);
+    const limit = Math.min(options.maxSizeBytes, reserve?.room?.limitBytes ?? Infinity);
     if (usedBytes > limit) {
       let excess = usedBytes - LOW_WATER * limit;
       excess -= await this.#trimLogs(excess, LOG_SHARE * limit);
       excess -= await this.#trimHistory(excess);
       await this.#trimLogs(excess, 0);
     }
-    if (!onFullDisk) await this.#repeat(() => this.#shrink());
+    // On a low disk, what the file gave back would go to whatever is filling it.
+    if (!reserve?.room) await this.#repeat(() => this.#shrink());
     return usedBytes > limit ? limit : undefined;
   }
 
@@ -81,18 +75,31 @@ export class Pruner {
     return this.#repeat(async (freed) => {
       const sizes = await logSizes(store);
       const maxBytes = Math.min(excess - freed, sizes.reduce((sum, { logBytes }) => sum + logBytes, 0) - keepBytes);
-      return sizes[0] && maxBytes > 0 ? deleteEvents(store, sizes[0].id, { maxBytes }) : 0;
+      // Damage can leave the largest with nothing that may be deleted.
+      for (const { id } of maxBytes > 0 ? sizes : []) {
+        const bytes = await this.#deleteEvents(id, { maxBytes });
+        if (bytes > 0) return bytes;
+      }
+      return 0;
     });
+  }
+
+  #deleteEvents(
+    serverId: number,
+    { before, maxBytes = Infinity }: { before?: number; maxBytes?: number },
+  ): Promise<number> {
+    const { store, reserve } = this.#context;
+    const limits = { before, maxBytes: Math.min(maxBytes, reserve?.room?.stepBytes ?? Infinity) };
+    return deleteEvents(store, serverId, limits).catch(nothingIfDamaged);
   }
 
   /** Shortens the retention of every server a tenth at a time, but never to less than an hour. */
   async #trimHistory(excess: number): Promise<number> {
-    const { store, options, now } = this.#context;
+    const { store, options } = this.#context;
     let freed = 0;
     for (let ageMs = 0.9 * options.retentionMs; freed < excess && ageMs >= HOUR_MS; ageMs *= 0.9) {
-      for (const { id } of await logSizes(store)) {
-        freed += SMALL_ROW_BYTES * (await this.#pruneHistory(id, Math.floor(now() - ageMs)));
-      }
+      const before = await timeAgo(store.db, ageMs);
+      for (const { id } of await logSizes(store)) freed += SMALL_ROW_BYTES * (await this.#pruneHistory(id, before));
     }
     return freed;
   }
@@ -118,7 +125,7 @@ export class Pruner {
     for (let sum = 0; ; ) {
       await this.#takeTurns();
       await this.#checkpoint();
-      const done = await step(sum);
+      const done = await step(sum).catch(nothingIfDamaged);
       if (done <= 0) return sum;
       sum += done;
     }
@@ -134,7 +141,8 @@ export class Pruner {
   }
 }
 
-function freeBytes(folder: string): number {
-  const { bavail, bsize } = statfsSync(folder);
-  return bavail * bsize;
+/** Other servers and tables are still pruned. The store has reported the damage. */
+function nothingIfDamaged(error: unknown): number {
+  if (isDamage(error)) return 0;
+  throw error;
 }

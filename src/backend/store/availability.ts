@@ -14,6 +14,18 @@ export function isUnavailable(error: unknown): boolean {
   return PASSING_CODES.test(errorCode(error) ?? '') || PASSING_MESSAGES.test(errorMessage(error));
 }
 
+/** SQLite reports some writes that find no space as I/O errors. */
+export function isDiskFull(error: unknown): boolean {
+  return (
+    /^(?:ENOSPC|EDQUOT|53100)$/.test(errorCode(error) ?? '') || /disk is full|disk I\/O error/.test(errorMessage(error))
+  );
+}
+
+/** Whether the database is full or read-only, which `ping` does not show. */
+export function refusesWrites(error: unknown): boolean {
+  return isDiskFull(error) || errorCode(error) === '25006' || errorMessage(error).includes('readonly database');
+}
+
 export async function ping({ db }: Store): Promise<void> {
   await sql`select 1`.execute(db);
 }

@@ -1,12 +1,24 @@
 import { existsSync, writeFileSync } from 'node:fs';
+import { createRequire } from 'node:module';
 import { join } from 'node:path';
-import { DatabaseSync, type DatabaseSyncInstance } from '@photostructure/sqlite';
+import type { DatabaseSyncInstance } from '@photostructure/sqlite';
 import { type Dialect, SqliteDialect, type SqliteStatement } from 'kysely';
-import { UserError } from '../../common/errors.js';
+import { errorMessage, UserError } from '../../common/errors.js';
+import { isDamage } from './damage.js';
 
 const MAX_CACHED_STATEMENTS = 500;
 
-function sqliteFile(dataDir: string): string {
+/** Larger pages multiply what a fleet's small batches write; smaller ones hold a single stack trace each. */
+export const PAGE_BYTES = 8192;
+
+/** What must be set before a database's first table. */
+export const LAYOUT: string = `pragma page_size = ${PAGE_BYTES}; pragma auto_vacuum = incremental`;
+
+/** The write-ahead log is copied into the database at the first size, and then cut to the second. */
+export const CHECKPOINT_BYTES: number = 16 * 1024 * 1024;
+export const MAX_WAL_BYTES: number = 32 * 1024 * 1024;
+
+export function sqliteFile(dataDir: string): string {
   return join(dataDir, 'server-doctor.db');
 }
 
@@ -17,25 +29,49 @@ export function existingSqliteFile(dataDir: string): string {
   );
 }
 
-export function sqliteDialect(dataDir: string): Dialect {
+/** The library is optional and loaded only here, so that all else installs and runs where its binary cannot. */
+export function openSqlite(file: string, timeout = 5000): DatabaseSyncInstance {
+  let library: typeof import('@photostructure/sqlite');
+  try {
+    library = createRequire(import.meta.url)('@photostructure/sqlite');
+  } catch (error) {
+    throw new UserError(
+      `Cannot load SQLite (${errorMessage(error).split('\n')[0]}). Its prebuilt binary needs x64 or arm64, and on Linux ` +
+        'glibc 2.29 or newer, or musl. Run the backend in the Docker image, or on PostgreSQL with --database-url, or ' +
+        'install again with python3, make and a C++20 compiler, and without --omit=optional. The forwarder needs none of this.',
+    );
+  }
+  return new library.DatabaseSync(file, { timeout });
+}
+
+export function closeSqlite(database: DatabaseSyncInstance): void {
+  try {
+    // SQLite would do this itself, but only once every statement has been garbage collected.
+    database.exec('pragma busy_timeout = 0; pragma wal_checkpoint(truncate)');
+  } catch {
+    // The log stays, and the next start reads it.
+  }
+  database.close();
+}
+
+/** `onDamage` hears of every statement that meets a damaged page, whatever its caller does about it. */
+export function sqliteDialect(dataDir: string, onDamage?: () => void): Dialect {
   // SQLite gives its journal files the mode of this one. Closing a file drops the process's locks on it, so only if new.
   if (!existsSync(sqliteFile(dataDir))) writeFileSync(sqliteFile(dataDir), '', { flag: 'a', mode: 0o600 });
-  const database = new DatabaseSync(sqliteFile(dataDir), { timeout: 5000 });
-  // Larger pages multiply what a fleet's small batches write; smaller ones hold a single stack trace each.
+  const database = openSqlite(sqliteFile(dataDir));
   database.exec(`
-    pragma page_size = 8192;
-    pragma auto_vacuum = incremental;
+    ${LAYOUT};
     pragma journal_mode = wal;
     pragma synchronous = full;
-    pragma wal_autocheckpoint = 2000;
-    pragma journal_size_limit = ${32 * 1024 * 1024};
+    pragma wal_autocheckpoint = ${CHECKPOINT_BYTES / PAGE_BYTES};
+    pragma journal_size_limit = ${MAX_WAL_BYTES};
     pragma cache_size = -32768;
   `);
   const statements = new Map<string, SqliteStatement>();
   const prepare = (text: string): SqliteStatement => {
     if (statements.size >= MAX_CACHED_STATEMENTS) statements.clear();
     // A transaction that reads first cannot wait for another process's write, so take the lock at the start.
-    const statement = statements.get(text) ?? adapt(database, text === 'begin' ? 'begin immediate' : text);
+    const statement = statements.get(text) ?? adapt(database, text === 'begin' ? 'begin immediate' : text, onDamage);
     statements.set(text, statement);
     return statement;
   };
@@ -46,26 +82,26 @@ export function sqliteDialect(dataDir: string): Dialect {
       get inTransaction(): boolean {
         return database.isTransaction;
       },
-      close(): void {
-        try {
-          // SQLite would do this itself, but only once every statement has been garbage collected.
-          database.exec('pragma busy_timeout = 0; pragma wal_checkpoint(truncate)');
-        } catch {
-          // The log stays, and the next start reads it.
-        }
-        database.close();
-      },
+      close: () => closeSqlite(database),
     },
   });
 }
 
-function adapt(database: DatabaseSyncInstance, text: string): SqliteStatement {
+function adapt(database: DatabaseSyncInstance, text: string, onDamage?: () => void): SqliteStatement {
   const statement = database.prepare(text);
+  const watched = <T>(execute: () => T): T => {
+    try {
+      return execute();
+    } catch (error) {
+      if (isDamage(error)) onDamage?.();
+      throw error;
+    }
+  };
   return {
     // Only a reader is stepped to its end, which incremental_vacuum needs although it has no columns.
     reader: statement.columns().length > 0 || text.startsWith('pragma'),
-    all: (parameters) => statement.all(...parameters),
-    run: (parameters) => statement.run(...parameters),
+    all: (parameters) => watched(() => statement.all(...parameters)),
+    run: (parameters) => watched(() => statement.run(...parameters)),
     iterate: (parameters) => statement.iterate(...parameters),
   };
 }

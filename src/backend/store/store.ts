@@ -1,7 +1,10 @@
 import { CamelCasePlugin, Kysely } from 'kysely';
 import { errorMessage, UserError } from '../../common/errors.js';
+import { isDiskFull } from './availability.js';
+import { DAMAGE_REMEDY, isDamage } from './damage.js';
 import { migrate } from './migrations/migrate.js';
 import type { Database } from './schema.js';
+import { sqliteDialect } from './sqlite.js';
 
 export type Dialect = 'sqlite' | 'postgres';
 
@@ -21,12 +24,12 @@ export interface StoreLocation {
 }
 
 /** Opens the database and brings its schema up to date. Close it with `store.db.destroy()`. */
-export async function openStore({ dataDir, databaseUrl }: StoreLocation): Promise<Store> {
+export async function openStore({ dataDir, databaseUrl }: StoreLocation, onDamage?: () => void): Promise<Store> {
   let store: Store | undefined;
   try {
     const dialect = databaseUrl
       ? (await import('./postgres.js')).postgresDialect(databaseUrl)
-      : (await import('./sqlite.js')).sqliteDialect(dataDir);
+      : sqliteDialect(dataDir, onDamage);
     store = {
       db: new Kysely<Database>({ dialect, plugins: [new CamelCasePlugin()] }),
       dialect: databaseUrl ? 'postgres' : 'sqlite',
@@ -35,11 +38,18 @@ export async function openStore({ dataDir, databaseUrl }: StoreLocation): Promis
     return store;
   } catch (error) {
     await store?.db.destroy();
-    if (error instanceof UserError) throw error;
-    throw new UserError(
-      databaseUrl
-        ? `Cannot use PostgreSQL (${errorMessage(error)}). Check that it is running, and the host, database, user and password in --database-url.`
-        : `Cannot use the database in ${dataDir} (${errorMessage(error)}). Check the folder's owner and free space, or restore a backup.`,
+    throw error instanceof UserError ? error : unusableStore({ dataDir, databaseUrl }, error);
+  }
+}
+
+export function unusableStore({ dataDir, databaseUrl }: StoreLocation, cause: unknown): UserError {
+  if (databaseUrl) {
+    return new UserError(
+      `Cannot use PostgreSQL (${errorMessage(cause)}). Check that it is running, and the host, database, user and password in --database-url.`,
     );
   }
+  let remedy = "Check the folder's owner, or restore a backup.";
+  if (isDiskFull(cause)) remedy = 'Free some space on its disk.';
+  if (isDamage(cause)) remedy = DAMAGE_REMEDY;
+  return new UserError(`Cannot use the database in ${dataDir} (${errorMessage(cause)}). ${remedy}`);
 }

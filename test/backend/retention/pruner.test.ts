@@ -6,10 +6,17 @@ import { Pruner } from '../../../src/backend/retention/pruner.js';
 import { HISTORY } from '../../../src/backend/store/pruning.js';
 import { measure } from '../../../src/backend/store/size.js';
 import { startTestBackend, type TestServer } from '../../support/backend.js';
-import { DAY, MB } from '../../support/quantities.js';
+import { DAY, HOUR, MB } from '../../support/quantities.js';
 
 async function start() {
-  const clock = { time: Date.UTC(2027, 0, 2, 12) };
+  const clock = {
+    time: Date.UTC(2027, 0, 2, 12),
+    /** As if the backend had run for so long. */
+    async run(durationMs: number) {
+      await store.db.insertInto('clockRuns').values({ startedAt: clock.time, durationMs }).execute();
+      clock.time += durationMs;
+    },
+  };
   const backend = await startTestBackend({ now: () => clock.time });
   const { store } = backend.context;
   const rowCounts = async () => {
@@ -36,22 +43,20 @@ test('deletes from every table what arrived before the retention, and nothing la
   const { clock, backend, pruner, rowCounts, read } = await start();
   const server = await backend.register();
   await sendEverything(server, 'alpha');
-  clock.time += 14 * DAY - 1;
+  await clock.run(14 * DAY - 1);
   await sendEverything(server, 'beta');
   await pruner.pruneByAge();
   expect(await rowCounts()).toEqual([2]);
-  clock.time += DAY;
+  await clock.run(DAY);
   await pruner.pruneByAge();
   expect(await rowCounts()).toEqual([1]);
   expect((await read('shop-api')).events).toMatchObject([{ message: expect.stringContaining('beta') }]);
 });
 
 test('a backend prunes by itself', async () => {
-  const { clock, backend } = await start();
+  const backend = await startTestBackend({ retentionMs: 500 });
   await sendEverything(await backend.register(), 'alpha');
-  await backend.stop();
-  const { api } = await startTestBackend({ ...backend.context.options, now: () => clock.time + 15 * DAY });
-  await expect.poll(async () => (await api('GET', '/api/servers/shop-api/logs?since=0')).body.total).toBe(0);
+  await expect.poll(async () => (await backend.api('GET', '/api/servers/shop-api/logs?since=0')).body.total).toBe(0);
 });
 
 test("deletes all of a removed server's rows, and none of another's", async () => {
@@ -93,7 +98,7 @@ test('when samples take the room, the oldest of them go and the few logs stay', 
   }));
   await server.logs([{}]);
   for (let hour = 0; hour < 200; hour++) {
-    clock.time += 3_600_000;
+    await clock.run(HOUR);
     await server.metrics({ disks });
   }
   if (store.dialect === 'postgres') await sql`analyze`.execute(store.db);
@@ -103,6 +108,6 @@ test('when samples take the room, the oldest of them go and the few logs stay', 
   const times = (await store.db.selectFrom('metrics').select('at').orderBy('at', 'desc').execute()).map(({ at }) => at);
   expect(times.length).toBeLessThan(200);
   expect(times.length).toBeGreaterThan(10);
-  expect(times).toEqual(times.map((_, index) => clock.time - index * 3_600_000));
+  expect(times).toEqual(times.map((_, index) => clock.time - index * HOUR));
   expect((await read('shop-api')).total).toBeGreaterThan(0);
 });

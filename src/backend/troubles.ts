@@ -1,0 +1,89 @@
+import type { Logger } from '../common/logger.js';
+import { DAMAGE_REMEDY } from './store/damage.js';
+import type { Store } from './store/store.js';
+import { addTrouble, endTrouble, listTroubles } from './store/troubles.js';
+
+const TROUBLES = {
+  disk: {
+    message:
+      "The backend's data disk is full, or nearly. It goes on storing new data, and deletes the oldest to make room. " +
+      'Free some space on the disk.',
+    ended: "The backend's data disk has room again.",
+  },
+  damage: {
+    message: `The backend's database is damaged, so some data cannot be read or deleted. ${DAMAGE_REMEDY}`,
+    ended: "The backend's database is repaired.",
+  },
+};
+
+type Kind = keyof typeof TROUBLES;
+const KINDS = Object.keys(TROUBLES) as Kind[];
+
+/** Outlasts a forwarder's first retries, and ends by itself: a load balancer sends no writes to a replica that fails. */
+const REFUSING_MS = 10_000;
+
+/** The backend's own troubles. They are known in memory first, since the database may be what fails. */
+export class Troubles {
+  readonly #log: Logger;
+  readonly #open = new Set<Kind>();
+  /** When each one began that the database has as open. */
+  readonly #recorded = new Map<Kind, number>();
+  #refusedAt = Number.NEGATIVE_INFINITY;
+
+  constructor(log: Logger) {
+    this.#log = log;
+  }
+
+  /** Takes up those that were open at the last stop. */
+  async load({ db }: Store): Promise<void> {
+    for (const { kind, startedAt } of await listTroubles(db, Number.MAX_SAFE_INTEGER)) {
+      if (kind === 'restore') continue;
+      this.set(kind, true);
+      this.#recorded.set(kind, startedAt);
+    }
+  }
+
+  set(kind: Kind, isOpen: boolean): void {
+    if (isOpen === this.#open.has(kind)) return;
+    if (isOpen) {
+      this.#open.add(kind);
+      this.#log.error(TROUBLES[kind].message);
+    } else {
+      this.#open.delete(kind);
+      this.#log.info(TROUBLES[kind].ended);
+    }
+  }
+
+  /** The message of an open trouble. */
+  describe(kind: Kind): string | undefined {
+    return this.#open.has(kind) ? TROUBLES[kind].message : undefined;
+  }
+
+  /** The database answers, but would not take a write. */
+  noteRefusedWrite(): void {
+    this.#refusedAt = performance.now();
+  }
+
+  get isRefusingWrites(): boolean {
+    return performance.now() - this.#refusedAt < REFUSING_MS;
+  }
+
+  /** Stores what has changed. */
+  async record({ db }: Store, now: number): Promise<void> {
+    for (const kind of KINDS) {
+      const since = this.#recorded.get(kind);
+      const isOpen = this.#open.has(kind);
+      if (isOpen === (since !== undefined)) continue;
+      const { message } = TROUBLES[kind];
+      await db.transaction().execute(async (transaction) => {
+        if (isOpen) {
+          await addTrouble(transaction, { kind, startedAt: now, endedAt: null, message });
+        } else {
+          await endTrouble(transaction, kind, now);
+        }
+      });
+      if (isOpen) this.#recorded.set(kind, now);
+      else this.#recorded.delete(kind);
+    }
+  }
+}
