@@ -8,7 +8,7 @@ import { startForwarder } from '../forwarder/forwarder.js';
 import { DISCORD_WEBHOOK_FORM, parseDiscordWebhook } from '../protocol/discord-webhook.js';
 
 /** Keeps the promise of an exit within 5 s. Whatever is unfinished by then is read again at the next start. */
-const STOP_DEADLINE_MS = 4700;
+const STOP_DEADLINE_MS = 4500;
 
 interface Running {
   config: ForwarderConfig;
@@ -30,10 +30,22 @@ export async function runCommand({ config: file }: { config?: string }): Promise
   });
   await running;
 
-  log.info(`stopping on ${await stopped}`);
+  const signal = await stopped;
+  log.info(`stopping on ${signal}`);
   process.removeAllListeners('SIGHUP').on('SIGHUP', () => {});
-  setTimeout(() => process.exit(), STOP_DEADLINE_MS).unref();
+  setTimeout(() => exitNow(signal), STOP_DEADLINE_MS).unref();
   await (await running).stop();
+}
+
+/**
+ * A name lookup cannot be cancelled, and `exit` waits for its thread: 10 s or more when no DNS server answers. Dying
+ * of the signal waits for nothing. The kernel ignores that for process 1, so a container needs an init.
+ */
+function exitNow(signal: NodeJS.Signals): void {
+  if (process.getActiveResourcesInfo().includes('GetAddrInfoReqWrap')) {
+    process.removeAllListeners(signal).kill(process.pid, signal);
+  }
+  process.exit();
 }
 
 async function start(config: ForwarderConfig, log: Logger): Promise<Running> {

@@ -5,6 +5,7 @@ import type { ContainerInfo, Heartbeat } from '../protocol/wire.js';
 import { Alarm } from './alarm.js';
 import type { ForwarderContext } from './context.js';
 import type { BackendClient } from './delivery/backend-client.js';
+import { isAcknowledgement } from './delivery/describe-reply.js';
 
 /** How a backend without this route answers. */
 const UNKNOWN_ROUTE = new Set([404, 405, 500, 501]);
@@ -18,14 +19,23 @@ export class HeartbeatSender {
   #intervalMs = HEARTBEAT_INTERVAL_MS;
   #sentAt = 0;
 
-  async run(context: ForwarderContext, client: Pick<BackendClient, 'post'>, describe: () => Heartbeat): Promise<void> {
+  async run(
+    context: ForwarderContext,
+    client: Pick<BackendClient, 'post' | 'acceptedCount'>,
+    describe: () => Heartbeat,
+  ): Promise<void> {
     const { signal } = this.#stopping;
+    let hasRoute = false;
+    let acceptedBefore = 0;
     while (!signal.aborted) {
       this.#sentAt = performance.now();
       const containers = await readContainers(context, signal);
       const body = JSON.stringify({ ...describe(), containers });
       const reply = await client.post('heartbeat', body, signal).catch(() => undefined);
-      const isUnknown = reply && UNKNOWN_ROUTE.has(reply.status);
+      hasRoute ||= reply !== undefined && isAcknowledgement(reply);
+      // A proxy in trouble gives the same statuses, but to every route.
+      const isUnknown = !hasRoute && UNKNOWN_ROUTE.has(reply?.status ?? 0) && client.acceptedCount > acceptedBefore;
+      acceptedBefore = client.acceptedCount;
       this.#intervalMs = isUnknown ? Math.min(this.#intervalMs * 2, MAX_BACKOFF_MS) : HEARTBEAT_INTERVAL_MS;
       await this.#alarm.sleepUntil(this.#sentAt + this.#intervalMs);
     }

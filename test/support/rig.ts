@@ -1,3 +1,4 @@
+import { setMaxListeners } from 'node:events';
 import * as fs from 'node:fs';
 import { join } from 'node:path';
 import { setImmediate as nextTurn } from 'node:timers/promises';
@@ -42,6 +43,8 @@ export class Rig {
   readonly config: ForwarderConfig;
   /** Decides each request's fate. */
   answer: (request: Request) => Answer = () => 200;
+  /** The link's speed. */
+  bytesPerSecond = Number.POSITIVE_INFINITY;
   readonly requests: Request[] = [];
   readonly accepted: Request[] = [];
   /** Every log event that the backend took, repeats included. */
@@ -217,20 +220,27 @@ export class Rig {
     return { context, delivery, tailer, inputs: { status: () => tailer.files() } };
   }
 
-  async #post(route: string, body: Buffer | string, signal?: AbortSignal): Promise<BackendReply> {
+  async #post(
+    route: string,
+    body: Buffer | string,
+    signal?: AbortSignal,
+    timeoutMs = this.config.backend.timeoutMs,
+  ): Promise<BackendReply> {
     if (this.#stateAtCrash) throw new Error('killed');
     const request = { route, text: body.toString(), at: performance.now() };
     this.requests.push(request);
-    const answer = this.answer(request);
+    if (signal) setMaxListeners(0, signal);
+    const wait = (ms: number) =>
+      new Promise((resolve) => {
+        setTimeout(resolve, ms);
+        signal?.addEventListener('abort', resolve);
+      });
+    const travelMs = (1000 * body.length) / this.bytesPerSecond;
+    const answer = travelMs > timeoutMs ? 'hang' : this.answer(request);
+    if (answer === 'hang' || travelMs > 0) await wait(answer === 'hang' ? timeoutMs : travelMs);
     if (answer === 200 || answer === 'lost') {
       this.accepted.push(request);
       if (route === 'logs') for (const event of JSON.parse(request.text)) this.received.push(event);
-    }
-    if (answer === 'hang') {
-      await new Promise((resolve) => {
-        setTimeout(resolve, this.config.backend.timeoutMs);
-        signal?.addEventListener('abort', resolve);
-      });
     }
     if (typeof answer === 'string') throw Object.assign(new Error(answer), { code: 'ECONNRESET' });
     return { status: 200, body: '', isWebPage: false, ...(typeof answer === 'number' ? { status: answer } : answer) };

@@ -1,13 +1,15 @@
 import { promisify } from 'node:util';
 import { gzip } from 'node:zlib';
-import { Agent, type Dispatcher, EnvHttpProxyAgent } from 'undici';
+import type { Dispatcher } from 'undici';
 import { withDeadline } from '../../common/deadline.js';
 import { VERSION } from '../../common/package-info.js';
+import { dispatcherFor } from '../../common/proxy.js';
 import { readBeginning } from '../../common/read-beginning.js';
 import { isLoopbackHost } from '../../common/urls.js';
 import { CLOCK_HEADER, type IngestRoute, TOKEN_HEADER, WEBHOOK_HEADER } from '../../protocol/wire.js';
 import type { BackendConfig, ForwarderConfig } from '../config/config.js';
 import { readToken } from '../config/token.js';
+import { isAcknowledgement } from './describe-reply.js';
 
 export interface BackendReply {
   status: number;
@@ -30,10 +32,13 @@ const compress = promisify(gzip);
 
 /** Makes single attempts, each within the configured deadline. Retrying is the caller's job. */
 export class BackendClient {
+  /** How many requests have been answered with success. */
+  acceptedCount = 0;
   readonly #backend: BackendConfig;
   readonly #headers: Record<string, string>;
   readonly #loopback: boolean;
-  readonly #dispatcher: Dispatcher;
+  /** By origin, since metrics and health may have URLs of their own. */
+  readonly #dispatchers = new Map<string, Dispatcher>();
   #gzipOffered = false;
 
   constructor({ backend, discordWebhookUrl }: Pick<ForwarderConfig, 'backend' | 'discordWebhookUrl'>) {
@@ -45,20 +50,26 @@ export class BackendClient {
       ...(discordWebhookUrl && { [WEBHOOK_HEADER]: discordWebhookUrl }),
     };
     this.#loopback = isLoopbackHost(new URL(backend.url).hostname);
-    const connect = { ca: backend.ca };
-    // A proxy's loopback is not ours.
-    this.#dispatcher = this.#loopback ? new Agent({ connect }) : new EnvHttpProxyAgent({ connect, proxyTunnel: false });
+    for (const origin of new Set(Object.values(backend.routes).map((url) => new URL(url).origin))) {
+      this.#dispatchers.set(origin, dispatcherFor(new URL(origin), { ca: backend.ca }));
+    }
   }
 
   /** Resolves for any HTTP status, and rejects when there is no reply. */
-  async post(route: Route, body: Buffer | string, signal?: AbortSignal): Promise<BackendReply> {
-    const reply = await withDeadline(this.#backend.timeoutMs, signal, (attempt) => this.#request(route, body, attempt));
+  async post(
+    route: Route,
+    body: Buffer | string,
+    signal?: AbortSignal,
+    timeoutMs: number = this.#backend.timeoutMs,
+  ): Promise<BackendReply> {
+    const reply = await withDeadline(timeoutMs, signal, (attempt) => this.#request(route, body, attempt));
     if (reply.status === 401 || reply.status === 403) this.#rereadToken();
+    if (isAcknowledgement(reply)) this.acceptedCount++;
     return reply;
   }
 
-  close(): Promise<void> {
-    return this.#dispatcher.destroy();
+  async close(): Promise<void> {
+    await Promise.all([...this.#dispatchers.values()].map((dispatcher) => dispatcher.destroy()));
   }
 
   async #request(route: Route, body: Buffer | string, signal: AbortSignal): Promise<BackendReply> {
@@ -66,7 +77,7 @@ export class BackendClient {
     const url = route === 'test-alert' ? new URL(route, routes.heartbeat) : new URL(routes[route]);
     const compressed = this.#gzipOffered && !this.#loopback && body.length >= MIN_GZIP_BYTES;
     const payload = compressed ? await compress(body, { level: 1 }) : body;
-    const response = await this.#dispatcher.request({
+    const response = await (this.#dispatchers.get(url.origin) as Dispatcher).request({
       origin: url.origin,
       path: url.pathname + url.search,
       method: 'POST',

@@ -5,7 +5,6 @@ import type { HealthCheck, IngestRoute, MetricSample } from '../../protocol/wire
 import type { ForwarderContext } from '../context.js';
 import { handOver, takeOver } from '../state/hand-over.js';
 import type { BackendClient } from './backend-client.js';
-import { BatchSender } from './batch-sender.js';
 import { EventLane, type Parcel } from './event-lane.js';
 import { Link } from './link.js';
 import { LogLane } from './log-lane.js';
@@ -49,7 +48,8 @@ export class Delivery {
     this.logs = new LogLane({
       spool: this.logSpool,
       link: this.link,
-      sender: new BatchSender(this.link, held, config),
+      config,
+      held,
       beforeRetry: () => waitAtMost(HEAD_START_MS, Promise.all([health.sendCurrent(), metrics.sendCurrent()])),
       onSpoolFull: (isFull) => this.#reportFullSpool(isFull),
     });

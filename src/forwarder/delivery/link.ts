@@ -6,10 +6,10 @@ import type { Problems } from '../problems.js';
 import type { BackendClient } from './backend-client.js';
 import { describeReply, isAcknowledgement } from './describe-reply.js';
 
-// With the jitter, and the second that samples may take before a log retry, attempts are under 5 s apart.
-const BACKOFF = { minTimeout: 100, maxTimeout: 3000, randomize: true };
+// With the jitter, and the second that samples may take before a log retry, attempts are at most 3 s apart.
+const BACKOFF = { minTimeout: 100, maxTimeout: 1500, randomize: true };
 const JITTER_MS_PER_ATTEMPT = 100;
-const MAX_JITTER_MS = 800;
+const MAX_JITTER_MS = 500;
 const MAX_RETRY_AFTER_MS = 60_000;
 
 /** Statuses that blame the content. Every other failure may pass. */
@@ -54,8 +54,8 @@ export class Link {
   }
 
   /** One attempt. Resolves to nothing when accepted, and rejects with the cause when it is worth repeating. */
-  async send(route: IngestRoute, body: Buffer): Promise<Refusal | undefined> {
-    const reply = await this.#client.post(route, body, this.#closing.signal).catch((error: unknown) => {
+  async send(route: IngestRoute, body: Buffer, timeoutMs?: number): Promise<Refusal | undefined> {
+    const reply = await this.#client.post(route, body, this.#closing.signal, timeoutMs).catch((error: unknown) => {
       throw new Error(describeNetworkError(error));
     });
     if (isAcknowledgement(reply)) {

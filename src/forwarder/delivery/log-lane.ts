@@ -1,39 +1,65 @@
-import type { BatchSender } from './batch-sender.js';
-import type { Link } from './link.js';
+import type { ForwarderConfig } from '../config/config.js';
+import type { EventLane } from './event-lane.js';
+import type { Link, Refusal } from './link.js';
+import { RequestSize, splitEvents } from './request-size.js';
 import type { SpoolQueue } from './spool-queue.js';
 import { waitAtMost } from './wait-at-most.js';
 
 /** How long a batch may live in memory alone while the backend is slow. */
-const PATIENCE_MS = 2000;
+const MAX_IN_MEMORY_MS = 2000;
+/** A spool that drains within this time arrives in order. After it, newer batches take turns with the oldest. */
+const IN_ORDER_MS = 250;
+/** How many of the last spooled batches may overtake the others: those of the seconds before the backend came back. */
+const MAX_RECENT_BATCHES = 8;
+/** Finding one bad event among thousands takes about 13 refusals in a row. Many more suggest that all are refused. */
+const REFUSALS_BEFORE_BACKOFF = 32;
 
 export type Fate = 'acknowledged' | 'spooled';
 
 interface Batch {
-  body: Buffer;
-  onSafe: (fate: Fate) => void;
-  timer: NodeJS.Timeout;
+  /** The request bodies that are still to be sent. Empty while the batch is only in the spool. */
+  pieces: Buffer[];
   frameId?: string;
 }
 
+/** Neither acknowledged nor spooled. */
+interface UnsafeBatch {
+  batch: Batch;
+  body: Buffer;
+  onSafe: (fate: Fate) => void;
+  timer: NodeJS.Timeout;
+}
+
 export interface LogLaneOptions {
+  config: ForwarderConfig;
   spool: SpoolQueue;
   link: Link;
-  sender: BatchSender;
+  /** Takes single events that the backend refuses. */
+  held: EventLane;
   /** Lets more urgent data go first when the backend returns. */
   beforeRetry: () => Promise<void>;
   onSpoolFull: (isFull: boolean) => void;
 }
 
-/** Delivers batches of log events in order: from memory while the backend keeps up, and through the spool if not. */
+/**
+ * A batch's way to its acknowledgement: `deliver` takes it, `spoolNow` moves it to disk if the backend is slow or
+ * away, `#choose` gives it its turn, `#sendPiece` gets it through a request at a time, and `#acknowledge` frees it.
+ */
 export class LogLane {
   /** Called when all that was spooled has been delivered. */
   onSpoolDrained: () => void = () => {};
   /** Since when the backend has owed an acknowledgement. */
   waitingSince: number | undefined;
   readonly #options: LogLaneOptions;
-  /** Neither acknowledged nor spooled. */
-  #unsafe: Batch | undefined;
+  readonly #size: RequestSize;
+  #unsafe: UnsafeBatch | undefined;
+  /** The last few that were spooled, the newest last. */
+  #recent: Batch[] = [];
+  /** The head of the spool, once it has been read. */
+  #oldest: Batch | undefined;
   #sending: Batch | undefined;
+  #turn = 0;
+  #drainingSince: number | undefined;
   #buffer = Buffer.alloc(0);
   #failing = false;
   #finishing = false;
@@ -41,46 +67,53 @@ export class LogLane {
 
   constructor(options: LogLaneOptions) {
     this.#options = options;
+    this.#size = new RequestSize(options.config.backend);
   }
 
   get batchBytes(): number {
-    return this.#options.sender.batchBytes;
+    return this.#size.batchBytes;
   }
 
   get isReady(): boolean {
     return !this.#unsafe;
   }
 
-  /** Copies `body`. Call it only when `isReady`. */
-  deliver(body: Buffer, onSafe: (fate: Fate) => void): void {
-    if (this.#buffer.length < body.length) this.#buffer = Buffer.allocUnsafeSlow(Math.ceil(body.length * 1.25));
-    const timer = setTimeout(() => this.spoolNow(), PATIENCE_MS);
-    this.#unsafe = { body: this.#buffer.subarray(0, body.copy(this.#buffer)), onSafe, timer };
-    const isStalled = performance.now() - (this.waitingSince ?? Number.POSITIVE_INFINITY) >= PATIENCE_MS;
+  /** Copies `events`, and calls `onSafe` once they are acknowledged or spooled. Call it only when `isReady`. */
+  deliver(events: Buffer, onSafe: (fate: Fate) => void): void {
+    if (this.#buffer.length < events.length) this.#buffer = Buffer.allocUnsafeSlow(Math.ceil(events.length * 1.25));
+    const body = this.#buffer.subarray(0, events.copy(this.#buffer));
+    const timer = setTimeout(() => this.spoolNow(), MAX_IN_MEMORY_MS);
+    this.#unsafe = { batch: { pieces: this.#divide(body) }, body, onSafe, timer };
+    const isStalled = performance.now() - (this.waitingSince ?? Number.POSITIVE_INFINITY) >= MAX_IN_MEMORY_MS;
     this.start();
     if (this.#failing || isStalled) this.spoolNow();
   }
 
   /** Moves the batch in memory to the spool. If that cannot be, it stays, and reading waits for it. */
   spoolNow(): void {
-    const batch = this.#unsafe;
-    if (!batch) return;
-    batch.frameId = this.#options.spool.append(batch.body);
-    this.#options.onSpoolFull(!batch.frameId && !this.#options.spool.isEmpty);
+    if (!this.#unsafe) return;
+    const { spool, onSpoolFull } = this.#options;
+    const { batch, body, timer } = this.#unsafe;
+    const isFirst = spool.isEmpty;
+    batch.frameId = spool.append(body);
+    onSpoolFull(!batch.frameId && !isFirst);
     if (!batch.frameId) {
-      batch.timer.refresh();
+      timer.refresh();
       return;
     }
-    // The request under way still reads from this buffer.
+    // A request under way still reads from the buffer, so the next batch needs another.
     if (batch === this.#sending) this.#buffer = Buffer.alloc(0);
-    this.#release(batch, 'spooled');
+    else batch.pieces = [];
+    if (isFirst && batch === this.#sending) this.#oldest = batch;
+    this.#recent = [...this.#recent, batch].slice(-MAX_RECENT_BATCHES);
+    this.#release('spooled');
   }
 
   start(): void {
     if (!this.#running && this.#hasWork()) this.#running = this.#run();
   }
 
-  /** Lets the request under way end, since breaking it off would mean sending it again. */
+  /** Lets the batch under way end, since breaking it off would mean sending it again. */
   async finish(withinMs: number): Promise<void> {
     this.#finishing = true;
     if (!this.#failing) await waitAtMost(withinMs, this.#running);
@@ -93,51 +126,114 @@ export class LogLane {
   }
 
   #hasWork(): boolean {
-    return !this.#finishing && (this.#unsafe !== undefined || !this.#options.spool.isEmpty);
+    if (this.#finishing) return this.#sending !== undefined;
+    return this.#unsafe !== undefined || !this.#options.spool.isEmpty;
   }
 
   async #run(): Promise<void> {
-    while (await this.#sendOldest()) {
+    while (await this.#options.link.persist('logs', 'logs', (isRetry) => this.#attempt(isRetry))) {
       if (!this.#hasWork()) break;
     }
     this.#running = undefined;
   }
 
-  async #sendOldest(): Promise<boolean> {
-    const { spool, link, sender, beforeRetry, onSpoolFull } = this.#options;
-    const frame = spool.peek();
-    const batch = frame ? undefined : this.#unsafe;
-    const body = frame?.body ?? batch?.body;
-    if (!body) return true;
-    const pieces = sender.divide(body);
+  async #attempt(isRetry: boolean): Promise<void> {
+    if (isRetry) await this.#options.beforeRetry();
+    const batch = this.#choose();
     this.#sending = batch;
-    this.waitingSince = performance.now();
-    return link.persist('logs', 'logs', async (isRetry) => {
-      if (isRetry) await beforeRetry();
-      try {
-        await sender.send(pieces);
-      } catch (error) {
-        this.#failing = true;
-        this.spoolNow();
-        throw error;
-      }
-      // Recorded within the attempt, because p-retry rejects even a success if the link closes meanwhile.
-      this.#failing = false;
-      this.#sending = undefined;
-      this.waitingSince = undefined;
-      const frameId = frame?.id ?? batch?.frameId;
-      if (frameId) spool.settle(frameId);
-      if (frameId && spool.isEmpty) {
-        this.onSpoolDrained();
-        onSpoolFull(false);
-      }
-      if (batch && !frameId) this.#release(batch, 'acknowledged');
-    });
+    this.waitingSince ??= performance.now();
+    try {
+      if (batch) await this.#sendPiece(batch.pieces);
+    } catch (error) {
+      this.#failing = true;
+      this.#drainingSince = undefined;
+      this.spoolNow();
+      throw error;
+    }
+    // Recorded within the attempt, because p-retry rejects even a success if the link closes meanwhile.
+    this.#failing = false;
+    this.waitingSince = undefined;
+    if (batch?.pieces.length === 0) this.#acknowledge(batch);
+    this.#drainingSince = this.#options.spool.isEmpty ? undefined : (this.#drainingSince ?? performance.now());
   }
 
-  #release(batch: Batch, fate: Fate): void {
-    clearTimeout(batch.timer);
+  /** The oldest batch, except that a long backlog shares the link, so that it does not hide what happens now. */
+  #choose(): Batch | undefined {
+    const { spool } = this.#options;
+    if (performance.now() - (this.#drainingSince ?? Number.POSITIVE_INFINITY) >= IN_ORDER_MS) {
+      const turns = [this.#unsafe?.batch, this.#recent.at(-1)].filter((batch) => batch !== undefined);
+      const newer = turns[this.#turn];
+      this.#turn = newer ? this.#turn + 1 : 0;
+      if (newer?.frameId && newer.pieces.length === 0) newer.pieces = this.#divide(spool.read(newer.frameId));
+      if (newer?.pieces.length) return newer;
+      // A frame that cannot be read is reported when it reaches the head of the spool.
+      this.#recent = this.#recent.filter((other) => other !== newer);
+    }
+    const frame = this.#oldest ? undefined : spool.peek();
+    if (frame) {
+      this.#oldest = this.#recent.find(({ frameId }) => frameId === frame.id) ?? { pieces: [], frameId: frame.id };
+      if (this.#oldest.pieces.length === 0) this.#oldest.pieces = this.#divide(frame.body);
+    }
+    return this.#oldest ?? this.#unsafe?.batch;
+  }
+
+  #divide(body: Buffer | undefined): Buffer[] {
+    const { maxEvents } = this.#options.config.batch;
+    if (!body) return [];
+    return maxEvents ? splitEvents(body, maxEvents) : [body];
+  }
+
+  /** Gets one request accepted and takes it from `pieces`. What is too large or refused is halved, down to one event. */
+  async #sendPiece(pieces: Buffer[]): Promise<void> {
+    const { link, held } = this.#options;
+    let refusals = 0;
+    for (let piece = pieces[0]; piece; piece = pieces[0]) {
+      let halves = this.#size.allows(piece.length) ? [piece] : splitEvents(piece);
+      if (halves.length === 1) {
+        const refusal = await this.#request(piece);
+        if (!refusal) return void pieces.shift();
+        halves = splitEvents(piece);
+        const isOneEvent = halves.length === 1;
+        if (++refusals > REFUSALS_BEFORE_BACKOFF || (isOneEvent && held.isFull)) throw new Error(refusal.message);
+        if (isOneEvent) held.add({ body: halves.pop() as Buffer, refusedAt: link.accepted('logs') });
+      }
+      pieces.splice(0, 1, ...halves);
+    }
+  }
+
+  async #request(body: Buffer): Promise<Refusal | undefined> {
+    const size = this.#size;
+    const startedAt = performance.now();
+    try {
+      const refusal = await this.#options.link.send('logs', body, size.timeoutFor(body.length));
+      if (!refusal) size.noteAccepted(body.length, performance.now() - startedAt);
+      else if (refusal.status === 413) size.noteTooLarge(body.length);
+      return refusal;
+    } catch (error) {
+      size.noteFailed(body.length, performance.now() - startedAt);
+      throw error;
+    }
+  }
+
+  #acknowledge(batch: Batch): void {
+    const { spool, onSpoolFull } = this.#options;
+    this.#sending = undefined;
+    if (!batch.frameId) {
+      this.#release('acknowledged');
+      return;
+    }
+    spool.settle(batch.frameId);
+    this.#recent = spool.isEmpty ? [] : this.#recent.filter((other) => other !== batch);
+    if (batch === this.#oldest) this.#oldest = undefined;
+    if (!spool.isEmpty) return;
+    this.onSpoolDrained();
+    onSpoolFull(false);
+  }
+
+  #release(fate: Fate): void {
+    const { timer, onSafe } = this.#unsafe as UnsafeBatch;
+    clearTimeout(timer);
     this.#unsafe = undefined;
-    batch.onSafe(fate);
+    onSafe(fate);
   }
 }

@@ -1,16 +1,20 @@
 import { closeSync, fdatasyncSync, fstatSync, openSync, readdirSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { constants, gunzipSync, gzipSync } from 'node:zlib';
 import type { Logger } from '../../common/logger.js';
 import { sum } from '../../common/numbers.js';
+import { MAX_BODY_BYTES } from '../../protocol/limits.js';
 import type { Problems } from '../problems.js';
+import { readAt } from '../read-at.js';
 import type { Ledger } from '../state/ledger.js';
 import { describeWriteError, makeFolder, PRIVATE_FILE, setAside, syncFolder } from '../state/state-folder.js';
-import { encodeFrame, FrameReader } from './spool-frame.js';
 
 // A queue is a run of segment files, and a segment is a run of frames.
+// A frame is a 4-byte length and one gzipped request body. gzip's own CRC is the checksum.
 // The ledger lists the segments, which is how a missing or shortened one is noticed.
 
 const EXTENSION = '.v1';
+const LENGTH_BYTES = 4;
 const MAX_SEGMENT_BYTES = 4 * 1024 * 1024;
 
 interface Segment {
@@ -48,7 +52,6 @@ export class SpoolQueue {
   readonly #manifest: Manifest;
   /** Where each frame ends that was settled and is not yet at the head. */
   readonly #settled = new Map<string, number>();
-  readonly #reader = new FrameReader();
   #writing: Segment | undefined;
 
   constructor(options: SpoolOptions) {
@@ -82,11 +85,11 @@ export class SpoolQueue {
     }
   }
 
-  /** The oldest frame that is still whole. Its body is valid until the next call. */
+  /** The oldest frame that is still whole. */
   peek(): Frame | undefined {
     for (let segment = this.#manifest.segments[0]; segment; segment = this.#manifest.segments[0]) {
       const { offset } = this.#manifest;
-      const { body, end } = this.#reader.read(this.#path(segment), offset, segment.size);
+      const { body, end } = readFrame(this.#path(segment), offset, segment.size);
       const id = frameId(segment.number, offset, end);
       if (body) return { id, body };
       if (offset < segment.vouched) this.#reportDamage(segment);
@@ -95,9 +98,15 @@ export class SpoolQueue {
     return undefined;
   }
 
+  /** Undefined if that frame is damaged. */
+  read(id: string): Buffer | undefined {
+    const [number, offset, end] = parseFrameId(id);
+    return readFrame(this.#path({ number }), offset, end).body;
+  }
+
   /** Frames may be settled in any order, but a restart forgets those that were settled ahead of their turn. */
   settle(id: string): void {
-    const [number, offset, end] = id.split(' ').map(Number) as [number, number, number];
+    const [number, offset, end] = parseFrameId(id);
     const manifest = this.#manifest;
     const emptied: Segment[] = [];
     this.#settled.set(`${number} ${offset}`, end);
@@ -190,4 +199,35 @@ export class SpoolQueue {
 
 function frameId(segment: number, start: number, end: number): string {
   return `${segment} ${start} ${end}`;
+}
+
+function parseFrameId(id: string): [segment: number, start: number, end: number] {
+  return id.split(' ').map(Number) as [number, number, number];
+}
+
+function encodeFrame(body: Buffer): Buffer {
+  const packed = gzipSync(body, { level: constants.Z_BEST_SPEED });
+  const frame = Buffer.concat([Buffer.alloc(LENGTH_BYTES), packed]);
+  frame.writeUInt32BE(packed.length);
+  return frame;
+}
+
+/** The body is absent if it is damaged. `end` is where to try next. */
+function readFrame(file: string, offset: number, fileSize: number): { body?: Buffer; end: number } {
+  let end = fileSize;
+  let fd: number | undefined;
+  try {
+    fd = openSync(file, 'r');
+    const length = readAt(fd, offset, LENGTH_BYTES).readUInt32BE();
+    if (length === 0 || offset + LENGTH_BYTES + length > fileSize) return { end };
+    end = offset + LENGTH_BYTES + length;
+    const packed = readAt(fd, offset + LENGTH_BYTES, length);
+    // gzip ends with the size within, so one allocation is enough.
+    const size = Math.min(packed.readUInt32LE(length - 4), MAX_BODY_BYTES);
+    return { body: gunzipSync(packed, { chunkSize: size + constants.Z_MIN_CHUNK }), end };
+  } catch {
+    return { end };
+  } finally {
+    if (fd !== undefined) closeSync(fd);
+  }
 }

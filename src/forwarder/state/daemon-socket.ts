@@ -1,4 +1,4 @@
-import { closeSync, openSync, readdirSync, statSync } from 'node:fs';
+import { closeSync, mkdtempSync, openSync, readdirSync, rmSync, statSync, symlinkSync } from 'node:fs';
 import { connect } from 'node:net';
 import { join } from 'node:path';
 import { errorCode } from '../../common/errors.js';
@@ -18,11 +18,21 @@ export interface SocketAddress {
   release(): void;
 }
 
+/** A path too long for a socket is reached through a short name for its folder. */
 export function socketAddress(folder: string, name: string): SocketAddress {
   const path = join(folder, name);
   if (Buffer.byteLength(path) <= MAX_ADDRESS_BYTES) return { path, release(): void {} };
-  const fd = openSync(folder, 'r');
-  return { path: `/proc/self/fd/${fd}/${name}`, release: (): void => closeSync(fd) };
+  if (process.platform === 'linux') {
+    const fd = openSync(folder, 'r');
+    return { path: `/proc/self/fd/${fd}/${name}`, release: (): void => closeSync(fd) };
+  }
+  // Not os.tmpdir(), which may be long itself.
+  const temporary = mkdtempSync('/tmp/server-doctor-');
+  symlinkSync(folder, join(temporary, 'state'));
+  return {
+    path: join(temporary, 'state', name),
+    release: (): void => rmSync(temporary, { recursive: true, force: true }),
+  };
 }
 
 /** For a folder that cannot hold a socket: a name that is in no file system. */

@@ -1,5 +1,8 @@
+import { once } from 'node:events';
 import { writeFileSync } from 'node:fs';
+import { connect, createServer } from 'node:net';
 import { join } from 'node:path';
+import { pipeline } from 'node:stream';
 import { buffer } from 'node:stream/consumers';
 import { gunzipSync } from 'node:zlib';
 import { afterEach, expect, onTestFinished, test, vi } from 'vitest';
@@ -71,6 +74,45 @@ test('goes through the proxy, and compresses only while the backend offers it', 
   expect(proxy.requests.map(({ headers }) => headers['content-encoding'])).toEqual([undefined, 'gzip', undefined]);
   expect(gunzipSync(proxy.requests[1].body).toString()).toBe(LARGE);
 });
+
+test.each([
+  ['with no scheme', (url) => url.slice('http://'.length)],
+  ['with spaces and a slash', (url) => ` ${url}/ `],
+])('takes a proxy %s, as curl does', async (_, spell) => {
+  const proxy = await recorder();
+  useProxy(spell(proxy.url));
+  await clientFor('http://doctor:8080').client.post('logs', '[]');
+  expect(proxy.requests[0].url).toBe('http://doctor:8080/api/servers/shop/ingest/logs');
+});
+
+test.each(['socks5', 'socks5h'])('goes through a %s proxy, which looks up the name', async (scheme) => {
+  const backend = await recorder();
+  const asked = [];
+  const proxy = createServer(async (socket) => {
+    await once(socket, 'data');
+    socket.write(Buffer.from([5, 0]));
+    const [request] = await once(socket, 'data');
+    asked.push(request.toString('latin1', 5, 5 + request[4]));
+    socket.write(Buffer.from([5, 0, 0, 1, 0, 0, 0, 0, 0, 0]));
+    pipeline(socket, connect(Number(new URL(backend.url).port), '127.0.0.1'), socket, () => {});
+  }).listen(0, '127.0.0.1');
+  await once(proxy, 'listening');
+  onTestFinished(() => void proxy.close());
+  useProxy(`${scheme}://127.0.0.1:${proxy.address().port}`);
+  expect((await clientFor('http://doctor:8080').client.post('logs', '[]')).status).toBe(200);
+  expect([asked, backend.requests[0].url]).toEqual([['doctor'], '/api/servers/shop/ingest/logs']);
+});
+
+test.each(['socks4://proxy:1080', 'http://', 'proxy:port', 'http://me:50%secret@proxy:3128'])(
+  'https_proxy=%s is a config error that names the variable, where it applies',
+  (value) => {
+    useProxy('');
+    vi.stubEnv('https_proxy', value);
+    const message = expect.stringMatching(/^The variable https_proxy (?!.*secret)/);
+    expect(() => clientFor('https://doctor')).toThrow(expect.objectContaining({ exitCode: 2, message }));
+    expect(() => clientFor('https://localhost')).not.toThrow();
+  },
+);
 
 test('neither proxies nor compresses on loopback', async () => {
   const proxy = await recorder();

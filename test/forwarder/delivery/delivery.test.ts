@@ -134,6 +134,55 @@ test('an outage and a restart keep logs, metrics and health, and the present arr
   expect([rig.parts.delivery.spoolBytes, fs.readdirSync(rig.path('state/spool'))]).toEqual([0, []]);
 });
 
+test.each([300, 12_000, 100_000])('a link of %i bytes a second is kept busy with events that arrive', async (speed) => {
+  const rig = await startRig();
+  rig.append(lines('while it was fast', 20_000));
+  await rig.run();
+  rig.bytesPerSecond = speed;
+  const backlog = lines('backlog', Math.ceil(speed / 2));
+  rig.append(backlog);
+  // About 80 s at full speed.
+  await rig.run(140_000);
+  expect([rig.stored.slice(20_000).sort(), rig.problems]).toEqual([backlog.sort(), []]);
+  expect(rig.sent.length - rig.stored.length).toBeLessThan(backlog.length / 10);
+});
+
+test('an event that takes longer than the timeout to arrive gets more time', async () => {
+  const rig = await startRig();
+  rig.bytesPerSecond = 1000;
+  const events = [`INFO ${'long '.repeat(10_000)}end`, 'INFO next'];
+  rig.append(events);
+  await rig.run(200_000);
+  expect(rig.stored.toSorted()).toEqual(events);
+});
+
+test.each([-5000, 0, 5000])('an error logged %i ms after an outage does not wait for the spool', async (afterMs) => {
+  const rig = await startRig({ path: '*.log', files: { 'app.log': '', 'quiet.log': '' } });
+  rig.answer = () => 503;
+  rig.append(lines(`debug ${'chatter '.repeat(200)}`, 15_000));
+  rig.append(first, 'quiet.log');
+  await rig.run(10_000);
+  const comeBack = () => Object.assign(rig, { answer: () => 200, bytesPerSecond: 2e6 });
+  const steps = [comeBack, () => rig.append(['ERROR now'], 'quiet.log')];
+  if (afterMs < 0) steps.reverse();
+  steps[0]();
+  await rig.run(Math.abs(afterMs));
+  steps[1]();
+  await rig.run(3000);
+  expect(rig.sent).toContain('ERROR now');
+  expect(rig.sent.length).toBeLessThan(12_000);
+  await rig.run(20_000);
+  expect([rig.sent.length, rig.stored.length, rig.parts.delivery.spoolBytes]).toEqual([15_006, 15_006, 0]);
+});
+
+test('a message that looks like the edge of an event stays whole when its batch is split', async () => {
+  const rig = await startRig({ config: { batch: { maxEvents: 1, flushIntervalMs: 750 } } });
+  const events = ['INFO [{},{', 'INFO [{"a":1},{"level":"INFO"}]', 'INFO last'];
+  rig.append(events);
+  await rig.run();
+  expect([rig.sent, rig.requests.length]).toEqual([events, 3]);
+});
+
 test('a stop during an outage spools what was read', async () => {
   const rig = await startRig();
   rig.answer = () => 'hang';

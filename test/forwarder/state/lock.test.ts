@@ -1,6 +1,7 @@
-import { chmodSync } from 'node:fs';
-import { expect, test } from 'vitest';
-import { askDaemon } from '../../../src/forwarder/state/daemon-socket.js';
+import { chmodSync, existsSync, readdirSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { expect, onTestFinished, test, vi } from 'vitest';
+import { askDaemon, socketAddress } from '../../../src/forwarder/state/daemon-socket.js';
 import { lockStateFolder } from '../../../src/forwarder/state/lock.js';
 import { becomeOrdinaryUser } from '../../support/ordinary-user.js';
 import { scratchFolder } from '../../support/scratch.js';
@@ -19,4 +20,20 @@ test.for([
   expect(await askDaemon(folder, 10_000)).toEqual({ text: 'here' });
   locks[0]?.value.release();
   expect(await askDaemon(folder, 10_000)).toBe('absent');
+});
+
+test.for(['linux', 'darwin'])('on %s, a folder too long for a socket is locked too', async (platform, { skip }) => {
+  skip(platform === 'linux' && process.platform !== 'linux');
+  const stub = vi.spyOn(process, 'platform', 'get').mockReturnValue(platform);
+  onTestFinished(() => stub.mockRestore());
+  const folder = join(scratchFolder(), 'Application Support'.repeat(8));
+  const lock = await lockStateFolder(folder, () => 'here');
+  await expect(lockStateFolder(folder, () => 'rival')).rejects.toThrow('Another forwarder');
+  expect(await askDaemon(folder, 10_000)).toEqual({ text: 'here' });
+  lock.release();
+  expect(readdirSync(folder)).toEqual([]);
+
+  const address = socketAddress(folder, 'daemon-1.sock');
+  address.release();
+  expect([address.path.startsWith('/proc'), existsSync(dirname(address.path))]).toEqual([platform === 'linux', false]);
 });
