@@ -1,5 +1,5 @@
 import { type PlacedText, viewOf } from '../../log-text/byte-text.js';
-import { LEVELS, type Level } from '../../protocol/wire.js';
+import { LEVELS, type Level, type LogEvent } from '../../protocol/wire.js';
 import {
   MOST_BYTES_PER_BYTE,
   toWords,
@@ -67,6 +67,16 @@ export class EventBatch {
     bytes[at++] = QUOTE;
     bytes[at++] = CLOSE_OBJECT;
     this.#length = at + 1;
+    this.#count++;
+  }
+
+  /** For the rare event with more fields than `add` writes. */
+  addEvent(event: LogEvent): void {
+    const json = JSON.stringify(event);
+    const needed = this.#length + Buffer.byteLength(json) + 1;
+    if (needed > this.#bytes.length) this.#grow(needed);
+    this.#bytes[this.#length - 1] = COMMA;
+    this.#length += this.#bytes.write(json, this.#length) + 1;
     this.#count++;
   }
 

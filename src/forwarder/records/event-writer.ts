@@ -41,7 +41,7 @@ export class EventWriter {
     this.inKey = inKey;
     this.#masker = masker;
     this.#clock = clock;
-    this.#source = eventSource(path, streamId);
+    this.#source = eventSource(settings.name ?? path, streamId);
     this.#defaultLevel = defaultLevelOf(path, settings);
     this.#minRank = LEVELS.indexOf(settings.minLevel ?? 'TRACE');
   }
@@ -49,7 +49,10 @@ export class EventWriter {
   write(record: OpenRecord, channel: Channel, batch: EventBatch): void {
     if (record.head.length === 1 && record.head === '{') this.#readIndentedJson(record);
     const level =
-      record.level ?? levelOfTrace(messageOf(record.head, record.reading), traceOf(record)) ?? this.#defaultLevel;
+      record.level ??
+      levelOfTrace(messageOf(record.head, record.reading), traceOf(record)) ??
+      record.fallbackLevel ??
+      this.#defaultLevel;
     if (this.inKey.length > 0 && this.inKey.includes(channel)) this.#continueKey(record, channel);
     dropMiddle(record);
     const whole = placeRecord(record);

@@ -1,4 +1,5 @@
 import type { Survey } from '../../log-text/masking/survey.js';
+import type { Level } from '../../protocol/wire.js';
 
 /** Of a huge line or record, this much of each end is held: twice what is sent, so that masking sees across the cut. */
 export const HELD_END_BYTES: number = 64 * 1024;
@@ -26,6 +27,8 @@ export interface Line extends BoundedText {
   end: number;
   /** When the container runtime received it. */
   receivedAt: number | undefined;
+  /** The journal's priority, for a record whose text names no level. */
+  fallbackLevel?: Level;
   /** Set if the line starts there and needs no cleaning, so that later stages can work on its bytes in place. */
   window: Window | undefined;
 }

@@ -116,6 +116,7 @@ export class RecordJoiner {
       start: line.start,
       end: line.end,
       receivedAt: line.receivedAt,
+      fallbackLevel: line.fallbackLevel,
       window: line.window,
       time: this.#clock.timeOf(reading.stamp, line.receivedAt),
       level: reading.level,

@@ -91,6 +91,15 @@ export class RecordPipeline {
     else if (chunk.includes(0) && chunk.includes('\0\0\0\0')) this.#notify(HOLE_SKIPPED);
   }
 
+  /** In place of `push`, for a line that Docker or journald has framed. Its offsets need only grow. */
+  pushLine(line: Line, endsLine: boolean, batch: EventBatch): void {
+    this.#batch = batch;
+    this.#clock.set(line.receivedAt as number, false);
+    this.#framer.position = line.end;
+    this.#framer.lineStart = line.end;
+    this.#laneOf('file').add(line, endsLine);
+  }
+
   /** Ends the open record, after a short quiet. An unfinished line stays. */
   flushRecord(batch: EventBatch): void {
     this.#batch = batch;

@@ -1,5 +1,5 @@
 import type { LogSource } from '../config/config.js';
 
 export type RecordSettings = Partial<
-  Pick<LogSource, 'format' | 'minLevel' | 'defaultLevel' | 'timezone' | 'encoding' | 'recordStart'>
+  Pick<LogSource, 'name' | 'format' | 'minLevel' | 'defaultLevel' | 'timezone' | 'encoding' | 'recordStart'>
 >;
