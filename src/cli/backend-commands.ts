@@ -131,6 +131,11 @@ function addDatabaseCommands(program: Command): void {
     .addOption(dataDir())
     .action(async (file: string, options: ClientOptions) => (await load()).backupCommand(file, options));
   program
+    .command('repair')
+    .description("rebuild a stopped backend's damaged SQLite database from all that can be read")
+    .addOption(dataDir())
+    .action(async (options: ClientOptions) => (await load()).repairCommand(options));
+  program
     .command('copy')
     .description("copy a stopped backend's SQLite data into PostgreSQL; run it again after an interruption")
     .addOption(dataDir())

@@ -5,11 +5,11 @@ import { chatRoutes } from '../chat/routes.js';
 import type { BackendContext } from '../context.js';
 import { dashboardRoutes } from '../dashboard/routes.js';
 import { mcpRoutes } from '../mcp/routes.js';
-import { ping } from '../store/availability.js';
 import { adminRoutes } from './admin-routes.js';
 import { answerError, errorHandler } from './answer-error.js';
 import { ApiError } from './api-error.js';
 import { requireRole } from './auth.js';
+import { healthz } from './healthz.js';
 import { ingestRoutes } from './ingest-routes.js';
 import { logRoutes } from './log-routes.js';
 import { checkHost, checkOrigin } from './origins.js';
@@ -21,7 +21,7 @@ const MAX_REQUEST_BYTES = 1024 * 1024;
 const ANY_HOST = /^\/healthz$|^\/api\/servers\/[^/]+\/ingest\//;
 
 export function createApp(context: BackendContext): Hono {
-  const { store, telemetry } = context;
+  const { telemetry } = context;
   const app = new Hono({ getPath: withoutPrefix(context.options.publicUrl) });
   app.onError(errorHandler(context));
   app.notFound((c) =>
@@ -30,10 +30,7 @@ export function createApp(context: BackendContext): Hono {
 
   // These answer before the checks below: they take any Host, and ingest reads its own body.
   app.route('/', ingestRoutes(context));
-  app.get('/healthz', async (c) => {
-    await ping(store);
-    return c.json({ status: 'ok' });
-  });
+  app.get('/healthz', healthz(context));
 
   const ownHost = checkHost(context);
   app.use((c, next) => (ANY_HOST.test(c.req.path) ? next() : ownHost(c, next)));
