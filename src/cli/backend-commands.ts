@@ -35,7 +35,7 @@ export function addBackendCommands(program: Command): void {
     .option('--retention <age>', 'delete data older than this (default: 14d)')
     .option('--max-size <size>', 'delete the oldest logs to stay under this (default: 5GB)')
     .option('--runbooks <dir>', "your team's Markdown, for search_knowledge and diagnoses")
-    .option('--discord-api-url <url>', 'where alerts are posted (default: https://discord.com/api)')
+    .option('--discord-api-url <url>', 'where alerts for Discord are posted (default: https://discord.com/api)')
     .option('--chat', 'let the admin chat in the dashboard, through the claude CLI on this machine')
     .option('--claude-path <file>', 'the claude executable (default: claude)')
     .option('--chat-model <name>', "the model for chat (default: the CLI's own)")
@@ -52,6 +52,7 @@ export function addBackendCommands(program: Command): void {
   addServerCommands(program);
   addTokenCommands(program);
   addAlertCommands(program);
+  addChannelCommands(program);
   client(program, 'mcp')
     .description("serve a running backend's MCP tools on stdio, for clients that cannot use HTTP")
     .action(async (options: ClientOptions) => (await import('./mcp.js')).mcpCommand(options));
@@ -99,7 +100,7 @@ function addAlertCommands(program: Command): void {
   const load = (): Promise<typeof import('./alerts.js')> => import('./alerts.js');
   const alerts = program.command('alerts').description("show a server's alerts, set its thresholds, or mute an error");
   client(alerts, 'show <server>')
-    .description('show whether alerts reach Discord, the thresholds, and what is open or muted')
+    .description('show whether alerts reach their channels, the thresholds, and what is open or muted')
     .action(async (server: string, options: ClientOptions) => (await load()).showAlertsCommand(server, options));
   client(alerts, 'set <server>')
     .description('change thresholds; the value "default" undoes a change')
@@ -121,6 +122,27 @@ function addAlertCommands(program: Command): void {
     .action(async (server: string, group: string, options: ClientOptions) =>
       (await load()).unmuteCommand(server, group, options),
     );
+}
+
+function addChannelCommands(program: Command): void {
+  const load = (): Promise<typeof import('./channel.js')> => import('./channel.js');
+  const channel = program.command('channel').description('choose where alerts go');
+  client(channel, 'add <kind> <url>')
+    .description('add a discord, slack, telegram or webhook channel; the URL "-" is read from stdin')
+    .option('--server <glob>', "only for these servers, such as 'web-*'; repeatable (default: all)", collect)
+    .option('--name <label>', 'what to call it, since its URL is never shown')
+    .action(async (kind: string, url: string, options: ClientOptions) =>
+      (await load()).addChannelCommand(kind, url, options),
+    );
+  client(channel, 'list')
+    .description('list the channels, and whether each works')
+    .action(async (options: ClientOptions) => (await load()).listChannelsCommand(options));
+  client(channel, 'test [id]')
+    .description('send a test alert to one channel, or to all')
+    .action(async (id: string | undefined, options: ClientOptions) => (await load()).testChannelCommand(id, options));
+  client(channel, 'remove <id>')
+    .description('remove a channel, with the alerts that wait for it')
+    .action(async (id: string, options: ClientOptions) => (await load()).removeChannelCommand(id, options));
 }
 
 function addDatabaseCommands(program: Command): void {

@@ -1,5 +1,5 @@
 import { json } from 'node:stream/consumers';
-import { serve } from './http.js';
+import { type Answer, serveScripted } from './scripted.js';
 
 export interface Embed {
   title?: string;
@@ -16,12 +16,6 @@ export interface DiscordMessage {
   embeds?: Embed[];
   allowed_mentions?: { parse?: string[] };
   flags?: number;
-}
-
-interface Answer {
-  status: number;
-  body?: string;
-  headers?: Record<string, string>;
 }
 
 /** A webhook URL as a user would paste it. Only its id and token are used: posts go to the mock's `apiUrl`. */
@@ -52,9 +46,13 @@ function brokenLimit({ content = '', embeds = [] }: DiscordMessage) {
 
 /** Discord's webhook API on loopback, with its size limits and 30 messages a minute, until the test ends. */
 export async function startDiscord({ now = Date.now } = {}) {
-  const messages: (DiscordMessage & { webhookId: string; threadId: string | null; at: number; text: string })[] = [];
-  const refusals: { status: number; reason: string }[] = [];
-  const scripted: Answer[] = [];
+  const messages: (DiscordMessage & {
+    webhookId: string;
+    threadId: string | null;
+    at: number;
+    text: string;
+    live: string;
+  })[] = [];
   const deleted = new Set<string>();
 
   function answer(url: URL, userAgent: string, message: DiscordMessage): Answer {
@@ -70,28 +68,23 @@ export async function startDiscord({ now = Date.now } = {}) {
       return { status: 429, body: JSON.stringify({ retry_after: (oldest.at + 60_000 - now()) / 1000 }) };
     }
     const text = [message.content ?? '', ...(message.embeds ?? []).flatMap(embedTexts)].filter(Boolean).join('\n');
-    messages.push({ ...message, webhookId, threadId: url.searchParams.get('thread_id'), at: now(), text });
+    const live = text.replace(/```.*?```|`.*?`/gs, '');
+    messages.push({ ...message, webhookId, threadId: url.searchParams.get('thread_id'), at: now(), text, live });
     return url.searchParams.get('wait') === 'true'
       ? { status: 200, body: `{"id":"${messages.length}"}` }
       : { status: 204 };
   }
 
-  const origin = await serve(async (request, response) => {
-    const message = (await json(request).catch(() => ({}))) as DiscordMessage;
-    const url = new URL(request.url ?? '', origin);
-    const { status, body, headers } = scripted.shift() ?? answer(url, request.headers['user-agent'] ?? '', message);
-    if (status >= 300) refusals.push({ status, reason: body ?? '' });
-    response.writeHead(status, headers).end(body);
-  });
+  const { origin, ...mock } = await serveScripted(async (request, url) =>
+    answer(url, request.headers['user-agent'] ?? '', (await json(request).catch(() => ({}))) as DiscordMessage),
+  );
 
   return {
+    ...mock,
     /** For SERVER_DOCTOR_DISCORD_API_URL. */
     apiUrl: `${origin}/api`,
-    /** Those that Discord took, each with all its visible `text`. */
+    /** Those that Discord took, each with all its visible `text`, of which `live` is outside code. */
     messages,
-    refusals,
-    /** Answers the next requests with these, whatever they hold. */
-    answerNext: (...answers: Answer[]) => void scripted.push(...answers),
     deleteWebhook: (id = 1) => void deleted.add(String(id)),
   };
 }

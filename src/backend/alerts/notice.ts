@@ -26,7 +26,8 @@ export interface Notice {
 
 export interface QueuedNotice extends Notice {
   id: number;
-  serverName: string;
+  /** Null when it is about the backend itself. */
+  serverName: string | null;
   createdAt: number;
 }
 

@@ -1,12 +1,12 @@
 import { Counter, Gauge, Histogram } from 'prom-client';
+import type { PostResult } from '../channels/post.js';
 import type { BackendContext } from '../context.js';
 import { countWaiting } from '../store/alerts/outbox.js';
-import type { Delivery } from './discord-client.js';
 import type { Notice, QueuedNotice } from './notice.js';
 
 export interface AlertTelemetry {
   raised(notices: Notice[]): void;
-  posted(delivery: Delivery): void;
+  posted(result: PostResult): void;
   sent(notices: QueuedNotice[], at: number): void;
   /** Returns the function that ends the timing. */
   timeEvaluation(): () => void;
@@ -22,13 +22,13 @@ export function createAlertTelemetry({ telemetry, store }: BackendContext): Aler
   });
   const posts = new Counter({
     name: 'server_doctor_alert_posts_total',
-    help: 'Requests to Discord',
+    help: 'Requests to channels',
     labelNames: ['outcome'],
     registers,
   });
   const latency = new Histogram({
     name: 'server_doctor_alert_delivery_seconds',
-    help: 'From raising an alert until Discord took it',
+    help: 'From raising an alert until a channel took it',
     buckets: [1, 2, 3, 5, 10, 30, 60, 300, 3600],
     registers,
   });
@@ -39,7 +39,7 @@ export function createAlertTelemetry({ telemetry, store }: BackendContext): Aler
   });
   new Gauge({
     name: 'server_doctor_alerts_waiting',
-    help: 'Alerts that Discord has not taken yet',
+    help: 'Alerts that are waiting, once for each channel that has not taken them',
     registers,
     // The other metrics matter most while the database is away.
     async collect(): Promise<void> {

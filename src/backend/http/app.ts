@@ -1,6 +1,7 @@
 import { Hono } from 'hono';
 import { getPath } from 'hono/utils/url';
 import { alertRoutes } from '../alerts/routes.js';
+import { channelRoutes } from '../channels/routes.js';
 import { chatRoutes } from '../chat/routes.js';
 import type { BackendContext } from '../context.js';
 import { dashboardRoutes } from '../dashboard/routes.js';
@@ -43,6 +44,7 @@ export function createApp(context: BackendContext): Hono {
   app.route('/', adminRoutes(context));
   app.route('/', logRoutes(context));
   app.route('/', alertRoutes(context));
+  app.route('/', channelRoutes(context));
   app.route('/', chatRoutes(context));
   app.route('/', dashboardRoutes(context));
   app.route('/', mcpRoutes(context));

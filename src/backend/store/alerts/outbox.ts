@@ -1,94 +1,128 @@
-import type { Kysely } from 'kysely';
-import { HOUR_MS, MINUTE_MS } from '../../../common/time.js';
-import { isAboutLogs, type Notice, type QueuedNotice } from '../../alerts/notice.js';
-import type { Database } from '../schema.js';
-import { chunks } from '../sql-helpers.js';
+import { type Kysely, type SelectQueryBuilder, sql } from 'kysely';
+import { DAY_MS } from '../../../common/time.js';
+import type { Notice, QueuedNotice } from '../../alerts/notice.js';
+import type { ChannelKind } from '../../channels/services.js';
+import { coversServer } from '../../server-globs.js';
+import { timeAgo } from '../clock.js';
+import type { Database, Server } from '../schema.js';
+import { chunks, countRows } from '../sql-helpers.js';
+import { hashToken } from '../tokens.js';
+import { type Channel, type Destination, listChannels } from './channels.js';
 
 /** What else goes wrong in this time leaves in the same message. */
-const GATHER_MS = 1500;
+const GATHER_MS = 500;
 
-/** After this many messages about one server's logs in the period, they leave once a minute. */
-const STORM = { messages: 3, periodMs: 10 * MINUTE_MS };
+/** Only a channel that stays unusable leaves alerts waiting so long. */
+const MAX_WAIT_MS = 7 * DAY_MS;
 
-/** Only a webhook that stays unusable leaves alerts waiting so long. */
-const MAX_WAIT_MS = 7 * 24 * HOUR_MS;
+type Address = Pick<Database['deliveries'], 'channelId' | 'serverId' | 'serverName'>;
 
+/** Returns a look-up whose result is equal for two servers when their alerts go to the same places. */
+export async function readAudiences(
+  db: Kysely<Database>,
+): Promise<(server: Pick<Server, 'name' | 'webhook'>) => string> {
+  const channels = await listChannels(db);
+  return ({ name, webhook }) => {
+    const urls = channels.filter(({ servers }) => coversServer(servers, name)).map(({ url }) => url);
+    return hashToken([...new Set([...urls, webhook ?? []].flat())].sort().join(' '));
+  };
+}
+
+/** Queues notices about a server for its forwarder's webhook and for each channel that covers it. */
 export async function enqueue(db: Kysely<Database>, serverId: number, notices: Notice[], now: number): Promise<void> {
-  const sent = await db
-    .selectFrom('alertOutbox')
-    .select('sentAt')
-    .distinct()
-    .where('serverId', '=', serverId)
-    .where('aboutLogs', '=', 1)
-    .where('sentAt', '>', now - STORM.periodMs)
-    .orderBy('sentAt', 'desc')
-    .limit(STORM.messages)
-    .execute();
-  const calmAt = sent.length === STORM.messages ? (sent[0]?.sentAt ?? 0) + MINUTE_MS : 0;
-  const rows = notices.map((notice) => ({
-    serverId,
-    notice: JSON.stringify(notice),
-    aboutLogs: isAboutLogs(notice) ? (1 as const) : (0 as const),
-    createdAt: now,
-    dueAt: Math.max(now + GATHER_MS, isAboutLogs(notice) ? calmAt : 0),
-  }));
-  for (const chunk of chunks(rows)) await db.insertInto('alertOutbox').values(chunk).execute();
-}
-
-/** The servers that have an alert due, and somewhere to send it. */
-export function listDue(db: Kysely<Database>, now: number): Promise<{ id: number; webhook: string }[]> {
-  return db
+  const server = await db
     .selectFrom('servers')
-    .select(['id', 'webhook'])
+    .select(['name', 'webhook'])
+    .where('id', '=', serverId)
+    .executeTakeFirst();
+  if (!server) return;
+  const channels = (await listChannels(db)).filter(({ servers }) => coversServer(servers, server.name));
+  const ownWebhook = server.webhook && !channels.some(({ url }) => url === server.webhook) ? [null] : [];
+  const addresses = [...channels.map(({ id }) => id), ...ownWebhook].map((channelId) => ({
+    channelId,
+    serverId,
+    serverName: server.name,
+  }));
+  await insert(db, addresses, notices, now);
+}
+
+/** Queues notices about the backend itself, once for each channel and webhook that `isFor` admits. */
+export async function enqueueForBackend(
+  db: Kysely<Database>,
+  notices: Notice[],
+  now: number,
+  isFor: (recipient: Channel | Destination) => boolean = () => true,
+): Promise<void> {
+  const channels = await listChannels(db);
+  const webhooks = await db
+    .selectFrom('servers')
+    .select((eb) => ['webhook as url', eb.fn.min('id').as('serverId')])
     .where('webhook', 'is not', null)
-    .where(({ exists, selectFrom }) =>
-      exists(
-        selectFrom('alertOutbox')
-          .select('serverId')
-          .whereRef('serverId', '=', 'servers.id')
-          .where('sentAt', 'is', null)
-          .where('dueAt', '<=', now),
-      ),
-    )
-    .$narrowType<{ webhook: string }>()
+    .groupBy('webhook')
+    .$narrowType<{ url: string }>()
+    .execute();
+  const addresses = [
+    ...channels.filter(isFor).map(({ id }) => ({ channelId: id, serverId: null, serverName: null })),
+    ...webhooks
+      .filter(({ url }) => isFor({ kind: 'discord', url }) && !channels.some((channel) => channel.url === url))
+      .map(({ serverId }) => ({ channelId: null, serverId, serverName: null })),
+  ];
+  await insert(db, addresses, notices, now);
+}
+
+async function insert(db: Kysely<Database>, addresses: Address[], notices: Notice[], createdAt: number): Promise<void> {
+  const rows = notices.flatMap((notice) =>
+    addresses.map((address) => ({ ...address, notice: JSON.stringify(notice), createdAt })),
+  );
+  for (const chunk of chunks(rows)) await db.insertInto('deliveries').values(chunk).execute();
+}
+
+const destinationUrl = sql<string>`coalesce(channels.url, servers.webhook)`;
+
+function withDestinations(db: Kysely<Database>): SelectQueryBuilder<Database, 'deliveries', object> {
+  return db
+    .selectFrom('deliveries')
+    .leftJoin('channels', 'channels.id', 'deliveries.channelId')
+    .leftJoin('servers', 'servers.id', 'deliveries.serverId') as SelectQueryBuilder<Database, 'deliveries', object>;
+}
+
+/** Those that have an alert due. One from the future was raised by a clock that has since been put back. */
+export function listDue(db: Kysely<Database>, now: number): Promise<Destination[]> {
+  return withDestinations(db)
+    .select([sql<ChannelKind>`coalesce(channels.kind, 'discord')`.as('kind'), destinationUrl.as('url')])
+    .distinct()
+    .where(destinationUrl, 'is not', null)
+    .where((eb) => eb('deliveries.createdAt', '<=', now - GATHER_MS).or('deliveries.createdAt', '>', now))
     .execute();
 }
 
-/** A message counts what it cannot show, so this only bounds memory. */
-const MAX_NOTICES_AT_ONCE = 5000;
-
-/** Oldest first, due or not: a message that leaves anyway takes all that waits for its webhook. */
-export async function readWaiting(db: Kysely<Database>, webhook: string): Promise<QueuedNotice[]> {
-  const rows = await db
-    .selectFrom('alertOutbox')
-    .innerJoin('servers', 'servers.id', 'alertOutbox.serverId')
-    .select(['alertOutbox.id', 'alertOutbox.createdAt', 'notice', 'servers.name as serverName'])
-    .where('servers.webhook', '=', webhook)
-    .where('sentAt', 'is', null)
-    .orderBy('alertOutbox.id')
-    .limit(MAX_NOTICES_AT_ONCE)
+/** Oldest first, due or not: a message that leaves anyway takes all that waits. */
+export async function readWaiting(db: Kysely<Database>, url: string, limit: number): Promise<QueuedNotice[]> {
+  const rows = await withDestinations(db)
+    .select(['deliveries.id', 'deliveries.createdAt', 'serverName', 'notice'])
+    .where(destinationUrl, '=', url)
+    .orderBy('deliveries.id')
+    .limit(limit)
     .execute();
   return rows.map(({ notice, ...row }) => ({ ...(JSON.parse(notice) as Notice), ...row }));
 }
 
-export async function markSent(db: Kysely<Database>, notices: QueuedNotice[], sentAt: number): Promise<void> {
-  const ids = notices.map(({ id }) => id);
-  await db.updateTable('alertOutbox').set({ sentAt }).where('id', 'in', ids).execute();
+export async function removeSent(db: Kysely<Database>, notices: QueuedNotice[]): Promise<void> {
+  for (const ids of chunks(notices.map(({ id }) => id)))
+    await db.deleteFrom('deliveries').where('id', 'in', ids).execute();
 }
 
-export async function countWaiting(db: Kysely<Database>, serverId?: number): Promise<number> {
-  const { count } = await db
-    .selectFrom('alertOutbox')
-    .select((eb) => eb.fn.countAll<number>().as('count'))
-    .where('sentAt', 'is', null)
-    .$if(serverId !== undefined, (query) => query.where('serverId', '=', serverId as number))
-    .executeTakeFirstOrThrow();
-  return count;
+/** An alert counts once for each channel that has not taken it. */
+export function countWaiting(db: Kysely<Database>, serverId?: number): Promise<number> {
+  const all = db.selectFrom('deliveries');
+  return countRows(serverId === undefined ? all : all.where('serverId', '=', serverId));
 }
 
-export async function pruneOutbox(db: Kysely<Database>, now: number): Promise<void> {
-  await db
-    .deleteFrom('alertOutbox')
-    .where((eb) => eb.or([eb('sentAt', '<', now - STORM.periodMs), eb('createdAt', '<', now - MAX_WAIT_MS)]))
-    .execute();
+export function countWaitingFor(db: Kysely<Database>, channelId: number): Promise<number> {
+  return countRows(db.selectFrom('deliveries').where('channelId', '=', channelId));
+}
+
+export async function pruneOutbox(db: Kysely<Database>, _now?: number): Promise<void> {
+  const before = await timeAgo(db, MAX_WAIT_MS);
+  await db.deleteFrom('deliveries').where('createdAt', '<', before).execute();
 }

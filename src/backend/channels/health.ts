@@ -1,0 +1,74 @@
+import type { Kysely } from 'kysely';
+import { DISCORD_WEBHOOK_FORM } from '../../protocol/discord-webhook.js';
+import type { Notice } from '../alerts/notice.js';
+import { coversServer } from '../server-globs.js';
+import {
+  type Channel,
+  listChannels,
+  type PostingState,
+  readPostingState,
+  savePostingState,
+} from '../store/alerts/channels.js';
+import { enqueueForBackend } from '../store/alerts/outbox.js';
+import type { Database, Server } from '../store/schema.js';
+
+/** With the pauses between them this is 30 s, so a service's hiccup is not announced. */
+const BROKEN_AFTER_FAILURES = 5;
+
+export const NO_WEBHOOK: string =
+  'No webhook is set and no channel covers this server, so no alert is sent. ' +
+  "Add a channel, or set discordWebhookUrl in the forwarder's config.";
+export const FOREIGN_WEBHOOK: string = `The forwarder's webhook URL is ignored, because it is not of the form ${DISCORD_WEBHOOK_FORM}.`;
+
+export function isBroken(state: Partial<PostingState> | undefined): boolean {
+  return state?.stopped === 1 || (state?.failures ?? 0) >= BROKEN_AFTER_FAILURES;
+}
+
+export function nameChannel({ id, kind, name }: Channel): string {
+  return `channel ${id} (${name ? `${kind}, ${name}` : kind})`;
+}
+
+/** Saves how a post went. When that breaks or mends its channel, the others are told. Call it in a transaction. */
+export async function recordHealth(
+  db: Kysely<Database>,
+  url: string,
+  change: Partial<PostingState>,
+  now: number,
+): Promise<void> {
+  const before = await readPostingState(db, url);
+  await savePostingState(db, url, change, now);
+  const broken = isBroken({ ...before, ...change });
+  if (broken === isBroken(before)) return;
+
+  const channel = (await listChannels(db)).find((known) => known.url === url);
+  const senders = await db.selectFrom('servers').select('name').where('webhook', '=', url).orderBy('name').execute();
+  const subject = channel ? nameChannel(channel) : senders[0] && `the Discord webhook of ${senders[0].name}`;
+  if (!subject) return;
+  const about = { kind: 'channel', severity: 'warning', since: now } as const;
+  const notice: Notice = broken
+    ? {
+        ...about,
+        phase: 'start',
+        headline: `${subject} is broken`,
+        detail: `${change.problem} Its alerts are waiting.`,
+      }
+    : { ...about, phase: 'recovery', headline: `${subject} works again`, detail: '', quiet: true };
+  await enqueueForBackend(db, [notice], now, (other) => {
+    if (other.url === url) return false;
+    // A forwarder's webhook concerns only the channels of its servers.
+    return Boolean(channel) || ('servers' in other && senders.some(({ name }) => coversServer(other.servers, name)));
+  });
+}
+
+/** What keeps a server's alerts from arriving, with the fix. Null when nothing does. */
+export async function describeDelivery(db: Kysely<Database>, server: Server): Promise<string | null> {
+  const channels = (await listChannels(db)).filter(({ servers }) => coversServer(servers, server.name));
+  if (!server.webhook && !server.webhookIgnored && channels.length === 0) return NO_WEBHOOK;
+  const own = server.webhook ? await readPostingState(db, server.webhook) : undefined;
+  const problems = [server.webhookIgnored ? FOREIGN_WEBHOOK : own?.problem];
+  for (const channel of channels) {
+    const problem = (await readPostingState(db, channel.url))?.problem;
+    if (problem) problems.push(`In ${nameChannel(channel)}: ${problem}`);
+  }
+  return problems.filter(Boolean).join(' ') || null;
+}

@@ -1,0 +1,47 @@
+import type { QueuedNotice } from '../alerts/notice.js';
+import type { BackendOptions } from '../options.js';
+
+/** What is particular to one kind of channel. A new kind is one of these, and a line in services.ts. */
+export interface Service {
+  /** As in "Slack answered 500". */
+  label: string;
+  /** What its URL looks like. */
+  urlForm: string;
+  acceptsUrl(url: URL): boolean;
+  /** The least time between two messages to one channel. */
+  gapMs: number;
+  /** The most notices that one message takes. */
+  maxNotices: number;
+  /** Where a message goes, if not to the channel's URL as it is. */
+  endpoint?(url: URL, options: BackendOptions): URL;
+  headers?: Record<string, string>;
+  /** The JSON of one message for all these notices, which are oldest first. */
+  render(notices: QueuedNotice[], target: Target): object;
+  /** Undefined for a reply that means nothing special to this service. */
+  interpret(reply: Reply, url: URL): Attempt | undefined;
+}
+
+export interface Target {
+  url: URL;
+  publicUrl: string;
+  /** The service refused the full message, so send the headline alone. */
+  headlineOnly: boolean;
+}
+
+export interface Reply {
+  status: number;
+  headers: Record<string, string | string[] | undefined>;
+  /** Its beginning. */
+  body: string;
+}
+
+export interface Attempt {
+  /** `refused` is about the message, and `gone` about the channel. Neither is tried again unchanged. */
+  outcome: 'sent' | 'rate_limited' | 'failed' | 'refused' | 'gone';
+  /** The cause and the fix. */
+  problem?: string;
+  /** How long the service asked to be left alone, as it wrote it. */
+  waitSeconds?: unknown;
+  /** The channel's URL from now on. */
+  movedTo?: URL;
+}
