@@ -1,5 +1,4 @@
 import { readFileSync } from 'node:fs';
-import { resolve } from 'node:path';
 import { build } from 'rolldown';
 
 // What the daemon loads at every start. Bundled, these hold 10 MB less memory and take half the CPU to load.
@@ -23,12 +22,7 @@ const libraries = {
   resolveId(id) {
     // The backend shares the full zod with the MCP SDK; only zod/mini is bundled.
     if (id === 'zod' || installed.some((name) => `${id}/`.startsWith(`${name}/`))) return { id, external: true };
-    if (id === 'undici') return resolve('scripts/undici-dispatchers.cjs');
-    // Half of undici's size, and loaded only for a FormData body.
-    if (id.endsWith('/web/fetch/body.js')) return { id: 'undici/lib/web/fetch/body.js', external: true };
   },
-  // The daemon never speaks HTTP/2, and Node's module for it holds a megabyte.
-  load: (id) => (/undici.lib.dispatcher.client-h2\.js$/.test(id) ? 'module.exports = {};' : undefined),
 };
 
 // Not esbuild, which turns each top-level `const` into a `var`: V8 then checks them anew in every hot loop.
