@@ -3,6 +3,7 @@ import type { HealthStatus, MetricScope } from '../../protocol/wire.js';
 import type { ChatTurn } from '../chat/events.js';
 import type { AlertTables } from './alerts/tables.js';
 import type { ChannelTables } from './channel-tables.js';
+import type { RequestTables } from './requests/rows.js';
 
 // Names are camelCase here and snake_case in the database, so also in raw SQL. Times are epoch milliseconds.
 
@@ -186,7 +187,7 @@ export interface BackendTroublesTable {
   message: string;
 }
 
-export interface Database extends AlertTables, ChannelTables {
+export interface Database extends AlertTables, ChannelTables, RequestTables {
   servers: ServersTable;
   /** Ids whose bulk rows are still being deleted. */
   removedServers: { serverId: number };

@@ -6,6 +6,7 @@ import { createCoreTables } from './1-core.js';
 import { createAlertTables } from './2-alerts.js';
 import { createChatTables } from './3-chat.js';
 import { createUpkeepTables } from './6-upkeep.js';
+import { createRequestTables } from './7-requests.js';
 import { createChannelTables } from './9-channels.js';
 
 /** The schema's version is the number of these that have run. Append only. */
@@ -14,6 +15,7 @@ const MIGRATIONS: ((db: Kysely<Database>, dialect: Dialect) => Promise<void>)[] 
   createAlertTables,
   createChatTables,
   createUpkeepTables,
+  createRequestTables,
   createChannelTables,
 ];
 
