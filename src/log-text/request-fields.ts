@@ -89,11 +89,20 @@ function collect(fields: Fields, record: Fields, found: Found, depth: number): v
   }
 }
 
-/** The request in a record of JSON, logfmt or LTSV. Fastify logs each in two halves, which share a `reqId`. */
-export function requestOfFields(record: Fields): Request | undefined {
+function search(record: Fields): Found {
   const found: Found = { shape: 'fields', method: '', path: '', status: 0, pathRank: 99, statusRank: 99 };
   collect(record, record, found, 1);
-  const { shape, method, path, status, durationMs, id } = found;
+  return found;
+}
+
+/** Enough for a level, also where the record names no path. 0 if it has none. */
+export function statusOfFields(record: Fields): number {
+  return search(record).status;
+}
+
+/** The request in a record of JSON, logfmt or LTSV. Fastify logs each in two halves, which share a `reqId`. */
+export function requestOfFields(record: Fields): Request | undefined {
+  const { shape, method, path, status, durationMs, id } = search(record);
   if (path && status) return { shape, method, path, status, durationMs };
   const isHalf = id !== undefined && (path ? method !== '' : status > 0 && durationMs !== undefined);
   return isHalf ? { shape, method, path, status, durationMs, id } : undefined;

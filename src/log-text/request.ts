@@ -1,4 +1,4 @@
-import { jsonFields, logfmtFields, MESSAGE_KEYS } from './fields.js';
+import { type Fields, jsonFields, logfmtFields, MESSAGE_KEYS } from './fields.js';
 import { scaled, statedDuration, trailingDuration } from './request-duration.js';
 import { requestOfFields } from './request-fields.js';
 
@@ -133,9 +133,15 @@ function readJson(json: string): Request | undefined {
   return typeof message === 'string' ? readText(message) : undefined;
 }
 
+/** The fields of a line of LTSV that has a status. */
+export function ltsvFields(line: string): Fields | undefined {
+  if (!line.includes('\tstatus:')) return undefined;
+  return Object.fromEntries(line.split('\t').map((pair) => pair.split(/:(.*)/)));
+}
+
 function readPairs(line: string): Request | undefined {
-  if (line.includes('\tstatus:'))
-    return requestOfFields(Object.fromEntries(line.split('\t').map((pair) => pair.split(/:(.*)/))));
+  const ltsv = ltsvFields(line);
+  if (ltsv) return requestOfFields(ltsv);
   return STATUS_PAIR.test(line) ? requestOfFields(logfmtFields(line)) : undefined;
 }
 
