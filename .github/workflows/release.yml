@@ -25,14 +25,11 @@ jobs:
       - name: The tag must be the package's version
         run: test "v$(node -p "require('./package.json').version")" = "$GITHUB_REF_NAME"
       - run: npm ci
-      - name: Name the repository, which npm's provenance requires
+      - name: Name the repository, which trusted publishing requires
         run: npm pkg set repository.type=git "repository.url=git+$GITHUB_SERVER_URL/$GITHUB_REPOSITORY.git"
       - run: npm pack
-      - run: |
-          npm config set "$(npm config get registry | cut -d: -f2-):_authToken" "$NODE_AUTH_TOKEN"
-          npm publish --provenance --access public ./server-doctor-forwarder-*.tgz
-        env:
-          NODE_AUTH_TOKEN: ${{ secrets.NPM_TOKEN }}
+      # Trusted publishing: npm trades this job's OIDC token for a short-lived one, and adds the provenance.
+      - run: npm publish --access public ./server-doctor-forwarder-*.tgz
       - run: gh release create "$GITHUB_REF_NAME" ./server-doctor-forwarder-*.tgz --verify-tag --generate-notes
         env:
           GH_TOKEN: ${{ github.token }}
