@@ -3,7 +3,8 @@ import { rmSync, writeFileSync } from 'node:fs';
 import { build } from 'esbuild';
 
 rmSync('dist', { recursive: true, force: true });
-execSync('tsc', { stdio: 'inherit' });
+// `npm run typecheck` checks. A build must not need the types of SQLite, which npm leaves out where its binary cannot run.
+execSync('tsc --noCheck', { stdio: 'inherit' });
 
 const { forwarderJsonSchema } = await import('../dist/forwarder/config/schema.js');
 writeFileSync('dist/forwarder.schema.json', `${JSON.stringify(forwarderJsonSchema(), null, 2)}\n`);

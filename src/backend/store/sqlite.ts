@@ -37,8 +37,8 @@ export function openSqlite(file: string, timeout = 5000): DatabaseSyncInstance {
   } catch (error) {
     throw new UserError(
       `Cannot load SQLite (${errorMessage(error).split('\n')[0]}). Its prebuilt binary needs x64 or arm64, and on Linux ` +
-        'glibc 2.29 or newer, or musl. Run the backend in the Docker image, or on PostgreSQL with --database-url, or ' +
-        'install again with python3, make and a C++20 compiler, and without --omit=optional. The forwarder needs none of this.',
+        'glibc 2.29 or newer, or musl, and npm must not omit optional packages. Elsewhere, run the backend in the ' +
+        'Docker image, or on PostgreSQL with --database-url. The forwarder does not need it.',
     );
   }
   return new library.DatabaseSync(file, { timeout });
