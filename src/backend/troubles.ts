@@ -1,16 +1,19 @@
 import type { Logger } from '../common/logger.js';
+import { enqueueForBackend } from './store/alerts/outbox.js';
 import { DAMAGE_REMEDY } from './store/damage.js';
 import type { Store } from './store/store.js';
 import { addTrouble, endTrouble, listTroubles } from './store/troubles.js';
 
 const TROUBLES = {
   disk: {
+    headline: 'its data disk is full',
     message:
       "The backend's data disk is full, or nearly. It goes on storing new data, and deletes the oldest to make room. " +
       'Free some space on the disk.',
     ended: "The backend's data disk has room again.",
   },
   damage: {
+    headline: 'its database is damaged',
     message: `The backend's database is damaged, so some data cannot be read or deleted. ${DAMAGE_REMEDY}`,
     ended: "The backend's database is repaired.",
   },
@@ -68,18 +71,21 @@ export class Troubles {
     return performance.now() - this.#refusedAt < REFUSING_MS;
   }
 
-  /** Stores what has changed. */
+  /** Stores what has changed, together with its alert. */
   async record({ db }: Store, now: number): Promise<void> {
     for (const kind of KINDS) {
       const since = this.#recorded.get(kind);
       const isOpen = this.#open.has(kind);
       if (isOpen === (since !== undefined)) continue;
-      const { message } = TROUBLES[kind];
+      const { headline, message, ended } = TROUBLES[kind];
+      const notice = { kind: `backend-${kind}`, severity: 'critical', headline, since: since ?? now } as const;
       await db.transaction().execute(async (transaction) => {
         if (isOpen) {
           await addTrouble(transaction, { kind, startedAt: now, endedAt: null, message });
+          await enqueueForBackend(transaction, [{ ...notice, phase: 'start', detail: message }], now);
         } else {
           await endTrouble(transaction, kind, now);
+          await enqueueForBackend(transaction, [{ ...notice, phase: 'recovery', detail: ended, until: now }], now);
         }
       });
       if (isOpen) this.#recorded.set(kind, now);

@@ -4,7 +4,7 @@ import { errorMessage, UserError } from '../../common/errors.js';
 import { DAMAGE_REMEDY, isDamage } from './damage.js';
 import { existingSqliteFile, openSqlite } from './sqlite.js';
 import type { Store } from './store.js';
-import { addTrouble } from './troubles.js';
+import { addRestore } from './troubles.js';
 
 /** Writes the database as it is at one moment, while a backend goes on writing to it. Returns the backup's size. */
 export function backUp(dataDir: string, file: string): number {
@@ -44,12 +44,7 @@ export async function noteRestore({ db, dialect }: Store, now: number): Promise<
   if (marks.rows.length === 0) return undefined;
   return db.transaction().execute(async (transaction) => {
     const { rows } = await sql<{ madeAt: number }>`select made_at from backup_mark`.execute(transaction);
-    const startedAt = Math.min(rows[0]?.madeAt ?? now, now);
-    const message =
-      `The backend was restored from a backup made at ${new Date(startedAt).toISOString()}. ` +
-      "Whatever it received after that is gone: read that time in the servers' own log files.";
-    await addTrouble(transaction, { kind: 'restore', startedAt, endedAt: now, message });
     await sql`drop view backup_mark`.execute(transaction);
-    return message;
+    return addRestore(transaction, Math.min(rows[0]?.madeAt ?? now, now), now);
   });
 }

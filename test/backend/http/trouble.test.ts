@@ -3,6 +3,7 @@ import { sql } from 'kysely';
 import { expect, onTestFinished, test } from 'vitest';
 import { MAX_BODY_BYTES } from '../../../src/protocol/limits.js';
 import { startTestBackend } from '../../support/backend.js';
+import { MB, MINUTE, SECOND } from '../../support/quantities.js';
 import { scratchFolder } from '../../support/scratch.js';
 
 test('a full SQLite answers 503, stores no part of the batch, and recovers by itself', async () => {
@@ -14,6 +15,7 @@ test('a full SQLite answers 503, stores no part of the batch, and recovers by it
   const refused = await server.post('logs', batch);
   expect([refused.status, refused.headers.get('retry-after')]).toEqual([503, '2']);
   expect(backend.logged.join()).toContain('disk is full');
+  expect((await backend.api('GET', '/healthz')).status).toBe(503);
   await allowPages(1_000_000);
   await server.post('logs', batch);
   expect((await backend.api('GET', '/api/servers/shop-api/logs')).body.total).toBe(2000);
@@ -42,4 +44,22 @@ test("a server with too much under way gets 429, while its health and others' lo
   for (const upload of uploads) upload.destroy();
   await expect.poll(heldBytes).toBe(0);
   expect((await loud.post('logs', large)).status).toBe(200);
+});
+
+test('refuses a request that would cost far more than its size, and takes a full ordinary one', async () => {
+  const server = await (await startTestBackend()).register();
+  const events = (count: number, gapMs: number, message: string) =>
+    Array.from({ length: count }, (_, n) => ({ ts: Date.now() - n * gapMs, level: 'INFO', message }));
+  for (const [body, cause] of [
+    ['['.repeat(3 * MB) + ']'.repeat(3 * MB), 'JSON values'],
+    [`[${'{},'.repeat(MB)}{}]`, 'JSON values'],
+    [events(100_000, MINUTE, 'failed'), 'different minutes'],
+  ] as const) {
+    expect(await server.post('logs', body)).toMatchObject({
+      status: 413,
+      body: { message: expect.stringContaining(cause) },
+    });
+  }
+  const punctuated = events(30_000, SECOND, `"\\${'[{,'.repeat(50)}`);
+  expect((await server.post('logs', punctuated)).body.acceptedCount).toBe(30_000);
 });
