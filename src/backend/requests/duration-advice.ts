@@ -1,0 +1,29 @@
+import type { RouteHistory } from './history.js';
+
+const NGINX =
+  'for nginx, `log_format timed \'$remote_addr - $remote_user [$time_local] "$request" $status $body_bytes_sent ' +
+  '"$http_referer" "$http_user_agent" rt=$request_time\';` and `timed` at the end of its `access_log` line';
+const APACHE = 'for Apache, ` %{ms}Tms` at the end of its LogFormat';
+const GUNICORN =
+  'for gunicorn, `--access-logformat \'%(h)s %(l)s %(u)s %(t)s "%(r)s" %(s)s %(b)s "%(f)s" "%(a)s" %(M)sms\'`';
+const TOMCAT = 'for Tomcat 10 or Spring Boot 3, ` %Dus` at the end of the access log pattern';
+const MORGAN = 'for morgan, ` :response-time ms` at the end of its format';
+const APP = 'a line for each request, such as `GET /cart -> 200 in 12 ms`';
+
+const PROGRAMS: [name: RegExp, advice: string][] = [
+  [/nginx/i, NGINX],
+  [/apache|httpd/i, APACHE],
+  [/gunicorn/i, GUNICORN],
+  [/tomcat|access_log\./i, TOMCAT],
+];
+
+/** What to add to a log whose requests have no duration. Many programs write the same line, so its name is the only clue. */
+export function durationAdvice(source: string, routes: Pick<RouteHistory, 'shape'>[]): string {
+  const named = PROGRAMS.find(([name]) => name.test(source))?.[1];
+  const has = (shape: string): boolean => routes.some((route) => route.shape === shape);
+  if (has('fields')) return 'Add a key that names its unit, such as `duration_ms`';
+  if (named) return `Add, ${named}`;
+  return has('combined')
+    ? `Add, ${NGINX}; ${APACHE}; ${MORGAN}; or any number with its unit, such as 12ms`
+    : `End each line with a number and its unit, such as 12ms, or log ${APP}`;
+}

@@ -1,0 +1,17 @@
+import { formatDuration } from '../../common/format.js';
+
+/** With the digits that tell two latencies apart, which `formatDuration` rounds away. */
+export function formatLatency(ms: number): string {
+  if (ms < 999.5) return `${ms < 10 ? Number(ms.toFixed(1)) : Math.round(ms)} ms`;
+  return ms < 100_000 ? `${Number((ms / 1000).toFixed(1))} s` : formatDuration(ms);
+}
+
+/** A few failures never read as 0%. */
+export function formatShare(part: number, whole: number): string {
+  const percent = part > 0 ? (100 * part) / whole : 0;
+  return percent > 0 && percent < 0.1 ? '<0.1%' : `${Number(percent.toFixed(percent < 10 ? 1 : 0))}%`;
+}
+
+export function routeLabel({ method, route }: { method: string; route: string }): string {
+  return `${method} ${route}`.trim();
+}

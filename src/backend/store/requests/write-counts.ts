@@ -1,0 +1,156 @@
+import type { Compilable } from 'kysely';
+import { groupBy } from '../../../common/group-by.js';
+import { floorTo, HOUR_MS, MINUTE_MS } from '../../../common/time.js';
+import type { Arrival } from '../ingest/arrival.js';
+import { chunks } from '../sql-helpers.js';
+import type { Store } from '../store.js';
+import { cellOf, histogramOf, inHour } from './histogram.js';
+import { foldRoutes, MAX_ROUTES, OTHER_ROUTE } from './route-limit.js';
+import {
+  type CountKind,
+  mergeRoutes,
+  pack,
+  type RequestCountsTable,
+  type RouteCounts,
+  type RouteName,
+  routeUses,
+  unpack,
+} from './rows.js';
+
+/** The request or statement that an event reports. */
+export interface Measurement extends RouteName {
+  kind: CountKind;
+  status: number;
+  durationMs: number | undefined;
+}
+
+interface MeasuredEvent {
+  at: number;
+  source: string | null;
+  measurement: Measurement | undefined;
+}
+
+type RowKey = Pick<RequestCountsTable, 'kind' | 'spanMs' | 'start' | 'source'>;
+
+interface Row extends RowKey {
+  routes: RouteCounts[];
+}
+
+const keyOf = ({ kind, spanMs, start, source }: RowKey): string => `${kind} ${spanMs} ${start} ${source}`;
+
+/** The writes that add new events to the counts of their minutes and hours. Call it under the server's lock. */
+export async function requestWrites(store: Store, arrival: Arrival, events: MeasuredEvent[]): Promise<Compilable[]> {
+  const minutes = countByMinute(events);
+  if (minutes.length === 0) return [];
+  const hourOf = (minute: Row): RowKey => ({ ...minute, spanMs: HOUR_MS, start: floorTo(minute.start, HOUR_MS) });
+  const hours = [...groupBy(minutes, (minute) => keyOf(hourOf(minute))).values()].map((parts) => ({
+    ...hourOf(parts[0]),
+    parts,
+    routes: parts.flatMap(({ start, routes }) =>
+      routes.map((counts) => ({ ...counts, histogram: inHour(counts.histogram, (start % HOUR_MS) / MINUTE_MS) })),
+    ),
+  }));
+  await addStored(store, arrival.serverId, [...minutes, ...hours]);
+
+  // The hour knows better than a minute which routes are real, so it decides for both.
+  for (const hour of hours.filter(({ routes }) => routes.length > MAX_ROUTES)) {
+    const folded = foldRoutes(routeUses(hour.routes));
+    for (const row of [hour, ...hour.parts]) fold(row, folded);
+  }
+  for (const minute of minutes.filter(({ routes }) => routes.length > 2 * MAX_ROUTES)) {
+    fold(minute, foldRoutes(routeUses(minute.routes)));
+  }
+
+  const { serverId, receivedAt } = arrival;
+  return [...chunks([...minutes, ...hours])].map((rows) =>
+    store.db
+      .insertInto('requestCounts')
+      .values(
+        rows.map(({ kind, spanMs, start, source, routes }) => ({
+          serverId,
+          kind,
+          spanMs,
+          start,
+          source,
+          receivedAt,
+          ...pack(routes),
+        })),
+      )
+      .onConflict((conflict) =>
+        conflict.columns(['serverId', 'kind', 'spanMs', 'start', 'source']).doUpdateSet(({ ref }) => ({
+          receivedAt: ref('excluded.receivedAt'),
+          routes: ref('excluded.routes'),
+          histograms: ref('excluded.histograms'),
+        })),
+      ),
+  );
+}
+
+interface Gathering extends RowKey {
+  byRoute: Map<string, { name: RouteName; cells: number[] }[]>;
+}
+
+/** This runs for every line of an access log, so it builds no key unless the row changes. */
+function countByMinute(events: MeasuredEvent[]): Row[] {
+  const rows = new Map<string, Gathering>();
+  let row: Gathering | undefined;
+  for (const { at, source, measurement } of events) {
+    if (!measurement) continue;
+    const { kind, shape, method, route } = measurement;
+    const start = floorTo(at, MINUTE_MS);
+    if (row?.start !== start || row.source !== (source ?? '') || row.kind !== kind) {
+      const key = { kind, spanMs: MINUTE_MS, start, source: source ?? '' };
+      row = rows.get(keyOf(key)) ?? { ...key, byRoute: new Map() };
+      rows.set(keyOf(key), row);
+    }
+    const cell = cellOf(measurement.status, measurement.durationMs, Math.floor((at - start) / 1000));
+    const known = row.byRoute.get(route);
+    const same = known?.find(({ name }) => name.method === method && name.shape === shape);
+    if (same) {
+      same.cells.push(cell);
+      same.name = measurement;
+    } else if (known) known.push({ name: measurement, cells: [cell] });
+    else row.byRoute.set(route, [{ name: measurement, cells: [cell] }]);
+  }
+  return [...rows.values()].map(({ byRoute, ...key }) => ({
+    ...key,
+    routes: [...byRoute.values()].flat().map(({ name: { shape, method, route, note }, cells }) => ({
+      shape,
+      method,
+      route,
+      note,
+      histogram: histogramOf(cells),
+    })),
+  }));
+}
+
+/** The new routes come first, so that among equals the latest keep their place. */
+async function addStored({ db }: Store, serverId: number, rows: Row[]): Promise<void> {
+  for (const chunk of chunks(rows)) {
+    const distinct = <Key extends keyof RowKey>(key: Key): RowKey[Key][] => [...new Set(chunk.map((row) => row[key]))];
+    const found = await db
+      .selectFrom('requestCounts')
+      .selectAll()
+      .where('serverId', '=', serverId)
+      .where('kind', 'in', distinct('kind'))
+      .where('spanMs', 'in', distinct('spanMs'))
+      .where('start', 'in', distinct('start'))
+      .where('source', 'in', distinct('source'))
+      .execute();
+    const stored = new Map(found.map((row) => [keyOf(row), row]));
+    for (const row of chunk) {
+      const earlier = stored.get(keyOf(row));
+      row.routes = mergeRoutes(earlier ? [...row.routes, ...unpack(earlier)] : row.routes);
+    }
+  }
+}
+
+function fold(row: Row, folded: Map<string, string>): void {
+  if (folded.size === 0) return;
+  row.routes = mergeRoutes(
+    row.routes.map((counts) => {
+      const route = folded.get(counts.route) ?? counts.route;
+      return route === counts.route ? counts : { ...counts, route, method: route === OTHER_ROUTE ? '' : counts.method };
+    }),
+  );
+}
