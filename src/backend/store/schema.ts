@@ -4,6 +4,7 @@ import type { ChatTurn } from '../chat/events.js';
 import type { AlertTables } from './alerts/tables.js';
 import type { ChannelTables } from './channel-tables.js';
 import type { RequestTables } from './requests/rows.js';
+import type { RuleTables } from './rules/tables.js';
 
 // Names are camelCase here and snake_case in the database, so also in raw SQL. Times are epoch milliseconds.
 
@@ -187,7 +188,7 @@ export interface BackendTroublesTable {
   message: string;
 }
 
-export interface Database extends AlertTables, ChannelTables, RequestTables {
+export interface Database extends AlertTables, ChannelTables, RuleTables, RequestTables {
   servers: ServersTable;
   /** Ids whose bulk rows are still being deleted. */
   removedServers: { serverId: number };

@@ -8,6 +8,7 @@ import { createChatTables } from './3-chat.js';
 import { createUpkeepTables } from './6-upkeep.js';
 import { createRequestTables } from './7-requests.js';
 import { createChannelTables } from './9-channels.js';
+import { createRuleTables } from './10-rules.js';
 
 /** The schema's version is the number of these that have run. Append only. */
 const MIGRATIONS: ((db: Kysely<Database>, dialect: Dialect) => Promise<void>)[] = [
@@ -17,6 +18,7 @@ const MIGRATIONS: ((db: Kysely<Database>, dialect: Dialect) => Promise<void>)[] 
   createUpkeepTables,
   createRequestTables,
   createChannelTables,
+  createRuleTables,
 ];
 
 const MIGRATION_LOCK = 0x5d0c_0001;
