@@ -1,3 +1,4 @@
+import { getRequests } from '../../requests/tool.js';
 import { diagnoseServer } from './diagnose-server.js';
 import { fetchErrorLogs } from './fetch-error-logs.js';
 import { getHealthStatus } from './get-health-status.js';
@@ -14,6 +15,7 @@ export const TOOLS: Tool[] = [
   fetchErrorLogs,
   getHealthStatus,
   getMetrics,
+  getRequests,
   searchLogsTool,
   listServers,
   registerServerTool,
