@@ -1,7 +1,8 @@
 import { z } from 'zod';
 import { DAY_MS } from '../../common/time.js';
 import { MAX_EVENT_ID_LENGTH } from '../../protocol/limits.js';
-import { LEVELS, type Level } from '../../protocol/wire.js';
+import { LEVELS, type Level, LIFECYCLE_KINDS, type LifecycleFact } from '../../protocol/wire.js';
+import type { Server } from '../store/schema.js';
 import { cleanText, storable } from './text.js';
 
 /** The end of the year 9999. */
@@ -35,6 +36,18 @@ export function text(maxLength: number): z.ZodType<string> {
 /** Keeps the first `maxItems`, where refusing the request would lose more. */
 export function list<T>(item: z.ZodType<T>, maxItems: number): z.ZodType<T[]> {
   return z.preprocess((value) => (Array.isArray(value) ? value.slice(0, maxItems) : value), z.array(item));
+}
+
+/** A kind from a later forwarder is dropped, and its event kept. */
+export const lifecycle: z.ZodType<LifecycleFact | null | undefined> = z
+  .object({ kind: z.enum(LIFECYCLE_KINDS), exitCode: z.int32().optional(), version: text(300).optional() })
+  .nullish()
+  .catch(undefined);
+
+/** The sender's clock minus the backend's: by the request's own header, else by the latest heartbeat. */
+export function readSkew(header: string | undefined, server: Server, now: number): number | undefined {
+  if (header && /^\d{1,14}$/.test(header)) return Number(header) - now;
+  return server.heartbeatAt === null ? undefined : server.clockSkewMs;
 }
 
 const LEVEL_ALIASES: Record<string, Level> = { WARNING: 'WARN', FATAL: 'ERROR', CRITICAL: 'ERROR', SEVERE: 'ERROR' };

@@ -1,21 +1,21 @@
 import { z } from 'zod';
 import type { Heartbeat } from '../../protocol/wire.js';
-import { placeInTime } from '../diagnosis/clock.js';
-import { lifecycleOfContainers } from '../diagnosis/lifecycle.js';
 import { validate } from '../http/read-json.js';
-import { storeHeartbeat } from '../store/ingest/samples.js';
+import { storeHeartbeat } from '../store/ingest/heartbeat.js';
 import type { Store } from '../store/store.js';
 import { amount, list, text, time } from './fields.js';
 import type { IngestRequest } from './request.js';
 
+/** A kind from a later forwarder is shown like a problem with its own state. */
 const problem = z.object({
-  kind: z.enum(['logs', 'metrics', 'containers', 'state', 'delivery']),
+  kind: z.enum(['logs', 'metrics', 'containers', 'state', 'delivery']).catch('state'),
   source: text(500),
   message: text(1000),
 });
 
 const container = z.object({
   name: text(200),
+  source: text(500).optional(),
   image: text(300),
   state: text(50),
   health: text(50).nullable().default(null),
@@ -37,14 +37,9 @@ const heartbeatSchema: z.ZodType<Heartbeat> = z.object({
   losses: list(z.object({ reason: text(300), count: amount, bytes: amount, lastAt: time }), 50),
   problems: list(problem, 50),
   containers: list(container, 500).optional(),
+  sendsLifecycle: z.boolean().optional(),
 });
 
 export async function ingestHeartbeat(store: Store, request: IngestRequest): Promise<void> {
-  const { serverId, receivedAt } = request;
-  const heartbeat = validate(heartbeatSchema, request.body);
-  const lifecycle = lifecycleOfContainers(heartbeat.containers).map((mark) => {
-    const [at = receivedAt] = placeInTime([mark.ts], receivedAt, heartbeat.ts - receivedAt);
-    return { ...mark, serverId, at, receivedAt };
-  });
-  await storeHeartbeat(store, request, heartbeat, lifecycle);
+  await storeHeartbeat(store, request, validate(heartbeatSchema, request.body));
 }

@@ -1,12 +1,11 @@
 import { randomUUID } from 'node:crypto';
 import { z } from 'zod';
-import { HEALTH_STATUSES, METRIC_SCOPES, type MetricScope } from '../../protocol/wire.js';
-import { placeInTime } from '../diagnosis/clock.js';
+import { type Consumer, HEALTH_STATUSES, METRIC_SCOPES, type MetricScope } from '../../protocol/wire.js';
 import { validate } from '../http/read-json.js';
 import { storeHealthCheck, storeMetrics } from '../store/ingest/samples.js';
 import type { MetricsTable, Times } from '../store/schema.js';
 import type { Store } from '../store/store.js';
-import { amount, eventId, list, sampleTime, text } from './fields.js';
+import { amount, eventId, list, sampleTime, text, time } from './fields.js';
 import type { IngestRequest } from './request.js';
 
 /** Actuator says "unknown" with a negative number or "NaN", and the earlier forwarder passes both on. */
@@ -23,6 +22,19 @@ const usage = z.object({
   memoryPercent: figure(),
 });
 
+const consumers = (most: number): z.ZodType<Consumer[] | undefined> =>
+  list(
+    z.object({
+      name: text(200),
+      cpuUsage: figure(),
+      memoryUsed: amount,
+      memoryMax: amount.optional().catch(undefined),
+    }),
+    most,
+  )
+    .optional()
+    .catch(undefined);
+
 const metricSample = z.object({
   ts: sampleTime,
   eventId,
@@ -31,6 +43,8 @@ const metricSample = z.object({
       scope: z.enum(METRIC_SCOPES).nullish(),
       host: usage.nullish(),
       disks: list(z.object({ mount: text(200), usedBytes: amount, totalBytes: amount }), 50).nullish(),
+      processes: consumers(20),
+      containers: consumers(100),
     })
     .refine(
       (data) => data.cpuUsage !== null || data.memoryUsed !== null || data.host || data.disks,
@@ -48,19 +62,20 @@ const healthCheck = z.object({
   name: text(200).nullish(),
   intervalMs: amount.nullish(),
   starting: z.boolean().nullish(),
+  certificateExpiresAt: time.nullish(),
 });
 
 function rowFor(
-  { serverId, receivedAt, clockSkewMs }: IngestRequest,
+  { serverId, receivedAt }: IngestRequest,
   sample: { ts: number; eventId?: string | null },
 ): Times & { serverId: number; eventId: string } {
-  const [at = receivedAt] = placeInTime([sample.ts], receivedAt, clockSkewMs);
-  return { serverId, eventId: sample.eventId || randomUUID(), ts: sample.ts, at, receivedAt };
+  return { serverId, eventId: sample.eventId || randomUUID(), ts: sample.ts, at: sample.ts, receivedAt };
 }
 
 export async function ingestMetrics(store: Store, request: IngestRequest): Promise<void> {
   const { data, ...sample } = validate(metricSample, request.body);
   const row = rowFor(request, sample);
+  const { processes, containers } = data;
   const scoped = (scope: MetricScope, figures: z.infer<typeof usage>): MetricsTable => {
     const { cpuUsage, memoryUsed, memoryMax, memoryPercent } = figures;
     const computed = memoryMax && memoryUsed !== null ? (100 * memoryUsed) / memoryMax : null;
@@ -72,6 +87,7 @@ export async function ingestMetrics(store: Store, request: IngestRequest): Promi
       memoryMax: memoryMax || null,
       // The earlier forwarder sends 0 when the maximum is unknown.
       memoryPercent: memoryPercent || computed,
+      consumers: figures === data && (processes || containers) ? JSON.stringify({ processes, containers }) : null,
     };
   };
   // Only the earlier forwarder names no scope, and it reads Actuator.
@@ -92,5 +108,6 @@ export async function ingestHealth(store: Store, request: IngestRequest): Promis
     message: check.message ?? '',
     intervalMs: check.intervalMs ?? null,
     starting: check.starting ? 1 : 0,
+    certificateExpiresAt: check.certificateExpiresAt ?? null,
   });
 }

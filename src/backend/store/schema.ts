@@ -1,5 +1,5 @@
 import type { Generated, Selectable } from 'kysely';
-import type { HealthStatus, MetricScope } from '../../protocol/wire.js';
+import type { HealthStatus, LifecycleKind, MetricScope } from '../../protocol/wire.js';
 import type { ChatTurn } from '../chat/events.js';
 import type { AlertTables } from './alerts/tables.js';
 import type { ChannelTables } from './channel-tables.js';
@@ -17,9 +17,9 @@ export type Severity = number;
 export interface Times {
   /** As the sender gave it. */
   ts: number;
-  /** When it happened by the backend's clock: see `placeInTime`. */
+  /** When it happened by the backend's clock: see ingest/clock.ts. */
   at: number;
-  /** Long after `at` for a replayed backlog, and for a slow clock or wrong zone that no heartbeat has revealed. */
+  /** Long after `at` for a replayed backlog, and for a slow clock or wrong zone until that is certain. */
   receivedAt: number;
 }
 
@@ -41,6 +41,20 @@ export interface ServersTable {
   lastErrorAt: number | null;
   lastMetricAt: number | null;
   lastHealthAt: number | null;
+  /** The lowest `at` of its data of any kind. */
+  watchedSince: number | null;
+  /** Since when it has been heard without a break. Earlier stretches are in `contacts`. */
+  contactSince: number | null;
+  forwarderStartedAt: number | null;
+  /** JSON of `Pending`: what the detectors have yet to look at. */
+  pending: Generated<string>;
+  /** When they next have to, and up to when all of them last did. */
+  judgeAt: number | null;
+  sweptAt: number | null;
+  /** What began before this is the past of an upgraded database, and alerts nobody. */
+  alertsFrom: Generated<number>;
+  /** JSON of a `SourceState` for each source that needs one. */
+  sources: Generated<string>;
   /** The lowest `at` that its events have had. */
   firstLogAt: number | null;
   /** The times of its event with the highest `at`. */
@@ -92,6 +106,8 @@ export interface MinuteCounts {
   lastAt: number;
   firstSeq: number;
   lastSeq: number;
+  /** "SECOND,COUNT," for each second of each batch, with 60 added to a warning's second. Null in rows of schema 3. */
+  seconds: string | null;
 }
 
 export interface LevelMinutesTable extends MinuteCounts {
@@ -100,6 +116,8 @@ export interface LevelMinutesTable extends MinuteCounts {
 
 export interface GroupMinutesTable extends MinuteCounts {
   fingerprint: string;
+  /** How many of `count` were below ERROR. */
+  warnings: number;
 }
 
 /** For baselines over days. */
@@ -108,6 +126,7 @@ export interface GroupHoursTable {
   hour: number;
   fingerprint: string;
   count: number;
+  warnings: number;
 }
 
 export interface GroupsTable {
@@ -130,12 +149,17 @@ export interface GroupsTable {
   firstSample: string;
 }
 
-/** Starts, stops and OOM kills, from log lines and containers. Unique by (serverId, ts, kind, subject). */
+/** Starts, stops and crashes, from log lines, Docker and systemd. Unique by (serverId, ts, kind, subject). */
 export interface LifecycleTable extends Times {
   serverId: number;
-  kind: 'start' | 'stop' | 'oom-kill';
+  /** `resumed` is the first line of a source that had stopped, and logs again with no known words for starting. */
+  kind: LifecycleKind | 'resumed';
+  source: string;
+  /** The source again if Docker or systemd said so, else the telling words of the line. */
   subject: string;
   detail: string;
+  version: string | null;
+  exitCode: number | null;
 }
 
 export interface MetricsTable extends Times {
@@ -148,6 +172,8 @@ export interface MetricsTable extends Times {
   memoryMax: number | null;
   /** 0 to 100. */
   memoryPercent: number | null;
+  /** JSON of the sample's `processes` and `containers`, in the first of its rows. */
+  consumers: string | null;
 }
 
 export interface DisksTable extends Times {
@@ -169,6 +195,7 @@ export interface HealthChecksTable extends Times {
   message: string;
   intervalMs: number | null;
   starting: Flag;
+  certificateExpiresAt: number | null;
 }
 
 export interface LeasesTable {
@@ -199,6 +226,10 @@ export interface Database extends AlertTables, ChannelTables, RuleTables, Reques
   groupHours: GroupHoursTable;
   logGroups: GroupsTable;
   lifecycle: LifecycleTable;
+  /** Stretches in which a server was heard without a break. */
+  contacts: { serverId: number; since: number; until: number };
+  /** JSON of a `Report`, whenever a heartbeat changes it. */
+  reports: { serverId: number; at: number; report: string };
   metrics: MetricsTable;
   disks: DisksTable;
   healthChecks: HealthChecksTable;

@@ -86,8 +86,9 @@ test('stores only the known fields of a heartbeat, with its skew and its OOM kil
   expect(row).toMatchObject({ heartbeatAt: NOON, lastContactAt: NOON, clockSkewMs: 700 });
   expect(JSON.parse(row.heartbeat as string)).toMatchObject({ losses, containers: [{ name: 'app', oomKilled: true }] });
   expect(row.heartbeat).not.toContain('A=b');
-  expect(await db.selectFrom('lifecycle').select(['kind', 'subject']).execute()).toEqual([
-    { kind: 'oom-kill', subject: 'app' },
+  expect(await db.selectFrom('lifecycle').select(['kind', 'subject']).orderBy('kind').execute()).toEqual([
+    { kind: 'crash', subject: 'container:app' },
+    { kind: 'oom-kill', subject: 'container:app' },
   ]);
 });
 

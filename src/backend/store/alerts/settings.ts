@@ -33,6 +33,15 @@ export async function readAlertSettings(db: Kysely<Database>, serverId: number, 
   return (await readSettingsOf(db, [serverId], now))(serverId);
 }
 
+export async function readThresholds(db: Kysely<Database>, serverId: number): Promise<AlertThresholds> {
+  const row = await db
+    .selectFrom('alertSettings')
+    .select('thresholds')
+    .where('serverId', '=', serverId)
+    .executeTakeFirst();
+  return { ...DEFAULT_ALERT_THRESHOLDS, ...JSON.parse(row?.thresholds ?? '{}') };
+}
+
 export async function saveThresholds(db: Kysely<Database>, serverId: number, given: AlertThresholds): Promise<void> {
   const changed = Object.entries(given).filter(
     ([name, value]) => value !== DEFAULT_ALERT_THRESHOLDS[name as keyof AlertThresholds],

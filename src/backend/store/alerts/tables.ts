@@ -1,20 +1,27 @@
 import type { Generated } from 'kysely';
-import type { Flag } from '../schema.js';
 
 export interface AlertTables {
   /** `thresholds` is the JSON of those that differ from the defaults. */
   alertSettings: { serverId: number; thresholds: string };
-  alertMutes: { serverId: number; fingerprint: string; until: number | null };
+  /** `fingerprint` is a group's id, an incident's id or `all`. `incidentKey` extends a mute to the incident's like. */
+  alertMutes: { serverId: number; fingerprint: string; until: number | null; incidentKey?: string | null };
   /** `state` is the JSON of what a server's alerts have said so far. Only the writer who read `version` may replace it. */
   alertStates: { serverId: number; version: number; state: string };
-  /** `notice` is JSON. A row outlives its sending by some minutes, to pace a storm. */
-  alertOutbox: {
+  incidents: {
     id: Generated<number>;
     serverId: number;
-    notice: string;
-    aboutLogs: Flag;
-    createdAt: number;
-    dueAt: number;
-    sentAt: number | null;
+    kind: string;
+    subject: string;
+    severity: string;
+    start: number;
+    end: number | null;
+    count: number | null;
+    alert: string | null;
+    alertAt: number | null;
+    outageId: number | null;
+    /** JSON of the fields that no query selects by. */
+    detail: string;
   };
+  /** Incidents that are alerted as one. `told` is JSON of what has been said about it. */
+  outages: { id: Generated<number>; serverId: number; dueAt: number | null; endedAt: number | null; told: string };
 }

@@ -1,38 +1,82 @@
-import type { Compilable, Updateable } from 'kysely';
-import { inGroupCommit } from '../group-commit.js';
-import type { Server, ServersTable } from '../schema.js';
-import { lockServer, type Progress } from '../server-lock.js';
+import type { Compilable } from 'kysely';
+import { DAY_MS } from '../../../common/time.js';
+import type { Server } from '../schema.js';
+import { type LockedServer, type ServerChanges, serverUpdate, type Topic, withServer } from '../server-lock.js';
 import type { Store } from '../store.js';
 import { writeAll } from './write-all.js';
 
-/** Changes to the server's row, and other writes to send along with them. */
-type ServerChanges = Updateable<ServersTable> & { writes?: Compilable[] };
+/** A forwarder is heard every 10 s, and the shortest silence that a server can be set to count is 30 s. */
+export const CONTACT_BREAK_MS = 25_000;
+
+/** Data that is this late may be from before the detectors' last sweep. */
+const LATE_MS = 30_000;
+
+/** A date this old is a misprint, or has nothing to be compared with. */
+const ANCIENT_MS = 30 * DAY_MS;
 
 /** One ingest request. */
 export interface Arrival {
   serverId: number;
   receivedAt: number;
+  /** The sender's clock minus the backend's, if the request or a heartbeat has stated it. */
+  clockSkewMs?: number;
   /** What its webhook header changes, if it had one. */
   webhook?: Pick<Server, 'webhook' | 'webhookIgnored'>;
 }
 
+/** Data of a topic, the earliest from `at`. Unless it is notable or late, the detectors see it at their next sweep. */
+export interface News {
+  topic: Topic;
+  at: number;
+  notable?: boolean;
+  /** It tells of a time that was not watched, as a container's start of last week does. */
+  isHearsay?: boolean;
+}
+
+export type ArrivalChanges = ServerChanges & { writes?: Compilable[]; news?: News[] };
+
 /** Runs `write` under the server's lock, and records the contact with the changes that it returns. */
 export function commitArrival(
-  { db, dialect }: Store,
+  outer: Store,
   { serverId, receivedAt, webhook }: Arrival,
-  write: (store: Store, progress: Progress) => Promise<ServerChanges>,
+  write: (store: Store, server: LockedServer) => Promise<ArrivalChanges>,
 ): Promise<void> {
-  const run = async (transaction: Store['db']): Promise<void> => {
-    const store = { db: transaction, dialect };
-    const progress = await lockServer(store, serverId);
-    // Removed while this request waited.
-    if (!progress) return;
-    const { writes = [], ...changes } = await write(store, progress);
-    const contact = transaction
-      .updateTable('servers')
-      .set({ ...changes, ...webhook, lastContactAt: receivedAt })
-      .where('id', '=', serverId);
-    await writeAll(store, [...writes, contact]);
-  };
-  return dialect === 'sqlite' ? inGroupCommit(db, run) : db.transaction().execute(run);
+  return withServer(
+    outer,
+    serverId,
+    () => receivedAt,
+    async (store, server) => {
+      const { writes = [], news = [], ...changes } = await write(store, server);
+      const { lastContactAt, contactSince, pending } = server;
+      const dated = news.map((item) => ({ ...item, at: Math.max(item.at, receivedAt - ANCIENT_MS) }));
+      const watchedSince = Math.min(
+        changes.watchedSince ?? server.watchedSince ?? receivedAt,
+        ...dated.map(({ at, isHearsay }) => (at > receivedAt - ANCIENT_MS && !isHearsay ? at : receivedAt)),
+      );
+
+      const isBack = lastContactAt !== null && receivedAt - lastContactAt > CONTACT_BREAK_MS;
+      if (isBack) {
+        const stretch = { serverId, since: contactSince ?? lastContactAt, until: lastContactAt };
+        writes.push(store.db.insertInto('contacts').values(stretch));
+        dated.push({ topic: 'contact', at: lastContactAt, notable: true });
+      }
+      const changed = { ...pending.changed };
+      for (const { topic, at, notable } of dated) {
+        if (!notable && at >= receivedAt - LATE_MS && !pending.watched.includes(topic)) continue;
+        changed[topic] = Math.min(changed[topic] ?? at, at);
+      }
+      const contact = serverUpdate(store, serverId, {
+        ...{ ...changes, ...webhook, watchedSince },
+        lastContactAt: Math.max(receivedAt, lastContactAt ?? 0),
+        contactSince: isBack ? receivedAt : (contactSince ?? receivedAt),
+        sweptAt: server.sweptAt ?? receivedAt,
+        pending: { ...pending, changed },
+        judgeAt:
+          Object.keys(changed).length > 0
+            ? receivedAt
+            : Math.min(pending.dueAt ?? Infinity, receivedAt + CONTACT_BREAK_MS + 1),
+      });
+      await writeAll(store, [...writes, contact]);
+    },
+  );
 }

@@ -1,4 +1,4 @@
-import type { Compilable } from 'kysely';
+import { type Compilable, type RawBuilder, sql } from 'kysely';
 import { floorTo, HOUR_MS, MINUTE_MS } from '../../../common/time.js';
 import { LEVELS } from '../../../protocol/wire.js';
 import type { EventsTable, MinuteCounts } from '../schema.js';
@@ -9,6 +9,28 @@ import { mergeTallies, partition, tally } from './tally.js';
 
 const minuteOf = (time: number): number => floorTo(time, MINUTE_MS);
 const hourOf = (time: number): number => floorTo(time, HOUR_MS);
+
+const WARN = LEVELS.indexOf('WARN');
+const countWarnings = (events: EventsTable[]): number => events.filter(({ severity }) => severity === WARN).length;
+
+/** Dates an incident to the second, and makes a range's counts exact, without a look at the events. */
+function bySecond(events: EventsTable[]): string {
+  const counts: number[] = [];
+  for (const { at, severity } of events) {
+    const slot = Math.floor((at - minuteOf(at)) / 1000) + (severity === WARN ? 60 : 0);
+    counts[slot] = (counts[slot] ?? 0) + 1;
+  }
+  return counts.reduce((text, count, slot) => `${text}${slot},${count},`, '');
+}
+
+/** A row of many tiny batches gives up its seconds, which are then taken as evenly spread. */
+function mergeMinutes(table: string): ReturnType<typeof mergeTallies> & { seconds: RawBuilder<string> } {
+  const kept = sql.ref(`${table}.seconds`);
+  return {
+    ...mergeTallies(table),
+    seconds: sql`case when length(${kept}) < 1500 then ${kept} || excluded.seconds end`,
+  };
+}
 
 /** The writes that add new events to the counts by level and by group, which readers use in place of the events. */
 export function* countWrites(
@@ -21,6 +43,7 @@ export function* countWrites(
     minute: minuteOf(part[0].at),
     receivedMinute: minuteOf(receivedAt),
     ...tally(part),
+    seconds: bySecond(part),
   });
 
   const byLevel = partition(events, ({ at, severity }) => Math.floor(at / MINUTE_MS) * LEVELS.length + severity);
@@ -31,7 +54,7 @@ export function* countWrites(
       .onConflict((conflict) =>
         conflict
           .columns(['serverId', 'minute', 'receivedMinute', 'severity'])
-          .doUpdateSet(mergeTallies('levelMinutes')),
+          .doUpdateSet(mergeMinutes('levelMinutes')),
       );
   }
 
@@ -39,11 +62,17 @@ export function* countWrites(
   for (const parts of chunks(partition(grouped, ({ at, fingerprint }) => `${minuteOf(at)} ${fingerprint}`))) {
     yield db
       .insertInto('groupMinutes')
-      .values(parts.map((part) => ({ ...minuteCounts(part), fingerprint: part[0].fingerprint })))
+      .values(
+        parts.map((part) => ({
+          ...minuteCounts(part),
+          fingerprint: part[0].fingerprint,
+          warnings: countWarnings(part),
+        })),
+      )
       .onConflict((conflict) =>
         conflict
           .columns(['serverId', 'minute', 'receivedMinute', 'fingerprint'])
-          .doUpdateSet(mergeTallies('groupMinutes')),
+          .doUpdateSet({ ...mergeMinutes('groupMinutes'), warnings: merging('groupMinutes').sum('warnings') }),
       );
   }
 
@@ -56,12 +85,13 @@ export function* countWrites(
           hour: hourOf(part[0].at),
           fingerprint: part[0].fingerprint,
           count: part.length,
+          warnings: countWarnings(part),
         })),
       )
       .onConflict((conflict) =>
         conflict
           .columns(['serverId', 'hour', 'fingerprint'])
-          .doUpdateSet({ count: merging('groupHours').sum('count') }),
+          .doUpdateSet({ count: merging('groupHours').sum('count'), warnings: merging('groupHours').sum('warnings') }),
       );
   }
 }

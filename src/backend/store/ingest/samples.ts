@@ -1,8 +1,11 @@
-import type { Heartbeat } from '../../../protocol/wire.js';
-import type { DisksTable, HealthChecksTable, LifecycleTable, MetricsTable } from '../schema.js';
+import { DAY_MS } from '../../../common/time.js';
+import { readThresholds } from '../alerts/settings.js';
+import type { DisksTable, HealthChecksTable, MetricsTable } from '../schema.js';
 import type { Store } from '../store.js';
 import { type Arrival, commitArrival } from './arrival.js';
-import { storeLifecycle } from './logs.js';
+import { SAMPLES, Sources } from './sources.js';
+
+// What is notable here only decides how soon the detectors look: their sweeps see the rest.
 
 export function storeMetrics(
   store: Store,
@@ -10,7 +13,9 @@ export function storeMetrics(
   scopes: MetricsTable[],
   disks: DisksTable[],
 ): Promise<void> {
-  return commitArrival(store, arrival, async ({ db }) => {
+  return commitArrival(store, arrival, async ({ db }, server) => {
+    const sources = new Sources(server, arrival);
+    sources.place(SAMPLES, [...scopes, ...disks]);
     const { numInsertedOrUpdatedRows } = await db
       .insertInto('metrics')
       .values(scopes)
@@ -24,12 +29,25 @@ export function storeMetrics(
         .onConflict((conflict) => conflict.doNothing())
         .execute();
     }
-    return { lastMetricAt: arrival.receivedAt };
+    const { cpuPercent, memoryPercent, diskPercent } = await readThresholds(db, server.id);
+    const notable =
+      scopes.some((row) => 100 * (row.cpuUsage ?? 0) > cpuPercent || (row.memoryPercent ?? 0) > memoryPercent) ||
+      scopes.some(({ consumers }) => consumers?.includes('"memoryMax"')) ||
+      disks.some(({ usedBytes, totalBytes }) => 100 * usedBytes > diskPercent * totalBytes);
+    const at = scopes[0]?.at ?? arrival.receivedAt;
+    const news = [
+      { topic: 'usage', at, notable },
+      { topic: 'usage-history', at },
+      { topic: 'contact', at },
+    ];
+    return { ...sources.changes(), news, lastMetricAt: arrival.receivedAt };
   });
 }
 
 export function storeHealthCheck(store: Store, arrival: Arrival, check: HealthChecksTable): Promise<void> {
-  return commitArrival(store, arrival, async ({ db }) => {
+  return commitArrival(store, arrival, async ({ db }, server) => {
+    const sources = new Sources(server, arrival);
+    sources.place(SAMPLES, [check]);
     const { numInsertedOrUpdatedRows } = await db
       .insertInto('healthChecks')
       .values(check)
@@ -44,19 +62,12 @@ export function storeHealthCheck(store: Store, arrival: Arrival, check: HealthCh
         conflict.columns(['serverId', 'name']).doUpdateSet(check).where('probes.at', '<=', check.at),
       )
       .execute();
-    return { lastHealthAt: arrival.receivedAt };
-  });
-}
-
-export function storeHeartbeat(
-  outer: Store,
-  arrival: Arrival,
-  heartbeat: Heartbeat,
-  lifecycle: LifecycleTable[],
-): Promise<void> {
-  return commitArrival(outer, arrival, async (store) => {
-    await storeLifecycle(store, lifecycle);
-    const heartbeatAt = arrival.receivedAt;
-    return { heartbeat: JSON.stringify(heartbeat), heartbeatAt, clockSkewMs: heartbeat.ts - heartbeatAt };
+    const { at, status, latencyMs, certificateExpiresAt } = check;
+    const notable = status !== 'UP' || latencyMs >= 500 || (certificateExpiresAt ?? Infinity) - at < 15 * DAY_MS;
+    const news = [
+      { topic: 'checks', at, notable },
+      { topic: 'contact', at },
+    ];
+    return { ...sources.changes(), news, lastHealthAt: arrival.receivedAt };
   });
 }

@@ -5,6 +5,7 @@ import type { Dialect, Store } from '../store.js';
 import { createCoreTables } from './1-core.js';
 import { createAlertTables } from './2-alerts.js';
 import { createChatTables } from './3-chat.js';
+import { createIncidentTables } from './4-incidents.js';
 import { createUpkeepTables } from './6-upkeep.js';
 import { createRequestTables } from './7-requests.js';
 import { createChannelTables } from './9-channels.js';
@@ -15,6 +16,7 @@ const MIGRATIONS: ((db: Kysely<Database>, dialect: Dialect) => Promise<void>)[] 
   createCoreTables,
   createAlertTables,
   createChatTables,
+  createIncidentTables,
   createUpkeepTables,
   createRequestTables,
   createChannelTables,
