@@ -3,13 +3,12 @@ import { z } from 'zod';
 import { describeGroup } from '../../log-text/grouping/describe-group.js';
 import { MAX_EVENT_ID_LENGTH, MAX_MESSAGE_BYTES } from '../../protocol/limits.js';
 import { LEVELS } from '../../protocol/wire.js';
-import { placeInTime } from '../diagnosis/clock.js';
-import { lifecycleOfLog } from '../diagnosis/lifecycle.js';
 import { ApiError } from '../http/api-error.js';
 import { validate } from '../http/read-json.js';
 import { type NewEvent, storeLogs } from '../store/ingest/logs.js';
+import { markOf } from '../store/ingest/sources.js';
 import type { Store } from '../store/store.js';
-import { eventId, level, time } from './fields.js';
+import { eventId, level, lifecycle, time } from './fields.js';
 import type { IngestRequest } from './request.js';
 import { cleanText } from './text.js';
 
@@ -19,22 +18,17 @@ const MAX_SOURCE_LENGTH = 500;
 /** About 20 ms of masking and grouping. */
 const CHARACTERS_BETWEEN_YIELDS = 1_000_000;
 
-const logEvent = z.object({ ts: time, level, message: z.string(), eventId, source: z.string().nullish() });
+const logEvent = z.object({ ts: time, level, message: z.string(), eventId, source: z.string().nullish(), lifecycle });
 
 export async function ingestLogs(
   store: Store,
   request: IngestRequest,
 ): Promise<{ accepted: number; repeated: number }> {
-  const { body, serverId, receivedAt, clockSkewMs } = request;
+  const { body, serverId, receivedAt } = request;
   if (!Array.isArray(body)) throw new ApiError(400, 'The body must be a JSON array of events.');
   // `check` tries its token with an empty batch, which must not make a silent server look alive.
   if (body.length === 0) return { accepted: 0, repeated: 0 };
   const sent = body.map((event, index) => validate(logEvent, event, `events[${index}]`));
-  const times = placeInTime(
-    sent.map(({ ts }) => ts),
-    receivedAt,
-    clockSkewMs,
-  );
 
   const distinctId = createIdDistinguisher();
   const sources = new Map<string, string>();
@@ -49,7 +43,7 @@ export async function ingestLogs(
       serverId,
       seq: 0,
       ts: event.ts,
-      at: times[events.length] ?? receivedAt,
+      at: event.ts,
       receivedAt,
       severity,
       fingerprint: null,
@@ -57,7 +51,7 @@ export async function ingestLogs(
       source: sources.get(event.source ?? '') ?? null,
       message,
       group: severity >= WARN ? describeGroup(message) : undefined,
-      lifecycle: lifecycleOfLog(message),
+      lifecycle: markOf(message, event.lifecycle),
     });
     characters += event.message.length;
     if (characters > CHARACTERS_BETWEEN_YIELDS) {

@@ -1,18 +1,18 @@
 import type { GroupDescription } from '../../../log-text/grouping/describe-group.js';
-import type { EventsTable, LifecycleTable } from '../schema.js';
+import type { EventsTable } from '../schema.js';
 import { eventBytes } from '../size.js';
-import { chunks } from '../sql-helpers.js';
 import type { Store } from '../store.js';
 import { type Arrival, commitArrival } from './arrival.js';
 import { countWrites } from './counts.js';
 import { admitGroups } from './group-limit.js';
 import { groupWrites } from './groups.js';
 import { insertEvents } from './insert-events.js';
+import { type Mark, Sources } from './sources.js';
 
-/** `seq` and `fingerprint` are set as it is stored. */
+/** `seq`, `at` and `fingerprint` are set as it is stored. */
 export interface NewEvent extends EventsTable {
   group: GroupDescription | undefined;
-  lifecycle: Pick<LifecycleTable, 'kind' | 'subject' | 'detail'> | undefined;
+  lifecycle: Mark | undefined;
 }
 
 export type GroupedEvent = NewEvent & { group: GroupDescription };
@@ -23,7 +23,10 @@ const isGrouped = (event: NewEvent): event is GroupedEvent => event.group !== un
 export async function storeLogs(outer: Store, arrival: Arrival, events: NewEvent[]): Promise<number> {
   const { serverId, receivedAt } = arrival;
   let inserted = 0;
-  await commitArrival(outer, arrival, async (store, { lastSeq, logBytes, firstLogAt, newestLogAt }) => {
+  await commitArrival(outer, arrival, async (store, server) => {
+    const { lastSeq, logBytes, firstLogAt, newestLogAt } = server;
+    const sources = new Sources(server, arrival);
+    sources.placeEvents(events);
     await admitGroups(store, arrival, events.filter(isGrouped));
     events.forEach((event, index) => {
       event.seq = lastSeq + index + 1;
@@ -34,15 +37,9 @@ export async function storeLogs(outer: Store, arrival: Arrival, events: NewEvent
     const fresh = inserted === events.length ? events : await keepInserted(store, serverId, lastSeq, events);
 
     const grouped = fresh.filter(isGrouped);
-    await storeLifecycle(
-      store,
-      fresh
-        .filter((event) => event.lifecycle)
-        .flatMap(({ lifecycle, ts, at }) => (lifecycle ? { ...lifecycle, serverId, ts, at, receivedAt } : [])),
-    );
-
     const newest = fresh.reduce((best, event) => (event.at >= best.at ? event : best));
     return {
+      ...(await sources.noteEvents(store, fresh)),
       writes: [...countWrites(store, arrival, fresh), ...groupWrites(store, arrival, grouped)],
       lastSeq: lastSeq + events.length,
       logBytes: fresh.reduce((sum, { message }) => sum + eventBytes(Buffer.byteLength(message)), logBytes),
@@ -73,14 +70,4 @@ async function keepInserted(
     .execute();
   const inserted = new Set(rows.map(({ seq }) => seq));
   return events.filter(({ seq }) => inserted.has(seq));
-}
-
-export async function storeLifecycle({ db }: Store, marks: LifecycleTable[]): Promise<void> {
-  for (const chunk of chunks(marks)) {
-    await db
-      .insertInto('lifecycle')
-      .values(chunk)
-      .onConflict((conflict) => conflict.doNothing())
-      .execute();
-  }
 }
