@@ -1,6 +1,7 @@
 import { parseJson } from '../common/parse-json.js';
-import type { Level } from '../protocol/wire.js';
+import { LEVELS, type Level } from '../protocol/wire.js';
 import { levelOfLetter, levelOfNumber, levelOfStatus, levelOfWord } from './level.js';
+import { statusOfFields } from './request-fields.js';
 import { epochMs, findTime, type Stamp } from './time.js';
 
 // Structured lines, in JSON or logfmt. Keys are listed in lower case, the most telling first.
@@ -16,10 +17,10 @@ export const TIME_KEYS: string[] = [
 // biome-ignore format: a table
 const LEVEL_KEYS = [
   'level_name', 'levelname', 'level', 'log.level', 'severity', 'lvl', '@l', '@level', 'loglevel', 'log_level',
-  'severitytext', 'severity_text', 'error_severity', 'sev', 's', 'l', 'priority', 'status', 'type', 'at',
+  'severitytext', 'severity_text', 'error_severity', 'severitynumber', 'severity_number', 'levelno', 'sev', 's', 'l',
+  'priority', 'status', 'type', 'at',
 ];
 export const MESSAGE_KEYS: string[] = ['message', 'msg', '@m', '@mt', '@message', 'event', 'short_message', 'text'];
-const STATUS_KEYS = ['status', 'status_code', 'statuscode', 'response_code', 'downstreamstatus'];
 /** Loggers that nest their own fields do it under these. */
 const WRAPPER_KEYS = ['log', 'record', '@fields', 'fields'];
 /** Elsewhere a number is a count, or a priority of the app's own. */
@@ -54,7 +55,6 @@ type FieldReader<T> = (fields: Fields) => T | undefined;
 function fieldReader<T>(
   keys: string[],
   read: (value: unknown, key: string, fields: Fields) => T | undefined,
-  wrappers: string[] = WRAPPER_KEYS,
 ): FieldReader<T> {
   const ranks = new Map(keys.map((key, rank) => [key, rank]));
   const readOwn: FieldReader<T> = (fields) => {
@@ -71,8 +71,7 @@ function fieldReader<T>(
   };
   return (fields) =>
     readOwn(fields) ??
-    wrappers
-      .map((key) => fields[key])
+    WRAPPER_KEYS.map((key) => fields[key])
       .filter(isFields)
       .map(readOwn)
       .find(Boolean);
@@ -90,6 +89,20 @@ export function stampOf(value: unknown): Stamp | undefined {
   return ms ? { start: 0, end: 0, secondsAt: -1, minute: undefined, ms } : undefined;
 }
 
+/** The number at which each level starts. */
+type Scale = [from: number, level: Level][];
+const scale = (...starts: number[]): Scale => LEVELS.map((level, index) => [starts[index] as number, level]);
+const OPEN_TELEMETRY = scale(1, 5, 9, 13, 17);
+const PYTHON = scale(0, 10, 20, 30, 40);
+const NEXTCLOUD = scale(0, 0, 1, 2, 3);
+
+/** For the loggers that a key gives away. */
+function scaleOf(key: string, fields: Fields): Scale | undefined {
+  if (/^severity_?number$/i.test(key)) return OPEN_TELEMETRY;
+  if (key === 'levelno') return PYTHON;
+  return key === 'level' && 'reqId' in fields && 'app' in fields && Number(fields.level) < 5 ? NEXTCLOUD : undefined;
+}
+
 function levelOf(value: unknown, key: string, fields: Fields): Level | undefined {
   const name = isFields(value) ? (value.name ?? value.label) : value;
   if (typeof name !== 'string' && typeof name !== 'number') return undefined;
@@ -99,7 +112,10 @@ function levelOf(value: unknown, key: string, fields: Fields): Level | undefined
   const letter = word.length > 2 || /^(?:status|type|priority)$/i.test(key) ? undefined : levelOfLetter(word);
   // Go's slog writes levels in between as `ERROR+4`.
   const level = levelOfWord(word) ?? letter ?? levelOfWord(word.replace(/[+-]\d+$/, ''));
-  if (level || !/^\d+$/.test(word) || !NUMERIC_LEVEL_KEY.test(key)) return level;
+  if (level || !/^\d+$/.test(word)) return level;
+  const scale = scaleOf(key, fields);
+  if (scale) return scale.findLast(([from]) => Number(word) >= from)?.[1];
+  if (!NUMERIC_LEVEL_KEY.test(key)) return undefined;
   // Small numbers rise with severity in some loggers and fall in others. The journal and GELF follow syslog.
   const known = Number(word) >= 10 || /^(?:PRIORITY|severity)$/.test(key) || 'short_message' in fields;
   return known ? levelOfNumber(Number(word)) : undefined;
@@ -107,14 +123,6 @@ function levelOf(value: unknown, key: string, fields: Fields): Level | undefined
 
 const namedTime = fieldReader(TIME_KEYS, stampOf);
 const namedLevel = fieldReader(LEVEL_KEYS, levelOf);
-const statusLevel = fieldReader(
-  STATUS_KEYS,
-  (value) =>
-    /^(?:number|string)$/.test(typeof value) && /^[1-5]\d\d$/.test(String(value))
-      ? levelOfStatus(Number(value))
-      : undefined,
-  [...WRAPPER_KEYS, 'response', 'res'],
-);
 
 export function timeOfFields(fields: Fields): Stamp | undefined {
   const { date, time } = fields;
@@ -125,5 +133,7 @@ export function timeOfFields(fields: Fields): Stamp | undefined {
 export function levelOfFields(fields: Fields): Level | undefined {
   // Serilog's compact format leaves out the level when it is Information, and its other keys are the app's.
   if ('@t' in fields) return levelOf(fields['@l'], '@l', fields) ?? 'INFO';
-  return namedLevel(fields) ?? statusLevel(fields);
+  const named = namedLevel(fields);
+  const status = named ? 0 : statusOfFields(fields);
+  return status ? levelOfStatus(status) : named;
 }

@@ -1,18 +1,35 @@
-import type { Level } from '../protocol/wire.js';
-import { inEitherText } from './byte-text.js';
+import { LEVELS, type Level } from '../protocol/wire.js';
+import { inEitherText, toByteText } from './byte-text.js';
 
 const WORDS: Record<Level, string> = {
-  TRACE: `trace trc trce finest finer verbose verb vrb silly ${inEitherText('상세')}`,
+  TRACE: 'trace trc trce finest finer verbose verb vrb silly',
   DEBUG: 'debug dbg dbug debu fine',
-  INFO: `info inf information informational notice note log system config success http ${inEitherText('정보')}`,
-  WARN: `warn warning warni wrn ${inEitherText('경고')}`,
-  ERROR: `error err erro eror fail fatal fata ftl severe critical crit criti crt alert emerg emergency panic dpanic ${inEitherText('심각', '오류')}`,
+  INFO: 'info inf information informational notice note log system config success http',
+  WARN: 'warn warning warni wrn',
+  ERROR: 'error err erro eror fail fatal fata ftl severe critical crit criti crt alert emerg emergency panic dpanic',
+};
+
+/** As java.util.logging and PostgreSQL translate them. They count only in capitals, since many are everyday words. */
+const TRANSLATED_WORDS: Record<Level, string> = {
+  TRACE: '상세 詳細 最も詳細 较详细 非常详细 較詳細 最詳細 FEINER FINARE FINASTE MIGLIORE OTTIMALE',
+  DEBUG: '미세 普通 详细 FEIN PRÉCIS DETALLADO DETALHADO BUONO',
+  INFO: '정보 구성 情報 構成 信息 配置 資訊 組態 INFOS INFORMACIÓN INFORMAZIONI INFORMAÇÕES KONFIGURATION KONFIG CONFIGURAR CONFIGURAZIONE CONFIGURAÇÃO',
+  WARN: '경고 警告 WARNUNG AVERTISSEMENT ATTENTION ADVERTENCIA ADVERTÊNCIA AVVERTENZA VARNING ПРЕДУПРЕЖДЕНИЕ',
+  ERROR: '심각 오류 重大 严重 嚴重 错误 SCHWERWIEGEND FEHLER GRAVE ERREUR ERRORE ALLVARLIG ОШИБКА',
 };
 
 const LEVEL_OF_WORD = new Map(
-  Object.entries(WORDS).flatMap(([level, words]) =>
-    words.split(/[ |]/).flatMap((word) => [word, word.toUpperCase()].map((form) => [form, level as Level] as const)),
+  LEVELS.flatMap((level) =>
+    [
+      ...`${WORDS[level]} ${WORDS[level].toUpperCase()}`.split(' '),
+      ...TRANSLATED_WORDS[level].split(' ').flatMap((word) => [word, toByteText(word)]),
+    ].map((word) => [word, level] as const),
   ),
+);
+
+/** Next.js, esbuild, Nuxt and many command-line tools start a line with a mark instead of a word. */
+const MARKS = new RegExp(
+  `^ ?(?:(${inEitherText('⨯', '✖', '✘', '✗', '❌', '⛔', '🚨')})|(${inEitherText('⚠')})|${inEitherText('✓', '✔', '✅', 'ℹ')})(?:${inEitherText('\ufe0f')})? `,
 );
 
 const LEVEL_OF_LETTER: Record<string, Level> = {
@@ -30,6 +47,11 @@ const LEVEL_OF_LETTER: Record<string, Level> = {
 /** In any case, and with a digit as in PostgreSQL's `DEBUG2` or Apache's `trace3`. */
 export function levelOfWord(word: string): Level | undefined {
   return LEVEL_OF_WORD.get(word) ?? LEVEL_OF_WORD.get(word.toLowerCase().replace(/(?<=debug|trace)\d$/, ''));
+}
+
+export function levelOfMark(text: string): Level | undefined {
+  const mark = MARKS.exec(text);
+  return mark ? (mark[1] ? 'ERROR' : mark[2] ? 'WARN' : 'INFO') : undefined;
 }
 
 /** As glog, MongoDB and Android write it. */

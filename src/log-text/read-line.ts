@@ -2,8 +2,9 @@ import type { Level } from '../protocol/wire.js';
 import { toByteText } from './byte-text.js';
 import { type Fields, jsonFields, levelOfFields, logfmtFields, TIME_KEYS, timeOfFields } from './fields.js';
 import { readLeadingJson } from './leading-json.js';
-import { levelOfWord } from './level.js';
-import { commonLogLevel, levelAfterTime, levelOfText, requestLevel } from './text-level.js';
+import { levelOfStatus, levelOfWord } from './level.js';
+import { commonLogStatus, ltsvFields, readRequest } from './request.js';
+import { levelAfterTime, levelOfText } from './text-level.js';
 import { findTime, type Stamp } from './time.js';
 
 export type Syntax = 'text' | 'access' | 'json' | 'logfmt';
@@ -24,7 +25,6 @@ const LOGFMT_START = /^[A-Za-z_@][\w.-]{0,40}=[^ ]* .*?=/;
 const MESSAGE_BEFORE =
   /(?:^| )[A-Za-z][a-z]+ [a-z]+[ :]|(?:^| )(?:at|on|since|until|from|to|is|of|by|for) $|[^ ]\(|. ?[('"]$|[=<>,] $|\{"/;
 const KEY_BEFORE = /([\w@.]+)(?:=|: +)["[]?$/;
-const RAILS_REQUEST = /^(?:\[[^\]]*\] )*Started [A-Z]+ "/;
 /** What PM2, `docker logs -t`, syslog or Heroku write between the time and each line of a trace. */
 const AFTER_TIME = /\]?(?::| (?:[^ ]+ )?[\w./-]+(?:\[[\w.]+\]|(?<=[a-z\d])(?=:)):)? ?/y;
 /** Rails puts it before every line of a request. */
@@ -53,7 +53,7 @@ function innerLevel(line: string, stamp: Stamp): Level | undefined {
 function isHeaderTime(line: string, stamp: Stamp): boolean {
   if (stamp.start === 0) return true;
   const before = line.slice(0, stamp.start);
-  if (stamp.minute === undefined || before.length === 1) return true;
+  if (stamp.minute === undefined || before.length === 1 || before.endsWith(' REPORT==== ')) return true;
   if (stamp.minute.dates.length === 0 && !/^(?:[^ ]+ +)?\[?$/.test(before)) return false;
   if (before.endsWith('[') && !/[a-z]{2} [a-z]+ \[$/.test(before.replace(/\{.*\}/, ''))) return true;
   // A program's name, as Go's log prefix puts it, unless the time is all that follows.
@@ -77,15 +77,18 @@ export function readText(line: string): Reading {
   const found = findTime(line);
   const first = found && found.start === (line[0] === '[' ? 1 : 0) ? levelAfterTime(line, found) : undefined;
   if (first) return { syntax: 'text', stamp: found, level: first.level, headerLength: first.end + 1 };
-  const request = found && found.start > 0 ? commonLogLevel(line, found) : undefined;
-  if (request) return { syntax: 'access', stamp: found, level: request, headerLength: 0 };
-  if (found && found.start > 8 && RAILS_REQUEST.test(line))
-    return { syntax: 'access', stamp: found, level: 'INFO', headerLength: 0 };
+  const status = found && found.start > 0 ? commonLogStatus(line, found.end) : 0;
+  if (status) return { syntax: 'access', stamp: found, level: levelOfStatus(status), headerLength: 0 };
   const stamp = found && isHeaderTime(line, found) ? found : undefined;
   const level = levelOfText(line, stamp) ?? (stamp && innerLevel(line, stamp));
   if (level) return { syntax: 'text', stamp, level, headerLength: 0 };
-  const status = requestLevel(line);
-  return { syntax: status ? 'access' : 'text', stamp, level: status, headerLength: 0 };
+  const ltsv = ltsvFields(line);
+  if (ltsv) return { syntax: 'access', stamp, level: levelOfFields(ltsv), headerLength: 0 };
+  const request = readRequest(line);
+  if (!request) return { syntax: 'text', stamp, level, headerLength: 0 };
+  // Rails ends the line with its time.
+  const isRails = request.shape === 'rails';
+  return { syntax: 'access', stamp: isRails ? found : stamp, level: levelOfStatus(request.status), headerLength: 0 };
 }
 
 export function readLine(line: string): Reading {

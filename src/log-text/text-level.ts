@@ -1,5 +1,5 @@
 import type { Level } from '../protocol/wire.js';
-import { levelOfLetter, levelOfNumber, levelOfStatus, levelOfWord } from './level.js';
+import { levelOfLetter, levelOfMark, levelOfNumber, levelOfWord } from './level.js';
 import type { Stamp } from './time.js';
 
 // A level counts by where it stands: among the fields of a header, never inside the message that follows.
@@ -8,41 +8,28 @@ const MOST_FIELDS = 12;
 const FIRST_AFTER_TIME = /[\] \t|:,-]{1,4}\[?([A-Z]{3,11})(?=[ \t\]|:]|$)/y;
 const FIELD = /^[ \t|]*((?:\[[^\]]{0,120}\]|[^ \t|[])(?:[^ \t|[\]]|\[[^\]]{0,120}\]|\])*|\[)/;
 const PLAIN_WORD = /^(?:([A-Z])|[a-z\x80-\uffff])[a-z'\x80-\uffff]*[,.]?$/;
-/** `ERROR`, `local.ERROR:`, `main::INFO::`, `[WARN ]`; not `ERROR_CODE`, `/ERROR` or `status=ERROR`. */
-const CAPITALS = /(?<=^|[[\](<:.,;*])-?([A-Z]{3,13}\d?)(?=$|(?<=^-[A-Z]+)-|[[\])>:,;!* ]|\/\w[\w-]*\])/g;
+/** `ERROR`, `local.ERROR:`, `main::INFO::`, `[WARN ]`, `[main/ERROR]`; not `ERROR_CODE`, `/ERROR` or `status=ERROR`. */
+const CAPITALS =
+  /(?<=^|[[\](<:.,;*]|^\[.*\/(?=[A-Z]+\]))-?([A-Z]{3,13}\d?)(?=$|(?<=^-[A-Z]+)-|[[\])>:,;!* ]|\/\w[\w-]*\])/g;
 /** `[error]`, `[core:warn]`, `<Notice>`, `level=info`. */
 const MARKED =
-  /(?:[[<(](?:\w*:)? *|^(?:level|lvl|severity|loglevel|at)["']?[=:]["']?)([A-Za-z]+\d?)(?: *[\]>)]|["',]*$)/g;
+  /(?:[[<(](?:\w*:)? *|^(?:[Ll]evel|lvl|[Ss]everity|log[Ll]evel|at)["']?[=:]["']?)([A-Za-z]+\d?)(?: *[\]>)]|["',]*$)/g;
+/** `shop:error`, where a program's name comes first. */
+const AFTER_NAME = /^[A-Za-z][\w-]*:([a-z]{4,8})$/;
 /** `error:`, `daemon.err`, `warning/Checker:`. */
 const LABEL =
   /^(?:(?:daemon|user|kern|auth|authpriv|cron|mail|local\d)\.([a-z]+):?$|([A-Za-z\x80-\uffff]+)(?::|\/\w+:$))/;
 /** Level words that also start sentences and name things. */
 const EVERYDAY_WORD = /^(?:system|config|http|log|note|success|fine|alert|fail|verb|verbose)$/i;
-const LETTER = /^[[<(]?([A-Z]\d?)(?:[\]>),]?$|\/\w)/;
+const LETTER = /^[[<(]?([A-Z]\d?)(?:[\]>),!]?$|\/\w)/;
 const METHOD = '(?:GET|POST|PUT|PATCH|DELETE|HEAD|OPTIONS|CONNECT)';
 /** A quote, JSON, a remark in parentheses, a request, or one of PostgreSQL's follow-up lines. */
 const STARTS_MESSAGE = new RegExp(`^(?:["']|\\{["']|\\([^)]*$|(?:${METHOD}|(?:DETAIL|HINT|CONTEXT|STATEMENT):)$)`);
 const SET_APART = /^(?:[\t|]| [ |[]| - |$)/;
 
-const QUOTED_REQUEST = /\] "[^"\\]*(?:\\.[^"\\]*)*" [1-5]\d\d /y;
-/** Access logs in the common format, then those of morgan, Gin, Rails, nginx's variants, chi, PHP, HAProxy and IIS. */
-const STATUS = new RegExp(
-  [
-    ' HTTP/[\\d.]+" ([1-5]\\d\\d)\\b',
-    `(?:^|[ "])${METHOD} /[^ ]*"?(?: HTTP/[\\d.]+| -| -?->)? ([1-5]\\d\\d)\\b`,
-    '^\\[GIN\\] .{21} \\| ([1-5]\\d\\d) \\|',
-    '(?:^|\\] )Completed ([1-5]\\d\\d) [A-Z]',
-    `\\] ([1-5]\\d\\d) "${METHOD} `,
-    ' HTTP/[\\d.]+" from [^ ]+ - ([1-5]\\d\\d) ',
-    ` \\[([1-5]\\d\\d)\\]: ${METHOD} `,
-    '\\tstatus:([1-5]\\d\\d)\\b',
-    ' (?:-?\\d+/){4}\\+?\\d+ ([1-5]\\d\\d) ',
-    ' \\(HTTP/[\\d.]+ ([1-5]\\d\\d)\\)',
-    '^[\\d-]{10} [\\d:]{8} .* ([1-5]\\d\\d) \\d+ \\d+ \\d+$',
-  ].join('|'),
-);
-const PHP_ERROR = /(?:^|[\] ])PHP (?:Recoverable )?(?:([Ff]atal|Parse) error|(Warning|Deprecated)|Notice): /;
-const NODE_TOOL = /^ ?(?:npm|PM2) (error|warn)\b/;
+const PHP_ERROR = /(?:(?:^|[\] ])PHP |^)(?:Recoverable )?(?:([Ff]atal|Parse) error|(Warning|Deprecated)|Notice): /;
+const NODE_TOOL = /^ ?(?:npm|PM2|-) (error|warn)\b/;
+const ERLANG_REPORT = /^=(?:(CRASH|SUPERVISOR)|([A-Z]+)) REPORT==== $/;
 const REDIS_PREFIX = /^(?:\d+:[A-Z] |\[\d+\] |\d+:signal-handler \()$/;
 const REDIS_LEVELS: Record<string, Level> = { ' . ': 'DEBUG', ' - ': 'DEBUG', ' * ': 'INFO', ' # ': 'WARN' };
 
@@ -52,7 +39,10 @@ function firstLevel(field: string, pattern: RegExp, skipEveryday: boolean): Leve
     const word = match[1] as string;
     const level = levelOfWord(word);
     // PostgreSQL's `LOG:` and MySQL's `[System]` are levels; a thread or a user of that name is not.
-    if (level && !(skipEveryday && EVERYDAY_WORD.test(word) && !/^(?:LOG:|\[System\]|\[Note\])$|,LOG,/.test(field)))
+    if (
+      level &&
+      !(skipEveryday && EVERYDAY_WORD.test(word) && !/^(?:LOG:|\[System\]|\[ALERT\]|\[Note\])$|,LOG,/.test(field))
+    )
       return level;
   }
   return undefined;
@@ -78,7 +68,8 @@ function bareWord(field: string, { words, first, timed, rest }: Place): string |
 
 function levelOfField(field: string, place: Place): Level | undefined {
   const [, facility, label] = place.afterTag || field.includes('.') ? (LABEL.exec(field) ?? []) : [];
-  const word = facility ?? label ?? bareWord(field, place) ?? '';
+  const afterName = place.first ? AFTER_NAME.exec(field)?.[1] : undefined;
+  const word = facility ?? afterName ?? label ?? bareWord(field, place) ?? '';
   // .NET writes `fail:`, and winston `http:` and `verbose:`.
   const everyday =
     EVERYDAY_WORD.test(word) && !(place.first && (place.timed ? /^fail:$/ : /^(?:fail|http|verbose):$/).test(field));
@@ -114,27 +105,15 @@ function levelAmongFields(header: string, timed: boolean): Level | undefined {
   return undefined;
 }
 
-/** The level of an access log's line: a 5xx is an error. */
-export function requestLevel(line: string): Level | undefined {
-  const status = STATUS.exec(line)?.slice(1).find(Boolean);
-  return status ? levelOfStatus(Number(status)) : undefined;
-}
-
-/** The same for the common log format alone, where the request follows the time. */
-export function commonLogLevel(line: string, stamp: Stamp): Level | undefined {
-  QUOTED_REQUEST.lastIndex = stamp.end;
-  return QUOTED_REQUEST.test(line)
-    ? levelOfStatus((line.charCodeAt(QUOTED_REQUEST.lastIndex - 4) - 48) * 100)
-    : undefined;
-}
-
 function levelBeforeTime(line: string, stamp: Stamp): Level | undefined {
   const before = line.slice(0, stamp.start);
   const redis = REDIS_PREFIX.test(before) ? REDIS_LEVELS[line.slice(stamp.end, stamp.end + 3)] : undefined;
+  const [, crash, report = ''] = ERLANG_REPORT.exec(before) ?? [];
   return (
     redis ??
+    (crash ? 'ERROR' : levelOfWord(report)) ??
     levelOfLetter(before.replace(/^\[| $/g, '')) ??
-    (before.length > 1 ? levelAmongFields(before, true) : undefined)
+    (before.length > 1 ? levelAmongFields(before.replace(/^\[(?=[^\]]*$)/, ''), true) : undefined)
   );
 }
 
@@ -155,7 +134,10 @@ export function levelOfText(line: string, stamp: Stamp | undefined): Level | und
     stamp && stamp.start > 0 ? (levelBeforeTime(line, stamp) ?? levelAfterTime(line, stamp)?.level) : undefined;
   if (near) return near;
   const header = line.slice(stamp?.end, (stamp?.end ?? 0) + 400).replace(/^[\]:,)"]+/, '');
-  const stated = levelAmongFields(header, stamp !== undefined) ?? levelOfWord(NODE_TOOL.exec(header)?.[1] ?? '');
+  const stated =
+    levelAmongFields(header, stamp !== undefined) ??
+    levelOfWord(NODE_TOOL.exec(header)?.[1] ?? '') ??
+    levelOfMark(header);
   const php = stated ? null : PHP_ERROR.exec(header);
   return php ? (php[1] ? 'ERROR' : php[2] ? 'WARN' : 'INFO') : stated;
 }

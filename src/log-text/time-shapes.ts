@@ -24,12 +24,33 @@ export interface WrittenMinute {
 }
 
 const MONTHS = ['jan', 'feb', 'mar', 'apr', 'may', 'jun', 'jul', 'aug', 'sep', 'oct', 'nov', 'dec'];
+/** How each month's short name starts in the languages that java.util.logging is mostly met in, if not as in English. */
+const OTHER_MONTHS = [
+  'ene gen jän sty oca янв 一月',
+  'fév fev lut Şub фев 二月',
+  'mär mrt мар 三月',
+  'avr abr kwi nis апр 四月',
+  'mai mag maj mei мая май 五月',
+  'juin giu cze haz июн 六月',
+  'juil lug lip tem июл 七月',
+  'aoû ago sie ağu авг 八月',
+  'set wrz eyl сен 九月',
+  'okt ott out paź eki окт 十月',
+  'lis kas ноя 十一月',
+  'déc dez dic des gru ara дек 十二月',
+].map((names) => inEitherText(...names.split(' ')));
+const MONTH_NAMES = MONTHS.map((name, index) => new RegExp(`^(?:${name}|${OTHER_MONTHS[index]})$`, 'i'));
 const MONTH = `(${MONTHS.join('|')})[a-z]{0,6}\\.?`;
+/** Several are English words too, so they count only beside a year. */
+const ANY_MONTH = `(${MONTHS.join('|')}|(?<![a-z])(?:${OTHER_MONTHS.join('|')}))[a-z\\x80-\\uffff]{0,6}\\.?`;
 const WEEKDAY = '(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]{0,6},? )?';
 const YEAR = '((?:19|20)\\d\\d)';
 const NUMBER = '(\\d\\d?)';
-const AFTERNOON = new RegExp(`p\\.?m|${inEitherText('오후')}`, 'i');
-const KOREAN_HALF = inEitherText('오전', '오후');
+const AFTERNOON_WORD = inEitherText('오후', '午後', '下午', 'EM', 'ÖS');
+const HALF_WORD = `${inEitherText('오전', '午前', '上午', 'FM', 'ÖÖ')}|${AFTERNOON_WORD}`;
+const AFTERNOON = new RegExp(`^[Pp]|${AFTERNOON_WORD}`);
+const SPACE = ` |${inEitherText('\u00a0', '\u202f')}`;
+const [YEAR_SIGN, MONTH_SIGN, DAY_SIGN] = ['년年', '월月', '일日'].map((signs) => `(?:${inEitherText(...signs)})`);
 
 /** Each is looked for right before a clock. The first that fits wins. */
 const DATE_SHAPES = (
@@ -37,9 +58,10 @@ const DATE_SHAPES = (
     [`${YEAR}[-/.] ?${NUMBER}[-/.] ?${NUMBER}\\.?`, 'ymd'],
     [`${YEAR}[-/ ]${MONTH}[-/ ]+${NUMBER}`, 'ymd'],
     [`${NUMBER}[-/ ]${MONTH}[-/ ](\\d{4}|\\d\\d)`, 'dmy'],
-    [`${MONTH}[-/ ]+${NUMBER}(?:st|nd|rd|th)?,?[-/ ]${YEAR}`, 'mdy'],
-    [`${YEAR}(?:${inEitherText('년')}) ?${NUMBER}(?:${inEitherText('월')}) ?${NUMBER}(?:${inEitherText('일')})`, 'ymd'],
-    [`${NUMBER}(?:${inEitherText('월')}) ${NUMBER}, ${YEAR}`, 'mdy'],
+    [`${NUMBER}[-/ ]${ANY_MONTH}[-/ ]${YEAR}`, 'dmy'],
+    [`${ANY_MONTH}[-/ ]+${NUMBER}(?:st|nd|rd|th)?,?[-/ ]${YEAR}`, 'mdy'],
+    [`${YEAR}${YEAR_SIGN} ?${NUMBER}${MONTH_SIGN} ?${NUMBER}${DAY_SIGN}`, 'ymd'],
+    [`${NUMBER}${MONTH_SIGN}? ${NUMBER}, ${YEAR}`, 'mdy'],
     [`${NUMBER}/${NUMBER}/${YEAR}`, 'mdy', 'dmy'],
     [`${NUMBER}[-.]${NUMBER}[-.]${YEAR}`, 'dmy', 'mdy'],
     ['([1-9]\\d)[-/.](\\d\\d)[-/.](\\d\\d)', 'ymd', 'mdy', 'dmy'],
@@ -53,7 +75,10 @@ const DATE_SHAPES = (
     ['(?<=^|\\[)(\\d\\d)[-/.](\\d\\d)', 'md', 'dm'],
   ] as [string, ...DateOrder[]][]
 ).map(([source, ...orders]) => ({
-  pattern: new RegExp(`(?<!\\d)${WEEKDAY}${source}(?:[T_:@-]|,?[ \\t]{1,2}| - | at |,)(?:(?:${KOREAN_HALF}) )?$`, 'i'),
+  pattern: new RegExp(
+    `(?<!\\d)${WEEKDAY}${source}(?:[T_@-]|::?|,?[ \\t]{1,2}| - | at |,)(?:(?:${HALF_WORD}) ?)?$`,
+    'i',
+  ),
   orders,
 }));
 
@@ -70,7 +95,7 @@ const OFFSET = '(?:UTC|GMT)?[+-](?:0\\d|1[0-4])(?::?(?:00|30|45))?(?![\\d.])|(?:
 
 /** What may follow the seconds: the half of the day, an offset, a zone's name and the year. */
 export const AFTER_CLOCK: RegExp = new RegExp(
-  `(?:(?: |${inEitherText('\u202f')})?([AaPp][Mm]\\b|${KOREAN_HALF}))?(?: ?(Z\\b|${OFFSET}))?` +
+  `(?:(?:${SPACE})?([AaPp][Mm]\\b|[AaPp]\\.(?:${SPACE})?[Mm]\\.|(?:${HALF_WORD})(?!\\w)))?(?: ?(Z\\b|${OFFSET}))?` +
     `(?: ?(${ZONE_NAME}|${REGION})\\b)?(?: ${YEAR}(?![^ \\]:,"]))?`,
   'y',
 );
@@ -81,7 +106,7 @@ function readDate(parts: string[], order: DateOrder, yearAfter: string | undefin
   return {
     order,
     year: year ? Number(year) + (year.length < 4 ? 2000 : 0) : undefined,
-    month: Number(part('m')) || MONTHS.indexOf(part('m').toLowerCase()) + 1,
+    month: Number(part('m')) || MONTH_NAMES.findIndex((name) => name.test(part('m'))) + 1,
     day: Number(part('d')),
   };
 }
@@ -101,7 +126,7 @@ export function readMinute(
   const [, halfAfter, offset, zone = '', year] = AFTER_CLOCK.exec(after) ?? [];
   const shape = DATE_SHAPES.find(({ pattern }) => pattern.test(before));
   const [date = '', ...parts] = shape?.pattern.exec(before) ?? [];
-  const half = halfAfter ?? new RegExp(KOREAN_HALF).exec(date)?.[0];
+  const half = halfAfter ?? new RegExp(HALF_WORD).exec(date)?.[0];
   const inMinutes = (hours: number | undefined): number | undefined => hours && hours * 60;
   const dates = (shape?.orders ?? []).map((order) => readDate(parts, order, year)).filter(isRealDate);
   return {

@@ -1,66 +1,88 @@
 import type { Level } from '../protocol/wire.js';
+import { inEitherText } from './byte-text.js';
+import { continuesReport, isLastWords, isShellReport } from './last-words.js';
+import { startingWith } from './patterns.js';
 
 // Which lines belong to a stack trace, judged one at a time as they arrive.
 
 /**
  * `named`: an exception was named. `message`: the same, and its message may run on until the first frame.
- * `frames`: a frame was seen.
+ * `announced`: the same, and the line ended in a colon, so the next one is its message. `frames`: a frame was seen.
  * `python`: the exception's own line is still to come. `chained`: another traceback is. `crash`: Node is quoting the
- * line that threw. `key`: inside a private key block.
+ * line that threw. `report`: a runtime's last words. `key`: inside a private key block.
  */
-export type Trace = 'none' | 'named' | 'message' | 'frames' | 'python' | 'chained' | 'go' | 'crash' | 'key';
-
-const anyOf = (...sources: string[]): RegExp => new RegExp(`^(?:${sources.join('|')})`);
+export type Trace =
+  'none' | 'named' | 'message' | 'announced' | 'frames' | 'python' | 'chained' | 'go' | 'crash' | 'report' | 'key';
 
 const CLASS_NAME = '(?:[\\w$]{1,80}(?:\\.|::|\\\\+)){0,20}(?:[A-Z][\\w$]{0,80})?(?:Exception|Error|Throwable)';
-const EXCEPTION = anyOf(
+const EXCEPTION = startingWith(
   `(?:Uncaught |\\[cause\\]: |\\[)?${CLASS_NAME}(?: \\[\\w+\\]| \\([^)]{1,40}\\))?(?::| \\(|$)`,
-  '(?:[A-Z]\\w{0,80}::){1,8}[A-Z]\\w* \\(.*\\):$',
+  '(?:[A-Z]\\w{0,80}::){1,8}[A-Z]\\w* \\((?:.*\\):|.*[^)])$',
+  '\\*\\* \\((?:[A-Z][\\w.]*|exit|throw|EXIT from [^)]*)\\) ',
 );
+/** After a message of the app's own, as in `Could not save: Error: closed`. */
+const INLINE_EXCEPTION = /(?:Exception|Error)(?: \[\w+\])?: /;
+/** Rails puts the message in parentheses, which stay open while it runs on. */
+const OPEN_MESSAGE = /^[\w:]+ \((?!.*\)(?::|$))/;
 const QUALIFIED_NAME =
-  /^(?:Caused by: |Exception in thread "[^"]*" |Unhandled [Ee]xception[.:] )?[\w$]+\.[\w$.]+(?::|$)|: *$/;
+  /^(?:Caused by: |Exception in thread "[^"]*" |Unhandled [Ee]xception[.:] )?[\w$]+\.[\w$.]+(?::|$)/;
 const JAVA_EXCEPTION = /^(?:Caused by: |[a-z]+\.[\w.$]{1,200}Exception(?::|$))/;
 const WARNING = /^(?:\(node:\d+\) (?:\[\w+\] )?|[^ ]+:\d+: )(?:\w*Warning|warning): /;
 const TRACEBACK = /(?:Exception Group )?Traceback \(most recent call last\):$/;
+/** Rich draws a box around a traceback. */
+const BOX = `(?:${inEitherText('│', '╰', '└')})`;
+const BOXED_TRACEBACK = new RegExp(`^(?:${inEitherText('╭', '┌')})[^ ]* Traceback \\(most recent call last\\) `);
 /** Python reports a syntax error in the main script with no heading. */
 const SYNTAX_ERROR = /^ {2}File "[^"]*", line \d+$/;
 const GIN_RECOVERY = 'panic recovered:';
-const GO_PANIC = anyOf('panic: ', 'fatal error: ', 'SIG[A-Z]+: ');
+const GO_PANIC = startingWith('panic: ', 'fatal error: ', 'SIG[A-Z]+: ');
 const NODE_CRASH = /^(?:file:\/\/|node:|\/|[A-Z]:\\)[^ ]*:\d+$/;
 const RUBY_ERROR = /^[^ ]{1,500}:\d+:in [`'][^']*': .* \([\w:]+\)$/;
-const UNCAUGHT = anyOf(
+const VM_FAILED = 'Error occurred during initialization of ';
+const UNCAUGHT = startingWith(
   'Exception in thread ',
   'Exception ignored ',
   'Unhandled [Ee]xception[.:]',
+  'error: Uncaught ',
+  VM_FAILED,
+  'lua(?:jit|[\\d.]*): .*:\\d+: ',
   "thread '.*' (?:\\(\\d+\\) )?panicked at ",
   RUBY_ERROR.source,
 );
 
-const FRAME = anyOf(
+const FRAME = startingWith(
   '[ \\t]+at ',
   'at (?:[^ ]+ ?\\(|[^ ]+:\\d+)',
-  '[ \\t]*File ".*", line \\d',
-  '#\\d+ +(?:/|\\{main\\}|\\[internal|0x|[A-Z]:\\\\|[^ ]+\\(\\d+\\): )',
+  '>?[ \\t]*File ".*", line \\d',
+  '#\\d+ {3,}[^ ].* \\([^ ]+\\)$',
+  ' +(?:\\([\\w .+-]+\\) )?[^ ]+\\.(?:exs?|erl):\\d+: ',
+  '\\t[\\w:]+\\(.*\\) called at [^ ]+ line \\d',
+  '(?:stack (?:traceback|backtrace)|Stack trace):$',
+  '#\\d+ +(?:/|\\{main\\}|\\[internal|0x|[A-Z]:\\\\|[^(]+\\(\\d+\\): )',
   "[ \\t]*(?:from )?(?:[\\w-]+ \\([\\w.]+\\) )?[^ \\t]+:\\d+:in [`'][^']*'$",
   ' ?\\d+: 0x[\\da-f]+ ',
   'PHP +(?:\\d+\\. |Stack trace:)',
   '[ \\t]*\\.\\.\\. \\d+ (?:more|common)',
 );
-const BETWEEN_FRAMES = anyOf(
-  '(?:Caused by|Suppressed|Wrapped by|Stack ?trace|stack backtrace|Require stack|Backtrace):',
+const BETWEEN_FRAMES = startingWith(
+  '(?:Caused by|Suppressed|Wrapped by|Stack ?trace|Require stack|Backtrace):',
+  'Information for(?: cause)?: ',
+  '<asynchronous suspension>',
+  '> ?\\d+ \\|',
   '\\(Use `node ',
   '\\[(?:stacktrace|previous exception)\\]',
   ' ?(?:--- End of |---> |-+ Native stack trace )',
   '["\\]})]+[,;]? *$',
 );
-const CHAIN = anyOf('During handling of the above exception', 'The above exception was the direct cause');
-const AFTER_FRAMES = anyOf(
+const CHAIN = startingWith('During handling of the above exception', 'The above exception was the direct cause');
+const AFTER_FRAMES = startingWith(
   ' [ -~]',
   'Node\\.js v\\d',
   "Emitted 'error' event",
   `Next ${CLASS_NAME}`,
   RUBY_ERROR.source,
   'note: (?:run with|Some details)',
+  'Did you mean\\? ',
   '(?:DETAIL|HINT|CONTEXT|LINE \\d+):',
   '\\[(?:SQL|parameters): ',
   '\\(Background on this error',
@@ -70,7 +92,7 @@ const AFTER_FRAMES = anyOf(
   '### ',
 );
 const GOROUTINE = /^goroutine \d+ .*\]:$/;
-const GO_LINE = anyOf(
+const GO_LINE = startingWith(
   '[\\w./*()[\\]{}%@-]+\\([^()]*\\)$',
   'created by ',
   '\\[signal ',
@@ -78,31 +100,48 @@ const GO_LINE = anyOf(
   'runtime stack:',
   '\\.\\.\\.',
   'PC=0x',
+  '[a-z\\d]{2,6} +0x[\\da-f]+$',
 );
-const INDENTED = /^(?:\t| [ \t])/;
+const INDENTED = new RegExp(`^(?:\\t| [ \\t]|${BOX})`);
 const KEY_LINE = /^(?:[A-Za-z0-9+/=]+|[\w-]+: [\w,-]+|-----END .*)$/;
 
 export function isFrame(line: string): boolean {
   return FRAME.test(line);
 }
 
+export function isIndented(line: string): boolean {
+  return INDENTED.test(line);
+}
+
+export function mentionsException(line: string): boolean {
+  return INLINE_EXCEPTION.test(line);
+}
+
 /** Whether a line is so plainly part of a trace that it need not be searched for a time or a level. */
 export function isTraceLine(line: string): boolean {
   const first = line.charCodeAt(0);
-  return first <= 32 ? FRAME.test(line) : first >= 65 && JAVA_EXCEPTION.test(line);
+  return first <= 32 ? FRAME.test(line) : first >= 65 && (first > 127 ? INDENTED : JAVA_EXCEPTION).test(line);
 }
 
 /** Whether a runtime wrote this line as it reported an uncaught error, so that it belongs to no record before it. */
 export function startsCrash(line: string): boolean {
-  return GO_PANIC.test(line) || UNCAUGHT.test(line) || NODE_CRASH.test(line);
+  return GO_PANIC.test(line) || UNCAUGHT.test(line) || NODE_CRASH.test(line) || isLastWords(line);
+}
+
+/** Where an exception's heading, or a line of its message, leaves the trace. */
+function afterMessageLine(line: string, otherwise: Trace): Trace {
+  return line.endsWith('):') ? 'named' : line.endsWith(':') ? 'announced' : otherwise;
 }
 
 /** The trace that a line begins, when it is not within one. */
 export function traceBegunBy(line: string): Trace {
-  if (line.endsWith(':') && TRACEBACK.test(line)) return 'python';
+  if ((line.endsWith(':') && TRACEBACK.test(line)) || BOXED_TRACEBACK.test(line)) return 'python';
   if (GO_PANIC.test(line) || GOROUTINE.test(line) || line.endsWith(GIN_RECOVERY)) return 'go';
+  if (isLastWords(line)) return 'report';
+  if (line.startsWith(VM_FAILED)) return 'announced';
   if (NODE_CRASH.test(line)) return 'crash';
-  if (EXCEPTION.test(line) || UNCAUGHT.test(line)) return QUALIFIED_NAME.test(line) ? 'message' : 'named';
+  if (EXCEPTION.test(line) || UNCAUGHT.test(line))
+    return afterMessageLine(line, QUALIFIED_NAME.test(line) || OPEN_MESSAGE.test(line) ? 'message' : 'named');
   if (line.endsWith('PRIVATE KEY-----') && line.includes('-----BEGIN')) return 'key';
   return FRAME.test(line) ? (SYNTAX_ERROR.test(line) ? 'python' : 'frames') : 'none';
 }
@@ -120,12 +159,22 @@ export function continueTrace(trace: Trace, line: string): Trace | undefined {
     return KEY_LINE.test(line) ? (line.startsWith('-') ? 'none' : 'key') : indented ? trace : undefined;
   if (trace === 'python') return indented || FRAME.test(line) ? trace : 'frames';
   if (trace === 'none' && SYNTAX_ERROR.test(line)) return undefined;
-  if (FRAME.test(line)) return trace === 'go' ? trace : 'frames';
-  if (indented) return trace;
+  if (FRAME.test(line)) return trace === 'go' || trace === 'report' ? trace : 'frames';
+  if (trace !== 'none' && isShellReport(line)) return 'frames';
+  if (trace === 'report' && line.startsWith('fatal error: ')) return 'go';
+  if (trace === 'report' && (indented || continuesReport(line))) return trace;
+  if (trace === 'announced' && !startsCrash(line)) {
+    const begun = traceBegunBy(line);
+    return begun === 'none' ? afterMessageLine(line, 'named') : begun;
+  }
+  if (indented) return trace === 'message' ? afterMessageLine(line, trace) : trace;
+  if (trace === 'message' && line.endsWith('):') && !TRACEBACK.test(line)) return 'named';
   if (GOROUTINE.test(line) || (trace === 'go' && GO_LINE.test(line))) return 'go';
   if (CHAIN.test(line)) return 'chained';
   if (trace === 'chained' || (trace === 'crash' && EXCEPTION.test(line))) return traceBegunBy(line);
   if (trace === 'message' && TRACEBACK.test(line)) return 'python';
-  if (line.startsWith('Caused by: ') && QUALIFIED_NAME.test(line)) return 'message';
+  if (line.startsWith('Caused by: ') && QUALIFIED_NAME.test(line)) return afterMessageLine(line, 'message');
+  if (line === 'Causes:' && trace !== 'none') return 'announced';
+  if ((trace === 'named' || trace === 'message') && /^(?:Dumping heap to|Aborting due to) /.test(line)) return 'report';
   return BETWEEN_FRAMES.test(line) || (trace !== 'none' && AFTER_FRAMES.test(line)) ? trace : undefined;
 }

@@ -2,16 +2,16 @@ import { basename } from 'node:path';
 import { placed } from '../../log-text/byte-text.js';
 import { KEY_ENDS } from '../../log-text/masking/known-shapes.js';
 import type { Masker } from '../../log-text/masking/masker.js';
-import { messageOf, readLine } from '../../log-text/read-line.js';
-import { levelOfTrace } from '../../log-text/trace-rules.js';
+import { readLine } from '../../log-text/read-line.js';
 import { LEVELS, type Level } from '../../protocol/wire.js';
 import type { Channel } from './container-lines.js';
 import { type EventBatch, eventSource } from './event-batch.js';
 import type { Words } from './json-bytes.js';
 import { dropMiddle } from './line.js';
 import { endsInsideKey, maskAndCut, maskKeyBody, placeRecord } from './message.js';
-import { type OpenRecord, traceOf } from './record-boundaries.js';
+import type { OpenRecord } from './record-boundaries.js';
 import type { RecordClock } from './record-clock.js';
+import { levelOfRecord } from './record-level.js';
 import type { RecordSettings } from './settings.js';
 
 const ERROR_LOG_NAME = /(?:^|[^a-z])(?:errors?|err|stderr)(?![a-z])/i;
@@ -48,11 +48,7 @@ export class EventWriter {
 
   write(record: OpenRecord, channel: Channel, batch: EventBatch): void {
     if (record.head.length === 1 && record.head === '{') this.#readIndentedJson(record);
-    const level =
-      record.level ??
-      levelOfTrace(messageOf(record.head, record.reading), traceOf(record)) ??
-      record.fallbackLevel ??
-      this.#defaultLevel;
+    const level = levelOfRecord(record) ?? record.fallbackLevel ?? this.#defaultLevel;
     if (this.inKey.length > 0 && this.inKey.includes(channel)) this.#continueKey(record, channel);
     dropMiddle(record);
     const whole = placeRecord(record);

@@ -48,7 +48,7 @@ export class Lane {
 
   /** While another channel is busy no timer fires, so the file's own times and distances end what this one holds. */
   endIfQuietAt({ start, receivedAt }: Line): void {
-    const last = this.unfinished ?? this.joiner.open;
+    const last = this.unfinished ?? this.joiner.last;
     if (!last) return;
     const quietMs = receivedAt && last.receivedAt ? receivedAt - last.receivedAt : 0;
     if (quietMs <= (this.unfinished ? LINE_QUIET_MS : RECORD_QUIET_MS) && start - last.end <= QUIET_BYTES) return;
@@ -58,8 +58,12 @@ export class Lane {
 
   /** Lets go of the chunk that its text was cut from. */
   detach(): void {
-    const { open } = this.joiner;
+    const { open, held } = this.joiner;
     if (this.unfinished) this.unfinished.text = detached(this.unfinished.text);
+    for (const line of held) {
+      line.text = detached(line.text);
+      line.window = undefined;
+    }
     if (!open) return;
     const isOneLine = open.head === open.text;
     open.text = detached(open.text);

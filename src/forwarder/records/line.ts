@@ -19,6 +19,8 @@ export interface Window {
   offset: number;
   /** Made when the first of its records is masked. */
   survey: Survey | undefined;
+  /** In `text`, the first number that may be a 5xx status after the record that last asked; -1 before any has. */
+  next5xx: number;
 }
 
 /** Without its line break. The offsets are those of the file, and include it. */

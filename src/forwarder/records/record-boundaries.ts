@@ -1,5 +1,15 @@
+import { isLastWords } from '../../log-text/last-words.js';
 import { messageOf, type Reading } from '../../log-text/read-line.js';
-import { continueTrace, isFrame, startsCrash, type Trace, traceBegunBy } from '../../log-text/trace-rules.js';
+import {
+  continueTrace,
+  isFrame,
+  isIndented,
+  isTraceLine,
+  mentionsException,
+  startsCrash,
+  type Trace,
+  traceBegunBy,
+} from '../../log-text/trace-rules.js';
 import { MAX_MESSAGE_BYTES } from '../../protocol/limits.js';
 import type { Level } from '../../protocol/wire.js';
 import type { Line } from './line.js';
@@ -20,11 +30,30 @@ export interface OpenRecord extends Line {
   blankLines: number;
 }
 
+/**
+ * Why only later lines can tell where a line belongs.
+ * `rest of message`: it is more of an error's message if frames follow, and else a record of its own.
+ * `heading`: it starts a record if frames follow, as `OutOfStock: item 5` may, and else it joins.
+ * `border`: the same if a crash follows, as the JVM's first `#`.
+ */
+export type Doubt = 'rest of message' | 'heading' | 'border';
+
 /** An exception's message, or the source that Node quotes, is taken on trust for this long. */
 const MOST_LOOSE_LINES: Partial<Record<Trace, number>> = { message: 40, crash: 3 };
 /** Levels as uvicorn and Python's default logger write them. */
 const UNTIMED_HEADER = /^[A-Z]{4,8}:(?: {3,}[^ ]|[\w.]+:[^ ])/;
-const ANNOUNCES_TRACE = /error|exception|fail|retry|trace|caught|[:{[]$/i;
+/** Elixir's header where it leaves out the time. Its records span lines as freely as timed ones. */
+const BRACKETED_HEADER = /^(?:\w+=[^ ]+ )*\[[a-z]{4,9}\] /;
+/** A level in a column of its own. RichHandler leaves the time blank when it has not changed. */
+const LEVEL_COLUMN = /^ +(?:[A-Z]{4,7} {2}|CRITICAL )/;
+/** PostgreSQL repeats its prefix before each part of one message. */
+const POSTGRES_PART = /(?:^|[ :\]])(?:DETAIL|HINT|QUERY|CONTEXT|STATEMENT|LOCATION|BACKTRACE): {2}/;
+const POSTGRES_MESSAGE = /(?:ERROR|FATAL|PANIC|WARNING|LOG|NOTICE|INFO|DEBUG\d?): {2}/;
+const BORDER = /^(?:#|={20,})$/;
+const ANNOUNCES_TRACE =
+  /(?<!\b(?:0|no) )\berrors?\b|exception\b|\bfail|\bretry|\b(?:stack ?)?trace(?:back)?\b(?![-_=.])|caught|\bunable to|\bcan(?:not|'t)|\bcould(?: not|n't)|\bignoring|[:{[]$/i;
+/** A bug of the app's own. A logger may print any other exception under a calm message. */
+const JVM_BUG = /^java\.lang\.(?!Exception|Throwable|Interrupted|ClassNotFound|NoSuch)/;
 
 export function traceOf(record: OpenRecord): Trace {
   record.trace ??= traceBegunBy(messageOf(record.head, record.reading));
@@ -35,6 +64,12 @@ function isSevere(level: Level | undefined): boolean {
   return level === 'ERROR' || level === 'WARN';
 }
 
+/** Whether a record gives no reason to expect a trace, so that one after it is an error of its own. */
+function isCalm(record: OpenRecord): boolean {
+  const { level, head, trace } = record;
+  return level !== undefined && !isSevere(level) && trace === 'none' && !ANNOUNCES_TRACE.test(head);
+}
+
 /** Under Python's `ERROR:` header, the message and the exception's may both run on. */
 function mostLooseLines(record: OpenRecord, trace: Trace, { level }: Reading): number {
   const runsOn = !level && record.level === 'ERROR' && UNTIMED_HEADER.test(record.head);
@@ -42,7 +77,7 @@ function mostLooseLines(record: OpenRecord, trace: Trace, { level }: Reading): n
 }
 
 /** For a line with a time of its own: only a trace whose every line was given a time goes on. */
-function joinTimedLine(record: OpenRecord, line: string, reading: Reading): Trace | undefined {
+function joinTimedLine(record: OpenRecord, line: string, reading: Reading): Trace | Doubt | undefined {
   if (record.reading.syntax !== 'text' || reading.syntax !== 'text') return undefined;
   const [first, next] = [record.reading.stamp, reading.stamp];
   const indented = /^(?:\t| {3})/.test(line) && !/^[ \t]/.test(record.head);
@@ -53,6 +88,7 @@ function joinTimedLine(record: OpenRecord, line: string, reading: Reading): Trac
   const message = messageOf(line, reading);
   const trace = traceOf(record);
   if (trace === 'none' && !isFrame(message)) {
+    if (followsBorder(record, message)) return 'report';
     // An error's trace, or the rest of an object, follows under the same time, host and tag.
     const opensObject = /[{[]$/.test(record.head);
     if (!opensObject && record.level !== 'ERROR') return undefined;
@@ -63,53 +99,116 @@ function joinTimedLine(record: OpenRecord, line: string, reading: Reading): Trac
     return message === '' || begun === 'message' || begun === 'python' ? begun : undefined;
   }
   if (trace === 'python' && !/^(?:[ \t]|[\w.]+(?::|$))/.test(message)) return undefined;
-  return message === '' ? trace : continueTrace(trace, message);
+  // These take lines of almost any shape, so they end where the times begin.
+  if (!first && (trace === 'report' || trace === 'announced' || trace === 'crash')) return undefined;
+  if (trace === 'report' && reading.level && !isLastWords(message)) return undefined;
+  const isQuoted = trace === 'crash' && !reading.level && record.looseLines++ < mostLooseLines(record, trace, reading);
+  return message === '' || isQuoted ? trace : continueTrace(trace, message);
 }
 
-function joinUntimedLine(record: OpenRecord, whole: string, reading: Reading): Trace | undefined {
+function followsBorder(record: OpenRecord, line: string): boolean {
+  return BORDER.test(messageOf(record.head, record.reading)) && isLastWords(line);
+}
+
+/** A record with a header takes every line up to the next header, except the beginning of an error that is not its own. */
+function joinUnderHeader(
+  record: OpenRecord,
+  line: string,
+  { level }: Reading,
+  begun: Trace,
+): Trace | Doubt | undefined {
+  const trace = traceOf(record);
+  if (BORDER.test(line)) return 'border';
+  // An app that has stopped writing times must not lose its lines in the middle of one endless record.
+  if (!isSevere(record.level) && trace === 'none' && record.text.length + line.length >= MAX_MESSAGE_BYTES)
+    return undefined;
+  if (isCalm(record) && begun !== 'key') {
+    if (begun === 'none') return level === 'ERROR' ? undefined : 'heading';
+    const isLogged = record.looseLines === 0 && (begun === 'message' || begun === 'announced') && !JVM_BUG.test(line);
+    if (!isLogged) return undefined;
+  }
+  return begun === 'none' ? trace : begun;
+}
+
+/** Any other record takes a line that no trace rule knows only as part of an error's message. */
+function joinWithoutHeader(
+  record: OpenRecord,
+  line: string,
+  reading: Reading,
+  begun: Trace,
+): Trace | Doubt | undefined {
+  const trace = traceOf(record);
+  if (begun !== 'none') {
+    const announced = record.level ? isSevere(record.level) : ANNOUNCES_TRACE.test(record.head) && begun === 'python';
+    return trace === 'none' && announced ? begun : undefined;
+  }
+  if (record.looseLines < mostLooseLines(record, trace, reading))
+    return reading.level && reading.level !== 'ERROR' ? undefined : trace;
+  const awaitsFrames = trace === 'named' || (trace === 'none' && record.level === 'ERROR');
+  return awaitsFrames && record.reading.syntax === 'text' && !reading.level && !mentionsException(line)
+    ? 'rest of message'
+    : undefined;
+}
+
+function joinUntimedLine(record: OpenRecord, whole: string, reading: Reading): Trace | Doubt | undefined {
   const trace = traceOf(record);
   const line = messageOf(whole, { stamp: undefined });
   if (line === '') return trace;
-  const ownHeader = reading.syntax === 'access' || UNTIMED_HEADER.test(line);
-  const continued = ownHeader && !/^(?:\t| [ \t])/.test(line) ? undefined : continueTrace(trace, line);
+  const { level } = reading;
+  const ownHeader =
+    reading.syntax === 'access' ||
+    UNTIMED_HEADER.test(line) ||
+    (level !== undefined &&
+      (trace === 'report' ? !isLastWords(line) : BRACKETED_HEADER.test(line) && !record.reading.stamp));
+  const continued = ownHeader && !isIndented(line) ? undefined : continueTrace(trace, line);
   if (continued) {
-    record.looseLines = 0;
+    if (continued !== 'none') record.looseLines = 0;
     return continued;
   }
+  if (followsBorder(record, line)) return 'report';
   if (ownHeader || startsCrash(line)) return undefined;
 
-  const begun = traceBegunBy(line);
-  if (record.reading.stamp && record.reading.syntax === 'text') {
-    // An uncaught error must not hide in the calm record that happens to precede it.
-    const uncaught = (begun === 'python' || begun === 'named') && record.level === 'INFO' && record.looseLines === 0;
-    if (uncaught && trace === 'none' && !ANNOUNCES_TRACE.test(record.head)) return undefined;
-    // Nor may an app that has stopped writing times lose its lines in the middle of one endless record.
-    if (!isSevere(record.level) && trace === 'none' && record.text.length + line.length >= MAX_MESSAGE_BYTES)
-      return undefined;
-  } else if (begun !== 'none' && trace === 'none') {
-    const announced = record.level ? isSevere(record.level) : ANNOUNCES_TRACE.test(record.head) && begun === 'python';
-    if (!announced) return undefined;
-  } else if (
-    begun !== 'none' ||
-    record.looseLines >= mostLooseLines(record, trace, reading) ||
-    (reading.level && reading.level !== 'ERROR')
-  ) {
-    return undefined;
-  }
+  const hasHeader = record.reading.stamp
+    ? record.reading.syntax === 'text'
+    : record.level !== undefined && !level && BRACKETED_HEADER.test(record.head);
+  const joined = (hasHeader ? joinUnderHeader : joinWithoutHeader)(record, line, reading, traceBegunBy(line));
   record.looseLines++;
-  return begun === 'none' ? trace : begun;
+  return joined;
 }
 
 /**
  * The record's trace once `line` has joined it, or nothing if the line starts a record. A record that starts with a
  * time runs up to the next time; any other takes what the trace rules allow.
  */
-export function joinLine(record: OpenRecord, line: string, reading: Reading): Trace | undefined {
+export function joinLine(record: OpenRecord, line: string, reading: Reading): Trace | Doubt | undefined {
   if (record.reading.syntax === 'json') return undefined;
-  if (!reading.stamp) return joinUntimedLine(record, line, reading);
-  // The usual case, decided first for speed: a header with its time and its level.
-  if (reading.level && record.trace !== 'python' && line.charCodeAt(0) > 32) return undefined;
+  if (reading.level) {
+    // The usual case, decided first for speed: a header with its time and its level.
+    const trace = record.level ? record.trace : traceOf(record);
+    const awaitsLine = trace === 'python' || trace === 'report' || trace === 'crash';
+    if (reading.stamp && !awaitsLine && line.charCodeAt(0) > 32) return undefined;
+    if (LEVEL_COLUMN.test(line)) return undefined;
+  } else if (record.level && POSTGRES_PART.test(line) && POSTGRES_MESSAGE.test(record.head)) return traceOf(record);
+  // The next most usual, which saves a tenth on a log of traces: an exception right under an error's header.
+  const isHeader = record.trace === undefined && record.reading.headerLength > 0;
+  if (isHeader && record.level === 'ERROR' && isTraceLine(line)) return traceBegunBy(line);
   // A JSON payload may have a time of its own, but no level.
-  if (reading.syntax === 'json' && !reading.level) return joinUntimedLine(record, line, reading);
-  return joinTimedLine(record, line, reading);
+  const isTimed = reading.stamp && (reading.syntax !== 'json' || reading.level);
+  return (isTimed ? joinTimedLine : joinUntimedLine)(record, line, reading);
+}
+
+export function isDoubt(joined: Trace | Doubt): joined is Doubt {
+  return joined === 'rest of message' || joined === 'heading' || joined === 'border';
+}
+
+/**
+ * Whether the lines in doubt belong to the record before them, now that `next` has come, or the end.
+ * Nothing if `next` is in doubt with them.
+ */
+export function settleDoubt(doubt: Doubt, next: string, reading: Reading): boolean | undefined {
+  const line = messageOf(next, { stamp: undefined });
+  if (doubt !== 'rest of message') return !(doubt === 'border' ? isLastWords(line) : isFrame(line));
+  if (isFrame(line)) return true;
+  const isPlain = !reading.stamp && !reading.level && traceBegunBy(line) === 'none' && !mentionsException(line);
+  return isPlain ? undefined : false;
 }

@@ -1,11 +1,11 @@
 import { fromByteText } from '../../log-text/byte-text.js';
 import { levelOfWord } from '../../log-text/level.js';
 import { type Reading, readLine, readLogfmt, readText } from '../../log-text/read-line.js';
-import { continueTrace, isTraceLine } from '../../log-text/trace-rules.js';
+import { continueTrace, isTraceLine, type Trace } from '../../log-text/trace-rules.js';
 import { compilePattern } from '../../log-text/user-pattern.js';
 import { HeaderMemo } from './header-memo.js';
 import { append, type Line, takeWhile } from './line.js';
-import { joinLine, type OpenRecord, traceOf } from './record-boundaries.js';
+import { type Doubt, isDoubt, joinLine, type OpenRecord, settleDoubt, traceOf } from './record-boundaries.js';
 import type { RecordClock } from './record-clock.js';
 import type { RecordSettings } from './settings.js';
 
@@ -14,6 +14,7 @@ const TAG = /^(?:([a-z][\w.-]{0,62})|\d{1,3}\|[\w.-]{1,40}) +\|(?: |$)/;
 /** java.util.logging writes the time and the method on one line, and the level and message on the next. */
 const METHOD_HEADER = /^ [\w$.]+\.[\w$]+ [\w$<>]+$/;
 const MOST_BLANK_LINES = 100;
+const MOST_HELD_LINES = 40;
 const SAYS_NOTHING: Reading = { syntax: 'text', stamp: undefined, level: undefined, headerLength: 0 };
 const TAB = 9;
 const SPACE = 32;
@@ -28,6 +29,10 @@ function bodyOf(text: string, tag: string): string {
   let end = text.length;
   while (end > tag.length && text.charCodeAt(end - 1) <= SPACE) end--;
   return text.slice(tag.length, end);
+}
+
+function isBlank({ text }: Line): boolean {
+  return bodyOf(text, tagOf(text)) === '';
 }
 
 function isTabbed(text: string, at: number): boolean {
@@ -45,6 +50,9 @@ function extend(record: OpenRecord, line: Line): void {
 /** Joins one channel's lines into records. */
 export class RecordJoiner {
   open: OpenRecord | undefined;
+  /** Lines after the open record that may or may not belong to it. */
+  held: Line[] = [];
+  #doubt: Doubt | undefined;
   readonly #settings: RecordSettings;
   readonly #clock: RecordClock;
   readonly #onRecord: (record: OpenRecord) => void;
@@ -60,6 +68,11 @@ export class RecordJoiner {
     this.#read = settings.format === 'text' ? readText : settings.format === 'logfmt' ? readLogfmt : readLine;
   }
 
+  /** The latest line that is in no event yet, blank lines aside. */
+  get last(): Line | undefined {
+    return this.held.findLast((line) => !isBlank(line)) ?? this.open;
+  }
+
   add(line: Line): void {
     const record = this.open;
     const { text } = line;
@@ -69,6 +82,10 @@ export class RecordJoiner {
     }
     const tag = tagOf(text);
     const body = bodyOf(text, tag);
+    if (body === '' && this.#doubt) {
+      this.#hold(line);
+      return;
+    }
     if (body === '') {
       if (record && record.blankLines < MOST_BLANK_LINES) record.blankLines++;
       return;
@@ -91,19 +108,58 @@ export class RecordJoiner {
   }
 
   flush(): void {
+    while (this.#doubt) this.#settle(this.#doubt !== 'rest of message');
+    this.#close();
+  }
+
+  #close(): void {
     const record = this.open;
     this.open = undefined;
     if (record) this.#onRecord(record);
   }
 
+  #hold(line: Line): void {
+    if (this.held.push(line) === MOST_HELD_LINES) this.#settle(this.#doubt !== 'rest of message');
+  }
+
+  /** Lines that start a record are added anew, exactly as a replay from the first of them would add them. */
+  #settle(belongToOpen: boolean): void {
+    const { open, held } = this;
+    this.held = [];
+    this.#doubt = undefined;
+    if (!belongToOpen) this.#close();
+    for (const line of held) {
+      if (open && belongToOpen && !isBlank(line)) extend(open, line);
+      else this.add(line);
+    }
+  }
+
   /** Most lines of a trace are settled by their first two characters. */
   #isNextFrame({ text }: Line): boolean {
-    return this.open?.trace === 'frames' && isTabbed(text, 0) && this.#joinsFreely && this.open.tag === '';
+    return (
+      this.open?.trace === 'frames' && isTabbed(text, 0) && this.#joinsFreely && this.open.tag === '' && !this.#doubt
+    );
   }
 
   #addRead(line: Line, tag: string, body: string, reading: Reading): void {
     const record = this.open;
-    if (record && this.#joins(record, line.text, tag, body, reading)) {
+    if (record && this.#doubt) {
+      const belong = tag === record.tag ? settleDoubt(this.#doubt, body, reading) : this.#doubt !== 'rest of message';
+      if (belong === undefined) this.#hold(line);
+      else {
+        this.#settle(belong);
+        this.add(line);
+      }
+      return;
+    }
+    const joined = record && this.#join(record, line.text, tag, body, reading);
+    if (record && joined) {
+      if (isDoubt(joined)) {
+        this.#doubt = joined;
+        this.#hold(line);
+        return;
+      }
+      record.trace = joined;
       if (!record.level && METHOD_HEADER.test(record.head.slice(record.reading.stamp?.end)))
         record.level = reading.level;
       extend(record, line);
@@ -129,16 +185,11 @@ export class RecordJoiner {
     };
   }
 
-  #joins(record: OpenRecord, text: string, tag: string, body: string, reading: Reading): boolean {
+  #join(record: OpenRecord, text: string, tag: string, body: string, reading: Reading): Trace | Doubt | undefined {
     const { recordStart } = this.#settings;
-    if (recordStart !== undefined) {
-      if (compilePattern(recordStart).test(fromByteText(text))) return false;
-      record.trace = continueTrace(traceOf(record), body) ?? record.trace;
-      return true;
-    }
-    if (!this.#joinsFreely || tag !== record.tag) return false;
-    const trace = joinLine(record, body, reading);
-    record.trace = trace ?? record.trace;
-    return trace !== undefined;
+    if (recordStart === undefined)
+      return this.#joinsFreely && tag === record.tag ? joinLine(record, body, reading) : undefined;
+    if (compilePattern(recordStart).test(fromByteText(text))) return undefined;
+    return continueTrace(traceOf(record), body) ?? traceOf(record);
   }
 }

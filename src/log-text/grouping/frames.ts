@@ -1,4 +1,4 @@
-import { anyWord } from './any-word.js';
+import { anyWord } from '../patterns.js';
 
 // Stack frames of Java, .NET, Node, Python, Go, Ruby and PHP. The dashboard loads this file in the browser.
 

@@ -1,5 +1,5 @@
+import { anyWord } from '../patterns.js';
 import { findTime } from '../time.js';
-import { anyWord } from './any-word.js';
 
 /** The end of a long message is mostly payload, and where it was cut depends on its values. */
 const MAX_WORDS = 32;

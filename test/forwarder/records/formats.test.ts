@@ -20,7 +20,7 @@ function parseSection(section: string) {
 const summary = (ts: number, level: string, message: string) => `${new Date(ts).toISOString()} ${level} ${message}`;
 const read = (data: string) => eventsOf(data).map(({ ts, level, message }) => summary(ts, level, message));
 
-describe.each(fixture.split('=== ').slice(1).map(parseSection))('$name', ({ records, lines }) => {
+describe.each(fixture.split(/^=== /m).slice(1).map(parseSection))('$name', ({ records, lines }) => {
   const expected = (untimed: number) =>
     records.map(({ level, time, lines }) => {
       const ts = time === '-' ? untimed : Date.parse(`2026-03-${time.includes('T') ? time : `09T${time}`}Z`);
