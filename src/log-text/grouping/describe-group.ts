@@ -33,11 +33,15 @@ export function describeGroup(message: string): GroupDescription {
     trace?.rootCause && (/^$|Traceback \(most|^\S+:\d+$/.test(headline) || parseFrame(content.lines[0] ?? ''));
   const key = trace ? traceKey(trace, content) : messageKey(content);
   return {
-    fingerprint: hash('sha1', `${GROUPING_VERSION}\n${key.join('\n')}`).slice(0, 12),
+    fingerprint: fingerprintOf(key),
     title: shorten((saysNothing ? rootCause : headline) || message.trim() || '(empty message)'),
     rootCause: rootCause && shorten(rootCause),
     appFrame: trace?.frames[0] && shorten(trace.frames[0].text),
   };
+}
+
+export function fingerprintOf(key: string[]): string {
+  return hash('sha1', `${GROUPING_VERSION}\n${key.join('\n')}`).slice(0, 12);
 }
 
 function shorten(lines: string): string {

@@ -1,5 +1,6 @@
 import { MINUTE_MS } from '../../../common/time.js';
-import type { GroupDescription } from '../../../log-text/grouping/describe-group.js';
+import { fingerprintOf, type GroupDescription } from '../../../log-text/grouping/describe-group.js';
+import { signOf } from '../../../log-text/signs.js';
 import { LEVELS } from '../../../protocol/wire.js';
 import { chunks, countRows } from '../sql-helpers.js';
 import type { Store } from '../store.js';
@@ -8,7 +9,7 @@ import type { GroupedEvent } from './logs.js';
 import { partition } from './tally.js';
 
 /** A new group needs its server to have fewer than this, so a flood of one kind leaves room for the more telling kinds. */
-export const GROUP_LIMITS = { warning: 1000, error: 1500, exception: 2000 } as const;
+export const GROUP_LIMITS = { warning: 1000, error: 1500, exception: 2000, sign: 2500 } as const;
 
 /** A group that has been quiet for this long may give up its place. */
 export const GROUP_QUIET_MS: number = 10 * MINUTE_MS;
@@ -19,10 +20,23 @@ const OTHER_WARNINGS: GroupDescription = {
 };
 const OTHER_ERRORS: GroupDescription = { fingerprint: '000000000002', title: 'Other errors (too many kinds to group)' };
 
+/** Such a group holds many unrelated texts, so its own title and history say nothing of any of them. */
+export function isOverflowGroup(fingerprint: string): boolean {
+  return fingerprint === OTHER_WARNINGS.fingerprint || fingerprint === OTHER_ERRORS.fingerprint;
+}
+
 const isError = ({ severity }: GroupedEvent): boolean => LEVELS[severity] === 'ERROR';
 
 function limitFor(event: GroupedEvent): number {
+  if (signOf(event.group)) return GROUP_LIMITS.sign;
   return GROUP_LIMITS[!isError(event) ? 'warning' : event.group.rootCause ? 'exception' : 'error'];
+}
+
+/** Even with no room at all, a full disk must not be counted among other errors: each sign has a group for its own. */
+function overflowGroup(event: GroupedEvent): GroupDescription {
+  const sign = signOf(event.group);
+  if (sign) return { ...event.group, fingerprint: fingerprintOf(['overflow', sign.about]) };
+  return isError(event) ? OTHER_ERRORS : OTHER_WARNINGS;
 }
 
 /** Bounds a server's groups: events of a group that finds no room move to a catch-all group. */
@@ -43,7 +57,7 @@ export async function admitGroups(store: Store, arrival: Arrival, events: Groupe
   if (excess > 0) count -= await evictQuietGroups(store, arrival, excess, known);
   for (const part of newcomers) {
     if (count < limitFor(part[0])) count++;
-    else for (const event of part) event.group = isError(event) ? OTHER_ERRORS : OTHER_WARNINGS;
+    else for (const event of part) event.group = overflowGroup(event);
   }
 }
 
