@@ -4,9 +4,10 @@ import { formatCount, plural } from '../../common/format.js';
 import { MINUTE_MS } from '../../common/time.js';
 import { DISCORD_WEBHOOK_FORM, parseDiscordWebhook } from '../../protocol/discord-webhook.js';
 import { MAX_BODY_BYTES } from '../../protocol/limits.js';
-import { type IngestRoute, WEBHOOK_HEADER } from '../../protocol/wire.js';
+import { CLOCK_HEADER, type IngestRoute, WEBHOOK_HEADER } from '../../protocol/wire.js';
 import type { BackendContext } from '../context.js';
 import { FairQueue } from '../ingest/fair-queue.js';
+import { readSkew } from '../ingest/fields.js';
 import { ingestHeartbeat } from '../ingest/heartbeat.js';
 import { ingestLogs } from '../ingest/logs.js';
 import type { IngestRequest } from '../ingest/request.js';
@@ -56,7 +57,11 @@ export function ingestRoutes(context: BackendContext): Hono<Env> {
         const server = c.get('server');
         // The earlier forwarder leaves the header off its health checks. Only on a heartbeat does absence mean none.
         const webhook = readWebhook(c.req.header(WEBHOOK_HEADER) ?? (name === 'heartbeat' ? '' : undefined));
-        const request = { serverId: server.id, clockSkewMs: server.clockSkewMs, webhook };
+        const request = {
+          serverId: server.id,
+          clockSkewMs: readSkew(c.req.header(CLOCK_HEADER), server, context.now()),
+          webhook,
+        };
         // Stamped in its turn, so that times rise with commits. But a heartbeat's wait must not pass for a slow clock.
         const heardAt = name === 'heartbeat' ? context.now() : undefined;
         // Each route queues apart, so a server's log backlog never holds up its own health checks.
