@@ -38,38 +38,39 @@ const inMs: ReadDuration = (text) => scaled(text, 1);
 const afterCommonLog: ReadDuration = (text) => trailingDuration(text, true);
 const afterStatus: ReadDuration = (text) => trailingDuration(text, false);
 
-/** The first row that matches decides. `time` is the text that holds the duration. */
+/** The first row that matches decides. `needs` spares other lines its pattern, and `time` is the text that holds the duration. */
 // biome-ignore format: a table
-const ROWS: [name: string, pattern: string, readDuration?: ReadDuration][] = [
+const ROWS: [name: string, needs: string, pattern: string, readDuration?: ReadDuration][] = [
   // nginx, Apache, Traefik, Tomcat, gunicorn and morgan.
-  ['combined', String.raw`${REQUEST} ${STATUS} [\d-]+ ${QUOTED} ${QUOTED}${REST}`, afterCommonLog],
+  ['combined', '"', String.raw`${REQUEST} ${STATUS} [\d-]+ ${QUOTED} ${QUOTED}${REST}`, afterCommonLog],
   // Istio adds three fields after the flags.
-  ['envoy', String.raw`\] ${REQUEST} ${STATUS} [A-Z,-]+ (?:[^ ]+ [^ ]+ ${QUOTED} )?\d+ \d+ (?<time>\d+) [\d-]+ "`, inMs],
+  ['envoy', '"', String.raw`\] ${REQUEST} ${STATUS} [A-Z,-]+ (?:[^ ]+ [^ ]+ ${QUOTED} )?\d+ \d+ (?<time>\d+) [\d-]+ "`, inMs],
   // Also uvicorn, Django, Puma and PHP-FPM.
-  ['common', String.raw`"${NOT_OUTGOING}${REQUEST.slice(1)} ${STATUS}\b${REST}`, afterCommonLog],
-  ['common', String.raw`\] ${STATUS} ${REQUEST}(?: [\d-]+ ${QUOTED} ${QUOTED})?${REST}`, afterCommonLog],
-  ['haproxy', String.raw` (?:-?\d+/){4}\+?(?<time>\d+) ${STATUS} (?:[^"]{0,600}"${ANY_METHOD} ${TARGET})?`, inMs],
+  ['common', '"', String.raw`"${NOT_OUTGOING}${REQUEST.slice(1)} ${STATUS}\b${REST}`, afterCommonLog],
+  ['common', '"', String.raw`\] ${STATUS} ${REQUEST}(?: [\d-]+ ${QUOTED} ${QUOTED})?${REST}`, afterCommonLog],
+  ['haproxy', '/', String.raw`\d/(?:-?\d+/){3}\+?(?<time>\d+) ${STATUS} (?:[^"]{0,600}"${ANY_METHOD} ${TARGET})?`, inMs],
   // Also Fiber.
-  ['gin', String.raw`\| ${STATUS} \|(?<time>[^|]{0,30})\|[^|]{0,60}\| ${ANY_METHOD} +(?:"|\| )?${PATH}`, statedDuration],
-  ['chi', `${REQUEST} from [^ ]+ - ${STATUS} ${REST}`, statedDuration],
-  ['php', String.raw` \[${STATUS}\]: ${ANY_METHOD} ${TARGET}`],
-  ['uwsgi', String.raw`\] ${ANY_METHOD} ${TARGET} => generated \d+ bytes in (?<time>\d+ \w+)[\w ()]{0,30} \(HTTP/[\d.]+ ${STATUS}\)`, statedDuration],
-  ['iis', String.raw`^[\d-]{10} [\d:]{8} (?:[^ ]+ ){0,3}${ANY_METHOD} ${PATH} (?:[^ ]+ ){0,10}?${STATUS} \d+ \d+ (?:\d+ \d+ )?(?<time>\d+)\r?$`, inMs],
-  ['asp.net', String.raw`Request finished HTTP/[\d.]+ ${ANY_METHOD} ${TARGET} (?:[^ ]+ [\d-]+ )?- ${STATUS} ${REST}`, statedDuration],
+  ['gin', '|', String.raw`\| ${STATUS} \|(?<time>[^|]{0,30})\|[^|]{0,60}\| ${ANY_METHOD} +(?:"|\| )?${PATH}`, statedDuration],
+  ['chi', '"', `${REQUEST} from [^ ]+ - ${STATUS} ${REST}`, statedDuration],
+  ['php', ']: ', String.raw` \[${STATUS}\]: ${ANY_METHOD} ${TARGET}`],
+  ['uwsgi', '=> ', String.raw`\] ${ANY_METHOD} ${TARGET} => generated \d+ bytes in (?<time>\d+ \w+)[\w ()]{0,30} \(HTTP/[\d.]+ ${STATUS}\)`, statedDuration],
+  ['iis', '/', String.raw`^[\d-]{10} [\d:]{8} (?:[^ ]+ ){0,3}${ANY_METHOD} ${PATH} (?:[^ ]+ ){0,10}?${STATUS} \d+ \d+ (?:\d+ \d+ )?(?<time>\d+)\r?$`, inMs],
+  ['asp.net', 'Request finished', String.raw`Request finished HTTP/[\d.]+ ${ANY_METHOD} ${TARGET} (?:[^ ]+ [\d-]+ )?- ${STATUS} ${REST}`, statedDuration],
   // Tornado and Ktor.
-  ['status first', `(?:^|[ :])${STATUS} (?:[A-Z][A-Za-z ]{1,30}: )?${METHOD} (?:- )?${PATH}${REST}`, afterStatus],
+  ['status first', '/', `${STATUS}(?<![^ :]...) (?:[A-Z][A-Za-z ]{1,30}: )?${METHOD} (?:- )?${PATH}${REST}`, afterStatus],
   // morgan's short formats, Koa, Hono, Next.js, Serilog, and an app's own `POST /checkout -> 200 in 12 ms`.
-  ['plain', String.raw`(?:^|[ "\t[])(?=[A-Z]{3})${NOT_OUTGOING}${METHOD}\]? +${PATH}${LEADS_TO_STATUS}${STATUS}\b(?![.,]\d| ?ms\b)${REST}`, afterStatus],
-  ['rails', String.raw`(?:^|[\]:] )Started ${ANY_METHOD} "${PATH}" for `],
-  ['rails', String.raw`(?:^|[\]:] )Completed ${STATUS} (?=[A-Z])${REST}`, statedDuration],
-  ['phoenix', String.raw`\[info\] ${METHOD} ${PATH}\r?$`],
-  ['phoenix', String.raw`\[info\] (?:Sent|Chunked) ${STATUS} in ${REST}`, statedDuration],
+  ['plain', '/', String.raw`${METHOD}(?<=(?:^|[ "\t[])${NOT_OUTGOING}[A-Z]{3,7})\]? +${PATH}${LEADS_TO_STATUS}${STATUS}\b(?![.,]\d| ?ms\b)${REST}`, afterStatus],
+  ['rails', 'Started ', String.raw`(?:^|[\]:] )Started ${ANY_METHOD} "${PATH}" for `],
+  ['rails', 'Completed ', String.raw`(?:^|[\]:] )Completed ${STATUS} (?=[A-Z])${REST}`, statedDuration],
+  ['phoenix', '[info]', String.raw`\[info\] ${METHOD} ${PATH}\r?$`],
+  ['phoenix', '[info]', String.raw`\[info\] (?:Sent|Chunked) ${STATUS} in ${REST}`, statedDuration],
   // What a client sent was no request, such as TLS on a plain port.
-  ['combined', String.raw`\d\] ${QUOTED} ${STATUS} `],
+  ['combined', '"', String.raw`\d\] ${QUOTED} ${STATUS} `],
 ];
 
 interface Shape {
   name: string;
+  needs: string;
   pattern: RegExp;
   readDuration: ReadDuration | undefined;
   isHalf: boolean;
@@ -81,13 +82,14 @@ interface Shape {
 }
 
 /** Names become numbers, since V8 builds a dictionary for each match of a pattern that has names. */
-const SHAPES = ROWS.map(([name, source, readDuration]): Shape => {
+const SHAPES = ROWS.map(([name, needs, source, readDuration]): Shape => {
   const groups: string[] = [];
   const pattern = new RegExp(source.replace(/\(\?<(\w+)>/g, (_, group: string) => (groups.push(group) ? '(' : '')));
   const at = (group: string): number => groups.indexOf(group) + 1 || groups.length + 1;
   const isHalf = name === 'rails' || name === 'phoenix';
   return {
     name,
+    needs,
     pattern,
     readDuration,
     isHalf,
@@ -111,7 +113,7 @@ const STATUS_PAIR = /(?:status|code)=["']?[1-5]\d\d\b/i;
 function readText(line: string): Request | undefined {
   if (line.length > MAX_TEXT_LENGTH) return undefined;
   for (const shape of SHAPES) {
-    const match = shape.pattern.exec(line);
+    const match = line.includes(shape.needs) && shape.pattern.exec(line);
     if (!match) continue;
     return {
       shape: shape.name,
@@ -142,7 +144,7 @@ export function ltsvFields(line: string): Fields | undefined {
 function readPairs(line: string): Request | undefined {
   const ltsv = ltsvFields(line);
   if (ltsv) return requestOfFields(ltsv);
-  return STATUS_PAIR.test(line) ? requestOfFields(logfmtFields(line)) : undefined;
+  return line.includes('=') && STATUS_PAIR.test(line) ? requestOfFields(logfmtFields(line)) : undefined;
 }
 
 /** The request that one line reports: as text, JSON, logfmt or LTSV, with or without a logger's header before it. */
@@ -151,7 +153,7 @@ export function readRequest(line: string): Request | undefined {
   if (line.startsWith('{"') || line.startsWith('{ "')) return readJson(line);
   const request = readText(line) ?? readPairs(line);
   if (request) return request;
-  const json = line.search(/[ \t]\{ ?"/);
+  const json = line.includes('{') ? line.search(/[ \t]\{ ?"/) : -1;
   return json < 0 ? undefined : readJson(line.slice(json + 1, line.lastIndexOf('}') + 1));
 }
 

@@ -5,7 +5,8 @@ import type { Measurement } from '../store/requests/write-counts.js';
 /** What befell a statement. A wait is logged when it has lasted a second, and again when it ends. */
 export type StatementEvent = 'ran' | 'waited' | 'stopped waiting';
 
-const CLUE = /duration: \d|# Query_time: |Lock on |canceling statement|terminating connection|deadlock detected/;
+/** Each starts with a rare character, which makes it quicker to look for than a pattern. */
+const CLUES = ['LOG', '# Query_time: ', 'STATEMENT:  '];
 const MAX_RECORD_LENGTH = 8000;
 const MAX_SHAPE_LENGTH = 240;
 const UNKNOWN_STATEMENT = '(statement not logged)';
@@ -43,8 +44,9 @@ function measurement(method: StatementEvent, sql: string, durationMs?: number, n
 
 /** A statement's duration or its wait for a lock, in a record of PostgreSQL's log or of MySQL's slow query log. */
 export function readStatement(message: string): Measurement | undefined {
-  if (!CLUE.test(message)) return undefined;
-  const record = (message.startsWith('{"') ? fromJsonLog(message) : message).slice(0, MAX_RECORD_LENGTH);
+  const isJson = message.startsWith('{"timestamp"') && message.includes('"error_severity"');
+  if (!isJson && !CLUES.some((clue) => message.includes(clue))) return undefined;
+  const record = (isJson ? fromJsonLog(message) : message).slice(0, MAX_RECORD_LENGTH);
   return readMysql(record) ?? readPostgres(record);
 }
 

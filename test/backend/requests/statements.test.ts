@@ -20,6 +20,7 @@ test.each([
   ],
   [
     JSON.stringify({
+      timestamp: '2027-01-02 09:00:00.000 UTC',
       error_severity: 'LOG',
       message: 'duration: 2500 ms  statement: UPDATE stock SET n = n - 1 WHERE id = 4',
     }),
