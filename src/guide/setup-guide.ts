@@ -60,7 +60,7 @@ export function setupGuide({ serverName, backendUrl, token, stack = 'any' }: Gui
     'Add to `.env`, and keep that file out of version control. The webhook is optional.',
     fenced('sh', `MCP_TOKEN=${quoted(token ?? 'PASTE_THE_INGEST_TOKEN')}\nDISCORD_WEBHOOK_URL=`),
     '## 3. Run it in one of three ways',
-    'SOURCE is the path of a Server Doctor checkout (after `npm ci` in it), the path of its .tgz, or its git+https:// URL.',
+    'SOURCE is the path of a Server Doctor checkout (after `npm ci` in it), the path of its .tgz, or `--allow-git=all` and its git+https:// URL.',
     '### With npx',
     'It needs Node.js 20.19 or newer.',
     fenced('sh', NPX_STEPS),

@@ -6,6 +6,8 @@ export const TOKEN_HEADER = 'x-mcp-token';
 export const WEBHOOK_HEADER = 'x-discord-webhook-url';
 /** The sender's clock as it sends the request, in epoch milliseconds. It makes the correction of a skew exact. */
 export const CLOCK_HEADER = 'x-forwarder-time';
+/** Comes with the answer to `logs`. The sender repeats the latest on each request, which reveals a restored database. */
+export const RECEIPT_HEADER = 'x-receipt';
 
 /** In rising order of severity. */
 export const LEVELS = ['TRACE', 'DEBUG', 'INFO', 'WARN', 'ERROR'] as const;
