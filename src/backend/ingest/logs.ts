@@ -5,6 +5,7 @@ import { MAX_EVENT_ID_LENGTH, MAX_MESSAGE_BYTES } from '../../protocol/limits.js
 import { LEVELS } from '../../protocol/wire.js';
 import { ApiError } from '../http/api-error.js';
 import { validate } from '../http/read-json.js';
+import { measure } from '../requests/measure.js';
 import { type NewEvent, storeLogs } from '../store/ingest/logs.js';
 import { markOf } from '../store/ingest/sources.js';
 import type { Store } from '../store/store.js';
@@ -52,6 +53,7 @@ export async function ingestLogs(
       message,
       group: severity >= WARN ? describeGroup(message) : undefined,
       lifecycle: markOf(message, event.lifecycle),
+      measurement: measure(message, serverId, event.source),
     });
     characters += event.message.length;
     if (characters > CHARACTERS_BETWEEN_YIELDS) {

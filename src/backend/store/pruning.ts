@@ -21,6 +21,7 @@ export const HISTORY = [
   { table: 'levelMinutes', time: 'receivedMinute', spanMs: MINUTE_MS },
   { table: 'groupMinutes', time: 'receivedMinute', spanMs: MINUTE_MS },
   { table: 'groupHours', time: 'hour', spanMs: HOUR_MS },
+  { table: 'requestCounts', time: 'receivedAt', spanMs: 0 },
 ] as const;
 
 function withServerLock<T>(

@@ -1,4 +1,5 @@
 import type { GroupDescription } from '../../../log-text/grouping/describe-group.js';
+import { type Measurement, requestWrites } from '../requests/write-counts.js';
 import type { EventsTable } from '../schema.js';
 import { eventBytes } from '../size.js';
 import type { Store } from '../store.js';
@@ -13,6 +14,7 @@ import { type Mark, Sources } from './sources.js';
 export interface NewEvent extends EventsTable {
   group: GroupDescription | undefined;
   lifecycle: Mark | undefined;
+  measurement: Measurement | undefined;
 }
 
 export type GroupedEvent = NewEvent & { group: GroupDescription };
@@ -40,7 +42,11 @@ export async function storeLogs(outer: Store, arrival: Arrival, events: NewEvent
     const newest = fresh.reduce((best, event) => (event.at >= best.at ? event : best));
     return {
       ...(await sources.noteEvents(store, fresh)),
-      writes: [...countWrites(store, arrival, fresh), ...groupWrites(store, arrival, grouped)],
+      writes: [
+        ...countWrites(store, arrival, fresh),
+        ...groupWrites(store, arrival, grouped),
+        ...(await requestWrites(store, arrival, fresh)),
+      ],
       lastSeq: lastSeq + events.length,
       logBytes: fresh.reduce((sum, { message }) => sum + eventBytes(Buffer.byteLength(message)), logBytes),
       lastLogAt: receivedAt,
