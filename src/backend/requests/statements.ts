@@ -83,7 +83,10 @@ function readMysql(record: string): Measurement | undefined {
   const match = MYSQL.exec(record);
   if (!match) return undefined;
   const [queryMs, lockMs] = [1000 * Number(match[1]), 1000 * Number(match[2])];
-  const sql = record.slice(match.index).replace(MYSQL_PREAMBLE, '');
+  const sql = record
+    .slice(match.index)
+    .replace(/\n# User@Host: .*/s, '')
+    .replace(MYSQL_PREAMBLE, '');
   return lockMs >= 1000 && lockMs >= queryMs / 2
     ? { ...measurement('waited', sql, lockMs), shape: 'mysql' }
     : measurement('ran', sql, queryMs);
