@@ -1,6 +1,7 @@
 import { setImmediate as yieldToIo } from 'node:timers/promises';
 import { HOUR_MS } from '../../common/time.js';
 import type { BackendContext } from '../context.js';
+import { isDiskFull } from '../store/availability.js';
 import { timeAgo } from '../store/clock.js';
 import { isDamage } from '../store/damage.js';
 import {
@@ -13,6 +14,7 @@ import {
   removedServerIds,
 } from '../store/pruning.js';
 import { measure, SMALL_ROW_BYTES, shrinkFile } from '../store/size.js';
+import { PAGE_BYTES } from '../store/sqlite.js';
 
 /** Pruning goes down to this share of the limit, so that it does not start again at once. */
 const LOW_WATER = 0.9;
@@ -84,13 +86,20 @@ export class Pruner {
     });
   }
 
-  #deleteEvents(
+  async #deleteEvents(
     serverId: number,
     { before, maxBytes = Infinity }: { before?: number; maxBytes?: number },
   ): Promise<number> {
     const { store, reserve } = this.#context;
-    const limits = { before, maxBytes: Math.min(maxBytes, reserve?.room?.stepBytes ?? Infinity) };
-    return deleteEvents(store, serverId, limits).catch(nothingIfDamaged);
+    const stepBytes = Math.min(maxBytes, reserve?.room?.stepBytes ?? Infinity);
+    try {
+      return await deleteEvents(store, serverId, { before, maxBytes: stepBytes });
+    } catch (error) {
+      if (!reserve?.room || !isDiskFull(error) || stepBytes < PAGE_BYTES) return nothingIfDamaged(error);
+      // Scattered index entries can make a step too large for what is left of the write-ahead log.
+      await reserve.settle(store);
+      return this.#deleteEvents(serverId, { before, maxBytes: stepBytes / 4 });
+    }
   }
 
   /** Shortens the retention of every server a tenth at a time, but never to less than an hour. */

@@ -4,7 +4,7 @@ import { errorMessage } from '../../common/errors.js';
 import { formatBytes } from '../../common/format.js';
 import { HOUR_MS, MINUTE_MS } from '../../common/time.js';
 import type { BackendContext } from '../context.js';
-import { refusesWrites } from '../store/availability.js';
+import { isDiskFull } from '../store/availability.js';
 import { RunRecorder } from '../store/clock.js';
 import { takeLease } from '../store/leases.js';
 import { measure } from '../store/size.js';
@@ -51,7 +51,12 @@ export function startRetention(context: BackendContext): Retention {
   const pruner = new Pruner(context, checkpoint);
 
   async function watchDisk(): Promise<void> {
-    await reserve?.settle(store).finally(() => troubles.set('disk', reserve.isFull));
+    if (!reserve) return;
+    await reserve.settle(store).catch((error: unknown) => {
+      if (!isDiskFull(error)) throw error;
+      troubles.noteRefusedWrite();
+    });
+    troubles.set('disk', reserve.isFull);
   }
 
   async function pruneByAge(): Promise<void> {
@@ -76,7 +81,6 @@ export function startRetention(context: BackendContext): Retention {
     for (const step of [watchDisk, pruneByAge, pruneBySize, () => troubles.record(store, now())]) {
       if (stopping.signal.aborted) return;
       await step().catch((error: unknown) => {
-        if (refusesWrites(error)) troubles.noteRefusedWrite();
         if (error === leaseLost || stopping.signal.aborted || !isDue('failure warning', WARN_EVERY_MS)) return;
         log.warn(`Could not delete old data (${errorMessage(error)}). It will be tried again.`);
       });
