@@ -4,7 +4,7 @@ import { formatCount, plural } from '../../common/format.js';
 import { MINUTE_MS } from '../../common/time.js';
 import { DISCORD_WEBHOOK_FORM, parseDiscordWebhook } from '../../protocol/discord-webhook.js';
 import { MAX_BODY_BYTES } from '../../protocol/limits.js';
-import { CLOCK_HEADER, type IngestRoute, WEBHOOK_HEADER } from '../../protocol/wire.js';
+import { CLOCK_HEADER, type IngestRoute, RECEIPT_HEADER, WEBHOOK_HEADER } from '../../protocol/wire.js';
 import type { BackendContext } from '../context.js';
 import { FairQueue } from '../ingest/fair-queue.js';
 import { readSkew } from '../ingest/fields.js';
@@ -18,6 +18,7 @@ import { ApiError } from './api-error.js';
 import { type IngestEnv, requireIngestToken } from './ingest-auth.js';
 import { createIngestTelemetry } from './ingest-telemetry.js';
 import { decodeJson } from './read-json.js';
+import { createReceiptCheck, issueReceipt } from './receipts.js';
 import { readIngestBody } from './request-body.js';
 
 type Env = IngestEnv & { Bindings: HttpBindings };
@@ -37,6 +38,7 @@ export function ingestRoutes(context: BackendContext): Hono<Env> {
     reservedBytes: 256 * 1024,
   });
   const { durations, events } = createIngestTelemetry(context, queue);
+  const checkReceipt = createReceiptCheck(context);
   const routes = new Hono<Env>();
 
   function route<T>(
@@ -55,6 +57,7 @@ export function ingestRoutes(context: BackendContext): Hono<Env> {
       requireIngestToken(context),
       async (c) => {
         const server = c.get('server');
+        await checkReceipt(server, c.req.header(RECEIPT_HEADER));
         // The earlier forwarder leaves the header off its health checks. Only on a heartbeat does absence mean none.
         const webhook = readWebhook(c.req.header(WEBHOOK_HEADER) ?? (name === 'heartbeat' ? '' : undefined));
         const request = {
@@ -85,6 +88,7 @@ export function ingestRoutes(context: BackendContext): Hono<Env> {
     events.inc({ outcome: 'stored' }, accepted);
     events.inc({ outcome: 'repeated' }, repeated);
     const message = `Stored ${plural(accepted, 'event')}${repeated > 0 ? `, skipped ${plural(repeated, 'repeat')}` : ''}.`;
+    c.header(RECEIPT_HEADER, issueReceipt(c.get('server'), accepted, context.now()));
     return c.json({ serverName: c.get('server').name, acceptedCount: accepted, message });
   });
   route('metrics', ingestMetrics);
