@@ -6,6 +6,7 @@ import { chatRoutes } from '../chat/routes.js';
 import type { BackendContext } from '../context.js';
 import { dashboardRoutes } from '../dashboard/routes.js';
 import { mcpRoutes } from '../mcp/routes.js';
+import { requestRoutes } from '../requests/routes.js';
 import { adminRoutes } from './admin-routes.js';
 import { answerError, errorHandler } from './answer-error.js';
 import { ApiError } from './api-error.js';
@@ -43,6 +44,7 @@ export function createApp(context: BackendContext): Hono {
   );
   app.route('/', adminRoutes(context));
   app.route('/', logRoutes(context));
+  app.route('/', requestRoutes(context));
   app.route('/', alertRoutes(context));
   app.route('/', channelRoutes(context));
   app.route('/', chatRoutes(context));
