@@ -1,6 +1,6 @@
 import { setMaxListeners } from 'node:events';
 import * as fs from 'node:fs';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { gzipSync } from 'node:zlib';
 import { onTestFinished, vi } from 'vitest';
@@ -104,21 +104,27 @@ export class Rig {
     return join(this.folder, name);
   }
 
+  /** The path, once its folder exists. */
+  place(name: string) {
+    fs.mkdirSync(dirname(this.path(name)), { recursive: true });
+    return this.path(name);
+  }
+
   append(records: string[] | string, name = 'app.log') {
-    fs.appendFileSync(this.path(name), typeof records === 'string' ? records : text(records));
+    fs.appendFileSync(this.place(name), typeof records === 'string' ? records : text(records));
   }
 
   /** Truncates in place, or creates. */
   write(records: string[], name = 'app.log') {
-    fs.writeFileSync(this.path(name), text(records));
+    fs.writeFileSync(this.place(name), text(records));
   }
 
   rename(from: string, to: string) {
-    fs.renameSync(this.path(from), this.path(to));
+    fs.renameSync(this.path(from), this.place(to));
   }
 
   copy(from: string, to: string) {
-    fs.copyFileSync(this.path(from), this.path(to));
+    fs.copyFileSync(this.path(from), this.place(to));
   }
 
   remove(name: string) {
@@ -126,7 +132,7 @@ export class Rig {
   }
 
   gzip(from: string, to = `${from}.gz`) {
-    fs.writeFileSync(this.path(to), gzipSync(fs.readFileSync(this.path(from))));
+    fs.writeFileSync(this.place(to), gzipSync(fs.readFileSync(this.path(from))));
     this.remove(from);
   }
 

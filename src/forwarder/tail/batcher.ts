@@ -78,7 +78,7 @@ export class Batcher implements Outlet {
       commitAll('acknowledged');
       return;
     }
-    // The marks and cuts that a replay of this batch would depend on.
+    // The fingerprint and cuts that a replay of this batch would depend on.
     this.#ledger.save();
     this.#lane.deliver(this.#batch.body(), commitAll);
     this.#batch.clear();

@@ -19,7 +19,16 @@ export function isGlob(path: string): boolean {
 export function expandGlob({ path, exclude }: Pick<LogSource, 'path' | 'exclude'>, folders: Folders): string[] {
   const { root } = parse(path);
   const paths = isGlob(path) ? [...new Set(walk(root, path.slice(root.length).split(sep), folders))] : [path];
-  return paths.filter((match) => !exclude.some((glob) => matchesGlob(glob.split(sep), match.split(sep))));
+  return paths.filter((match) => !isExcluded(exclude, match));
+}
+
+/** Whether the source names `path`, which need not exist. */
+export function matchesSource(source: LogSource, path: string): boolean {
+  return matchesGlob(source.path.split(sep), path.split(sep)) && !isExcluded(source.exclude, path);
+}
+
+function isExcluded(exclude: string[], path: string): boolean {
+  return exclude.some((glob) => matchesGlob(glob.split(sep), path.split(sep)));
 }
 
 /** The paths that a glob would match, had their files not been gzipped. */

@@ -2,7 +2,7 @@ import { fstatSync } from 'node:fs';
 import { pipeline, Readable } from 'node:stream';
 import { constants, crc32, createGunzip, gunzipSync } from 'node:zlib';
 import { readAt } from '../read-at.js';
-import { type Content, HEAD_BYTES, type Marks, TAIL_BYTES, tailStart } from './marks.js';
+import { type Content, type Fingerprint, HEAD_BYTES, TAIL_BYTES, tailStart } from './fingerprint.js';
 
 const MAGIC = Buffer.from([0x1f, 0x8b]);
 const TRAILER_BYTES = 8;
@@ -30,8 +30,8 @@ export function peekGzip(fd: number): Content {
   }
 }
 
-/** Marks from the head and the trailer alone. */
-export function glanceAtGzip(fd: number): Marks {
+/** Fingerprint from the head and the trailer alone. */
+export function quickFingerprint(fd: number): Fingerprint {
   const size = readAt(fd, Math.max(fstatSync(fd).size - 4, 0), 4);
   const length = size.length === 4 ? size.readUInt32LE() : 0;
   return { length, head: peekGzip(fd).hash(0, Math.min(length, HEAD_BYTES)) ?? 0 };

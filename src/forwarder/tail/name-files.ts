@@ -2,11 +2,14 @@ import { basename, dirname, join } from 'node:path';
 import type { LogSource } from '../config/config.js';
 import type { Folders } from './folders.js';
 import { expandPacked } from './glob.js';
-import { findKin, type Kinship, shapeOf } from './rotated-names.js';
+import { type Certainty, findRotatedFrom, shapeOf } from './rotated-names.js';
 
-/** In falling order of standing: has the log's own name, is matched by the glob, or is only named like a rotation. */
-export const STANDINGS = ['live', 'matched', 'sure', 'maybe'] as const;
-type Standing = (typeof STANDINGS)[number];
+/**
+ * From the surest to the least sure. `live` has the log's own name, `matched` is a rotation that the glob matches,
+ * `sure` and `maybe` are only named like one, and `nearby` was found by a search for a lost file.
+ */
+export const FILE_KINDS = ['live', 'matched', 'sure', 'maybe', 'nearby'] as const;
+type FileKind = (typeof FILE_KINDS)[number];
 
 /** What a file's name says about it. */
 export interface Name {
@@ -16,8 +19,8 @@ export interface Name {
   /** The log that it belongs to, by the name that the source gives it. */
   log: string;
   /** Other logs that it could be a generation or a copy of. */
-  kin: string[];
-  standing: Standing;
+  relatedLogs: string[];
+  kind: FileKind;
 }
 
 /** A log that has been followed before, so that its rotations are found even while nothing has its name. */
@@ -44,7 +47,9 @@ export function* nameFiles(source: LogSource, matches: string[], known: KnownLog
   for (const [path, match] of matched) addRoot(path, match);
   // A glob may match rotations as well, and those are no logs of their own.
   for (const logs of roots.values()) {
-    const rotations = [...logs.keys()].filter((name) => findKin(name, logs).some(([, kinship]) => kinship === 'sure'));
+    const rotations = [...logs.keys()].filter((name) =>
+      findRotatedFrom(name, logs).some(([, certainty]) => certainty === 'sure'),
+    );
     for (const name of rotations) logs.delete(name);
   }
 
@@ -62,11 +67,22 @@ export function* nameFiles(source: LogSource, matches: string[], known: KnownLog
     if (links.get(path) !== path) addTarget(folders.realPath(path), match);
   }
 
+  /** The logs in the folder above that a file is a rotation of, as Log4j2's 2027-01/app-01-02-2027-1.log.gz is. */
+  const logsAbove = (path: string): string[] => {
+    const logs = roots.get(dirname(dirname(path)));
+    if (!logs) return [];
+    const rotatedFrom = findRotatedFrom(basename(path), logs).filter(([, certainty]) => certainty === 'sure');
+    return rotatedFrom.map(([root]) => logs.get(root) as string);
+  };
+
   // Under a glob of dated names, a whole log may have come and been gzipped while we were stopped.
   for (const log of expandPacked(source, folders)) {
     const path = locate(log);
-    const isKnown = findKin(`${basename(path)}.gz`, roots.get(dirname(path)) ?? new Set()).length > 0;
-    if (!isKnown && !targetShapes.has(join(dirname(path), shapeOf(basename(path))))) addRoot(path, log);
+    const isKnown = findRotatedFrom(`${basename(path)}.gz`, roots.get(dirname(path)) ?? new Set()).length > 0;
+    if (isKnown || targetShapes.has(join(dirname(path), shapeOf(basename(path))))) continue;
+    // Under its own name, as in worker/app.log.gz, it is another log.
+    const [above] = logsAbove(`${path}.gz`).filter((other) => basename(other) !== basename(path));
+    addRoot(path, above ?? log);
   }
 
   for (const [folder, logs] of roots) {
@@ -74,15 +90,22 @@ export function* nameFiles(source: LogSource, matches: string[], known: KnownLog
     for (const name of (folders.list(folder) ?? logs).keys()) {
       const path = join(folder, name);
       const match = matched.get(path);
-      const kin = findKin(name, logs).map(([root, kinship]): [string, Kinship] => [logs.get(root) as string, kinship]);
+      const relatedLogs = findRotatedFrom(name, logs).map(([root, certainty]): [string, Certainty] => [
+        logs.get(root) as string,
+        certainty,
+      ]);
       const former = logs.get(name);
       const shapedLike = targetShapes.size > 0 && targetShapes.get(join(folder, shapeOf(name)));
-      if (former && former !== match) kin.unshift([former, 'sure']);
-      if (shapedLike) kin.push([shapedLike, 'maybe']);
-      const [log, kinship] = kin.find(([, how]) => how === 'sure') ?? kin[0] ?? [];
-      const named = { path: links.get(path) ?? path, source, kin: kin.map(([other]) => other) };
-      if (match && former === match) yield { ...named, log: match, standing: 'live' };
-      else if (log && kinship) yield { ...named, log, standing: match ? 'matched' : kinship };
+      if (former && former !== match) relatedLogs.unshift([former, 'sure']);
+      if (shapedLike) relatedLogs.push([shapedLike, 'maybe']);
+      const [log, certainty] = relatedLogs.find(([, how]) => how === 'sure') ?? relatedLogs[0] ?? [];
+      const named = {
+        path: links.get(path) ?? path,
+        source,
+        relatedLogs: [...relatedLogs.map(([other]) => other), ...logsAbove(path)],
+      };
+      if (match && former === match) yield { ...named, log: match, kind: 'live' };
+      else if (log && certainty) yield { ...named, log, kind: match ? 'matched' : certainty };
     }
   }
 }

@@ -9,6 +9,10 @@ import { describeReadError, isMissing } from './folders.js';
 import type { Stream } from './stream.js';
 import { StreamReader, TURN_BYTES } from './stream-reader.js';
 
+/** Behind more than this of older generations, a live file is read beside them and not after them. */
+const MAX_GENERATIONS_AHEAD = 8;
+const MAX_BYTES_AHEAD = 8 * 1024 * 1024;
+
 /** Gives each stream with something to read its turn, and ends records in files that have gone quiet. */
 export class Readers {
   readonly #context: ForwarderContext;
@@ -21,6 +25,7 @@ export class Readers {
   readonly #holding = new Set<Stream>();
   /** The rest of this round, the last first. A stream that gets something to read starts a new round. */
   #turns: Stream[] = [];
+  /** Each kind of notice is logged once for each source, however many files its glob matches over time. */
   readonly #noticed = new Set<string>();
 
   constructor(context: ForwarderContext, outlet: Outlet, requestScan: () => void) {
@@ -42,7 +47,7 @@ export class Readers {
     return dueAt;
   }
 
-  /** Picks up what the stream's marks show. */
+  /** Picks up what the stream's fingerprint shows. */
   notice(stream: Stream): void {
     const isReadable = stream.hasOwner && stream.source !== undefined;
     if (!isReadable || stream.unread === 0) this.#unread.delete(stream);
@@ -97,12 +102,21 @@ export class Readers {
 
   /** The oldest unread generation of each log. Files with a few new lines go before those with a backlog. */
   #planRound(): Stream[] {
-    const oldest = new Map<string, Stream>();
+    const queues = new Map<string, { oldest: Stream; live?: Stream; count: number; bytes: number }>();
     for (const stream of this.#unread) {
-      const { log, order } = stream.entry;
-      if (order < (oldest.get(log)?.entry.order ?? Number.POSITIVE_INFINITY)) oldest.set(log, stream);
+      const { log, order, isLive } = stream.entry;
+      const queue = queues.get(log) ?? { oldest: stream, count: 0, bytes: 0 };
+      queues.set(log, queue);
+      if (order < queue.oldest.entry.order) queue.oldest = stream;
+      if (isLive) queue.live = stream;
+      else {
+        queue.count++;
+        queue.bytes += stream.unread;
+      }
     }
-    const streams = [...oldest.values()];
+    const streams = [...queues.values()].flatMap(({ oldest, live, count, bytes }) =>
+      live && (count > MAX_GENERATIONS_AHEAD || bytes > MAX_BYTES_AHEAD) ? [live, oldest] : [oldest],
+    );
     // One gzip at a time, since each keeps buffers and a descriptor until its end.
     const gzip = streams.find((stream) => stream.stopUnpacking) ?? streams.find(({ entry }) => entry.trailer);
     const hasBacklog = (stream: Stream): number => Number(stream.unread > TURN_BYTES);
@@ -157,11 +171,11 @@ export class Readers {
   }
 
   #openPipeline(stream: Stream, from: Checkpoint): RecordPipeline {
-    const { id: streamId, log: path } = stream.entry;
+    const { id: streamId, log: path, source } = stream.entry;
     const onNotice = ({ kind, message }: Notice): void => {
       if (kind === 'refused') stream.refusal = message;
-      else if (!this.#noticed.has(`${kind} ${path}`)) this.#context.log.info(`${path}: ${message}`);
-      this.#noticed.add(`${kind} ${path}`);
+      else if (!this.#noticed.has(`${kind} ${source}`)) this.#context.log.info(`${path}: ${message}`);
+      this.#noticed.add(`${kind} ${source}`);
     };
     return new RecordPipeline({
       streamId,

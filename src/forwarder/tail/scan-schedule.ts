@@ -1,11 +1,11 @@
-/** With thousands of files neither a glance nor a scan is cheap, so the pauses after them grow with their cost. */
+/** With thousands of files neither a stat of each nor a scan is cheap, so the pauses after them grow with their cost. */
 interface Pace {
   minMs: number;
   maxMs: number;
   perCost: number;
 }
 
-const GLANCE: Pace = { minMs: 1000, maxMs: 10_000, perCost: 1000 };
+const STAT: Pace = { minMs: 1000, maxMs: 10_000, perCost: 1000 };
 const SCAN_WHEN_CALM: Pace = { minMs: 20_000, maxMs: 300_000, perCost: 5000 };
 const SCAN_WHEN_UNSETTLED: Pace = { minMs: 1000, maxMs: 5000, perCost: 100 };
 const SCAN_ON_REQUEST: Pace = { minMs: 0, maxMs: 3000, perCost: 10 };
@@ -32,17 +32,17 @@ class Cost {
   }
 }
 
-/** A scan follows soon after a file comes or goes. Glances are regular, since network and VM mounts send no events. */
+/** A scan follows soon after a file comes or goes. Known files are statted regularly, since network and VM mounts send no events. */
 export class ScanSchedule {
   scanDueAt = 0;
-  glanceDueAt: number = Number.NEGATIVE_INFINITY;
+  statDueAt: number = Number.NEGATIVE_INFINITY;
   readonly scanCost = new Cost();
-  readonly glanceCost = new Cost();
+  readonly statCost = new Cost();
   #scannedAt = 0;
 
   /** Whether the process has just started, or has been paused. */
   get wasAway(): boolean {
-    return performance.now() > this.glanceDueAt + AWAY_MS;
+    return performance.now() > this.statDueAt + AWAY_MS;
   }
 
   request({ isUnhurried = false } = {}): void {
@@ -50,8 +50,8 @@ export class ScanSchedule {
     this.scanDueAt = Math.min(this.scanDueAt, this.#scannedAt + pauseMs);
   }
 
-  glanced(): void {
-    this.glanceDueAt = performance.now() + this.glanceCost.pauseMs(GLANCE);
+  statted(): void {
+    this.statDueAt = performance.now() + this.statCost.pauseMs(STAT);
   }
 
   /** A request that came during the scan still stands. */
@@ -59,6 +59,6 @@ export class ScanSchedule {
     this.#scannedAt = performance.now();
     const pauseMs = this.scanCost.pauseMs(isCalm ? SCAN_WHEN_CALM : SCAN_WHEN_UNSETTLED);
     this.scanDueAt = Math.min(this.scanDueAt, this.#scannedAt + pauseMs);
-    this.glanced();
+    this.statted();
   }
 }

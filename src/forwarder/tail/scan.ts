@@ -3,7 +3,7 @@ import { basename, dirname, join, sep } from 'node:path';
 import type { LogSource } from '../config/config.js';
 import { describeReadError, Folders, isMissing } from './folders.js';
 import { expandGlob, isGlob } from './glob.js';
-import { type KnownLog, type Name, nameFiles, STANDINGS } from './name-files.js';
+import { FILE_KINDS, type KnownLog, type Name, nameFiles } from './name-files.js';
 import { isOtherArchive } from './rotated-names.js';
 import { inodeOf, type Stamp, stampOf } from './stamp.js';
 
@@ -13,6 +13,18 @@ export interface LogFile extends Name {
   modifiedAt: number;
   bornAt: number;
   stamp: Stamp;
+  /** Of a `nearby` file, by each log that it was found for. */
+  nearby?: Map<string, NearbyMatch>;
+}
+
+export interface NearbyMatch {
+  name: Pick<Name, 'log' | 'source'>;
+  /** Of its path from the log's folder. */
+  shape: string;
+  /** Written since we began to follow the log. */
+  isNew: boolean;
+  /** A gzip named after a log that was last seen empty, and so has no content to be recognised by. */
+  followsEmptyLog: boolean;
 }
 
 export interface Scan {
@@ -59,27 +71,27 @@ export function scanSources(sources: LogSource[], known: KnownLog[] = [], stateD
   };
 }
 
-export function isWanted({ standing }: Pick<LogFile, 'standing'>): boolean {
-  return standing === 'live' || standing === 'matched';
+export function isWanted({ kind }: Pick<LogFile, 'kind'>): boolean {
+  return kind === 'live' || kind === 'matched';
 }
 
-function statFile(name: Name, folders: Folders): LogFile | undefined {
-  const complain = (message: string): undefined => {
-    if (isWanted(name)) folders.problems.set(name.standing === 'live' ? name.log : name.path, message);
+export function statFile(name: Name, folders: Folders): LogFile | undefined {
+  const report = (message: string): undefined => {
+    if (isWanted(name)) folders.problems.set(name.kind === 'live' ? name.log : name.path, message);
   };
-  if (isOtherArchive(name.path)) return complain('only plain and gzipped logs can be read; exclude this file');
+  if (isOtherArchive(name.path)) return report('only plain and gzipped logs can be read; exclude this file');
   let stats: BigIntStats;
   try {
     stats = statSync(name.path, { bigint: true });
   } catch (error) {
     if (!isMissing(error))
-      return folders.problems.has(dirname(name.path)) ? undefined : complain(describeReadError(error));
+      return folders.problems.has(dirname(name.path)) ? undefined : report(describeReadError(error));
     return isLink(name.path)
-      ? complain('a dangling symbolic link: its target does not exist here; mount it too')
+      ? report('a dangling symbolic link: its target does not exist here; mount it too')
       : undefined;
   }
-  if (stats.isDirectory()) return complain(`a folder, not a file; name its logs, as in ${join(name.log, '*.log')}`);
-  if (!stats.isFile()) return complain('not a regular file but a FIFO, socket or device; have the app write to a file');
+  if (stats.isDirectory()) return report(`a folder, not a file; name its logs, as in ${join(name.log, '*.log')}`);
+  if (!stats.isFile()) return report('not a regular file but a FIFO, socket or device; have the app write to a file');
   return {
     ...name,
     inode: inodeOf(stats),
@@ -92,10 +104,10 @@ function statFile(name: Name, folders: Folders): LogFile | undefined {
 
 function mergeNames(first: LogFile, second: LogFile): LogFile {
   // Between equals, a file's own name wins over a link to it.
-  const rank = ({ standing, log, path }: LogFile): number =>
-    STANDINGS.indexOf(standing) * 2 + Number(standing === 'live' && basename(log) !== basename(path));
+  const rank = ({ kind, log, path }: LogFile): number =>
+    FILE_KINDS.indexOf(kind) * 2 + Number(kind === 'live' && basename(log) !== basename(path));
   const [best, other] = rank(second) < rank(first) ? [second, first] : [first, second];
-  return { ...best, kin: [...best.kin, other.log, ...other.kin] };
+  return { ...best, relatedLogs: [...best.relatedLogs, other.log, ...other.relatedLogs] };
 }
 
 /** The state folder may lie within a glob's reach, or even be the folder of the logs. */

@@ -10,6 +10,10 @@ export function inodeOf({ dev, ino }: BigIntStats): string {
   return `${dev}:${ino}`;
 }
 
+export function deviceOf(inode: string | undefined): string | undefined {
+  return inode?.split(':')[0];
+}
+
 export function stampOf({ size, mtimeNs, ctimeNs, ctimeMs }: BigIntStats): Stamp {
   return Math.abs(Date.now() - Number(ctimeMs)) > FILE_CLOCK_MS ? `${size} ${mtimeNs} ${ctimeNs}` : undefined;
 }

@@ -5,8 +5,8 @@ import type { EventBatch } from '../records/event-batch.js';
 import { LINE_QUIET_MS, RECORD_QUIET_MS } from '../records/quiet-times.js';
 import type { RecordPipeline } from '../records/record-pipeline.js';
 import type { Contributor, Outlet } from './batcher.js';
+import { beginsWith, plainContent } from './fingerprint.js';
 import { unpack } from './gzip-file.js';
-import { holds, plainContent } from './marks.js';
 import type { Cut, Stream } from './stream.js';
 
 export const TURN_BYTES: number = 256 * 1024;
@@ -98,8 +98,8 @@ export class StreamReader implements Contributor {
     const { stream } = this;
     const fd = stream.open();
     const length = readSync(fd, buffer, 0, Math.min(stream.unread, TURN_BYTES), stream.position);
-    // Checked after the read: if the marks still match, what was read is not from content that replaced ours.
-    if (length === 0 || !holds(plainContent(fd), stream.entry.marks)) return false;
+    // Checked after the read: if the fingerprint still matches, what was read is not from content that replaced ours.
+    if (length === 0 || !beginsWith(plainContent(fd), stream.entry.fingerprint)) return false;
     for (let start = 0; start < length && this.#outlet.hasRoom; start += SLICE_BYTES) {
       this.#push(buffer.subarray(start, Math.min(start + SLICE_BYTES, length)));
     }

@@ -3,12 +3,15 @@ import type { LogSource } from '../config/config.js';
 import { readAt } from '../read-at.js';
 import type { Checkpoint } from '../records/checkpoint.js';
 import type { Ledger } from '../state/ledger.js';
+import { beginsWith, type Fingerprint, HEAD_BYTES, lengthOf, plainContent, takeFingerprint } from './fingerprint.js';
 import { isGzip, readTrailer } from './gzip-file.js';
-import { HEAD_BYTES, holds, lengthOf, type Marks, plainContent, takeMarks } from './marks.js';
 import { type FileHolder, type OpenFiles, openFile } from './open-files.js';
 import type { LogFile } from './scan.js';
+import { deviceOf } from './stamp.js';
 
 export const STREAM_KEY_PREFIX = 'stream ';
+/** A file that grew within this time is likely to grow again. */
+const ACTIVE_MS = 5000;
 
 /** Where a timer ended a record, or an unfinished line too. A replay does the same there, and so gets the same ids. */
 export type Cut = [offset: number, what: 'record' | 'line'];
@@ -27,13 +30,19 @@ export interface StreamEntry {
   path: string;
   /** Absent while no file owns it. */
   inode?: string;
+  /** When the owner was created, which tells it from a later file with the same inode. */
+  bornAt?: number;
+  /** Of the last owner, once there is none. */
+  device?: string;
+  /** Present when the owner was found by a search, and not by its name. */
+  nearbyShape?: string;
   /** Present when the owner is a gzip. */
   trailer?: string;
   isLive: boolean;
   /** The file that the log's name led to while this stream was live. */
   target?: string;
-  /** Of all that has been seen. Reading never passes them, and they are saved before anything read is sent. */
-  marks: Marks;
+  /** Of all that has been seen. Reading never passes its end, and it is saved before anything read is sent. */
+  fingerprint: Fingerprint;
   /** Everything before it is acknowledged or spooled. */
   committed: Checkpoint;
   /** Where to read again from if the spool is damaged. Absent when nothing of this stream is spooled. */
@@ -42,11 +51,14 @@ export interface StreamEntry {
   /** Known to be truncated or deleted, so a file that takes the log's name later is a new one, whatever it holds. */
   ended?: 'truncated' | 'deleted';
   goneAt?: number;
-  /** It vanished while nobody was looking, so more may have been written than the marks say. */
+  /** It vanished while nobody was looking, so more may have been written than the fingerprint says. */
   goneUnseen?: boolean;
-  /** Bytes from here to the end of the marks have been counted as lost. */
+  /** Bytes from here to the end of the fingerprint have been counted as lost. */
   lostFrom?: number;
 }
+
+/** The ledger's format calls the fingerprint `marks`. */
+export type StoredStream = Omit<StreamEntry, 'fingerprint'> & { marks: Fingerprint };
 
 /** One generation of a log, whatever its name becomes, and the file that holds it now. */
 export class Stream implements FileHolder {
@@ -60,6 +72,8 @@ export class Stream implements FileHolder {
   head: Buffer | undefined;
   /** When the file was last seen to grow. */
   grewAt: number = performance.now();
+  /** The watcher saw a write that has not been looked at, and we do not hold the file. */
+  grewWhileClosed = false;
   /** Why the last read failed. */
   failure: string | undefined;
   /** Why its bytes give no events. */
@@ -71,6 +85,7 @@ export class Stream implements FileHolder {
   readonly #ledger: Ledger;
   readonly #openFiles: OpenFiles;
   #fd: number | undefined;
+  #activeUntil = 0;
 
   constructor(entry: StreamEntry, ledger: Ledger, openFiles: OpenFiles) {
     this.entry = entry;
@@ -92,7 +107,7 @@ export class Stream implements FileHolder {
   }
 
   get unread(): number {
-    return this.isFollowed ? Math.max(this.entry.marks.length - this.position, 0) : 0;
+    return this.isFollowed ? Math.max(this.entry.fingerprint.length - this.position, 0) : 0;
   }
 
   get isOpen(): boolean {
@@ -108,42 +123,52 @@ export class Stream implements FileHolder {
     }
   }
 
-  get needsDescriptor(): boolean {
-    return this.isDetached || this.stopUnpacking !== undefined;
+  get closingRisk(): number {
+    if (this.stopUnpacking || (this.isDetached && this.unread > 0)) return 3;
+    if (this.unread > 0) return 2;
+    return Number(this.isDetached || performance.now() < this.#activeUntil);
+  }
+
+  /** Keeps the file open for a while, since more is likely to be written. */
+  markActive(): void {
+    this.#activeUntil = performance.now() + ACTIVE_MS;
   }
 
   update(changes: Partial<StreamEntry>): void {
-    this.#ledger.set(STREAM_KEY_PREFIX + this.entry.id, Object.assign(this.entry, changes));
+    const { fingerprint, ...rest } = Object.assign(this.entry, changes);
+    this.#ledger.set(STREAM_KEY_PREFIX + rest.id, { ...rest, marks: fingerprint } satisfies StoredStream);
   }
 
   /** Notes the owner's name, or makes `file` the owner. */
-  moveTo({ path, inode, log, source, standing }: LogFile): void {
+  moveTo({ path, inode, bornAt, log, source, kind, nearby }: LogFile): void {
     const { entry } = this;
-    const isLive = standing === 'live';
+    const isLive = kind === 'live';
+    const place = { path, inode, bornAt, log, source: source.path, isLive, nearbyShape: nearby?.get(log)?.shape };
     this.source = source;
     this.detachedAt = undefined;
     if (entry.inode !== inode) this.close();
-    else if (entry.path === path && entry.log === log && entry.source === source.path && entry.isLive === isLive)
-      return;
+    if (Object.entries(place).every(([key, value]) => entry[key as keyof typeof place] === value)) return;
     const target = isLive ? (path === log ? undefined : path) : entry.target;
-    this.update({ path, inode, log, source: source.path, isLive, target, goneAt: undefined, goneUnseen: undefined });
+    this.update({ ...place, target, device: undefined, goneAt: undefined, goneUnseen: undefined });
   }
 
-  /** Whether the owner still holds this stream. If so, the marks move up to its end. */
+  /** Whether the owner still holds this stream. If so, the fingerprint moves up to its end. */
   refresh(path?: string): boolean {
     const fd = this.open(path);
-    const { marks, trailer } = this.entry;
+    const { fingerprint, trailer } = this.entry;
     if (trailer) return readTrailer(fd) === trailer;
     const content = plainContent(fd);
-    const size = lengthOf(fd, marks.length);
-    const grown = size > marks.length ? takeMarks(content, size) : undefined;
-    const known = Math.min((grown ?? marks).length, HEAD_BYTES);
+    const size = lengthOf(fd, fingerprint.length);
+    const grown = size > fingerprint.length ? takeFingerprint(content, size) : undefined;
+    const known = Math.min((grown ?? fingerprint).length, HEAD_BYTES);
     const head = this.entry.isLive && this.head?.length !== known ? readAt(fd, 0, known) : this.head;
-    // Checked last, so that the new marks cannot be those of content that replaced ours a moment ago.
-    if (marks.length > 0 ? !holds(content, marks) : size < this.position || isGzip(fd)) return false;
+    // Checked last, so that the new fingerprint cannot be that of content that replaced ours a moment ago.
+    if (fingerprint.length > 0 ? !beginsWith(content, fingerprint) : size < this.position || isGzip(fd)) return false;
     this.head = head;
+    this.grewWhileClosed = false;
     if (grown) {
-      this.update({ marks: grown });
+      this.markActive();
+      this.update({ fingerprint: grown });
       this.grewAt = performance.now();
     }
     return true;
@@ -169,6 +194,6 @@ export class Stream implements FileHolder {
     this.close();
     this.head = head;
     this.stamp = undefined;
-    this.update({ inode: undefined, goneAt: Date.now(), ...changes });
+    this.update({ inode: undefined, device: deviceOf(this.entry.inode), goneAt: Date.now(), ...changes });
   }
 }

@@ -3,26 +3,30 @@ import { startingAt } from '../records/checkpoint.js';
 import type { Ledger } from '../state/ledger.js';
 import { OpenFiles } from './open-files.js';
 import type { LogFile } from './scan.js';
-import { STREAM_KEY_PREFIX, Stream, type StreamEntry } from './stream.js';
+import { STREAM_KEY_PREFIX, type StoredStream, Stream, type StreamEntry } from './stream.js';
 
-export type NewStream = Pick<StreamEntry, 'role' | 'marks' | 'trailer' | 'copyOf'> & {
+export type NewStream = Pick<StreamEntry, 'role' | 'fingerprint' | 'trailer' | 'copyOf'> & {
   offset?: number;
   order?: number;
 };
 
 /** Every stream in the ledger. */
 export class Streams {
-  /** Whether a stream has begun since this was last reset. */
-  hasNew = false;
+  /** The streams that have begun since this was last emptied. */
+  added: Stream[] = [];
+  readonly openFiles = new OpenFiles();
   readonly #ledger: Ledger;
-  readonly #openFiles = new OpenFiles();
   readonly #all = new Set<Stream>();
   readonly #byLog = new Map<string, Set<Stream>>();
+  /** By log. A new generation takes over what was learned about the log's times from this one. */
+  readonly #lastFollowed = new Map<string, Stream>();
   #lastOrder = 0;
 
   constructor(ledger: Ledger) {
     this.#ledger = ledger;
-    for (const entry of ledger.list<StreamEntry>(STREAM_KEY_PREFIX)) this.#load(entry);
+    for (const { marks, ...entry } of ledger.list<StoredStream>(STREAM_KEY_PREFIX)) {
+      this.#load({ ...entry, fingerprint: marks });
+    }
   }
 
   nextOrder(): number {
@@ -31,6 +35,10 @@ export class Streams {
 
   list(): Stream[] {
     return [...this.#all];
+  }
+
+  has(log: string): boolean {
+    return this.#byLog.has(log);
   }
 
   /** The streams of these logs. */
@@ -55,11 +63,12 @@ export class Streams {
       log: file.log,
       path: file.path,
       isLive: false,
-      committed: startingAt(offset, this.of([file.log]).findLast((other) => other.isFollowed)?.entry.committed),
+      committed: startingAt(offset, this.#lastFollowed.get(file.log)?.entry.committed),
       cuts: [],
     });
     stream.moveTo(file);
-    this.hasNew = true;
+    if (offset === 0) stream.markActive();
+    this.added.push(stream);
     return stream;
   }
 
@@ -71,7 +80,7 @@ export class Streams {
   }
 
   #load(entry: StreamEntry): Stream {
-    const stream = new Stream(entry, this.#ledger, this.#openFiles);
+    const stream = new Stream(entry, this.#ledger, this.openFiles);
     this.#all.add(stream);
     this.#index(stream);
     this.#lastOrder = Math.max(this.#lastOrder, entry.order);
@@ -81,10 +90,16 @@ export class Streams {
   #index(stream: Stream): void {
     const { log } = stream.entry;
     this.#byLog.set(log, (this.#byLog.get(log) ?? new Set<Stream>()).add(stream));
+    if (stream.isFollowed) this.#lastFollowed.set(log, stream);
   }
 
   #unindex(stream: Stream): void {
-    const group = this.#byLog.get(stream.entry.log);
-    if (group?.delete(stream) && group.size === 0) this.#byLog.delete(stream.entry.log);
+    const { log } = stream.entry;
+    const group = this.#byLog.get(log);
+    if (group?.delete(stream) && group.size === 0) this.#byLog.delete(log);
+    if (this.#lastFollowed.get(log) !== stream) return;
+    const previous = this.of([log]).findLast((other) => other.isFollowed);
+    if (previous) this.#lastFollowed.set(log, previous);
+    else this.#lastFollowed.delete(log);
   }
 }

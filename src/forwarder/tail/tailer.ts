@@ -1,21 +1,22 @@
-import { dirname } from 'node:path';
 import type { ForwarderContext } from '../context.js';
 import type { Delivery } from '../delivery/delivery.js';
 import { RECORD_QUIET_MS } from '../records/quiet-times.js';
 import type { FileStatus } from '../state/status-report.js';
 import type { Batcher } from './batcher.js';
-import { glance } from './glance.js';
 import { Matcher } from './matching/matcher.js';
+import { MissedFiles } from './missed-files.js';
 import { Readers } from './readers.js';
-import { countGap, retireStreams } from './retirement.js';
+import { countLoss, retireStreams } from './retirement.js';
 import { type Scan, scanSources } from './scan.js';
 import { ScanSchedule } from './scan-schedule.js';
-import { SourceProblems } from './source-problems.js';
+import { stampAt } from './stamp.js';
 import type { Stream } from './stream.js';
 import { Streams } from './streams.js';
 
 /** A live file must have been untouched this long for its time alone to show that it is quiet. */
 const LONG_QUIET_MS = 5000;
+/** In the middle of a rotation a log is missing, or not yet readable, for a moment. */
+const CONFIRM_PROBLEM_MS = 1000;
 
 /** Owns all file state. Nothing happens between two polls, and it has no timer of its own. */
 export class Tailer {
@@ -29,7 +30,9 @@ export class Tailer {
   #byPath = new Map<string, Stream | undefined>();
   readonly #written = new Set<Stream>();
   #lastScan: Scan | undefined;
-  readonly #problems: SourceProblems;
+  readonly #missed: MissedFiles;
+  /** When each problem of the last scan was first found, by path. */
+  #problemsSince = new Map<string, number>();
 
   constructor(
     context: ForwarderContext,
@@ -38,10 +41,10 @@ export class Tailer {
     wake: () => void,
   ) {
     this.#context = context;
-    this.#problems = new SourceProblems(context.problems);
+    this.#missed = new MissedFiles(context);
     this.#streams = new Streams(context.ledger);
     this.#matcher = new Matcher(context, this.#streams, ({ entry }, bytes) =>
-      countGap(context.losses, { ...entry, path: entry.log, ended: 'truncated' }, bytes),
+      countLoss(context.losses, { ...entry, path: entry.log, ended: 'truncated' }, bytes),
     );
     this.batcher = batcher;
     this.#readers = new Readers(context, this.batcher, () => this.#schedule.request());
@@ -60,7 +63,7 @@ export class Tailer {
   /** When the next poll has work, if nothing wakes it before. */
   get dueAt(): number {
     const readAt = this.batcher.hasRoom ? this.#readers.dueAt : Number.POSITIVE_INFINITY;
-    return Math.min(readAt, this.batcher.dueAt, this.#schedule.scanDueAt, this.#schedule.glanceDueAt);
+    return Math.min(readAt, this.batcher.dueAt, this.#schedule.scanDueAt, this.#schedule.statDueAt);
   }
 
   /** Where a change could matter. */
@@ -80,9 +83,12 @@ export class Tailer {
   /** Takes note of a write to `path`, and returns whether it is of any interest. */
   noteWrite(path: string): boolean {
     const stream = this.#byPath.get(path);
-    if (stream) this.#written.add(stream);
-    else if (this.#byPath.has(path)) this.requestScan('unhurried');
-    return this.#byPath.has(path);
+    if (!stream?.isOpen) {
+      // If the file is gone before we open it, this is all that shows the loss.
+      this.#missed.noteWrite(path);
+      if (stream) stream.grewWhileClosed = true;
+    }
+    return this.#queueRead(path);
   }
 
   requestScan(when: 'now' | 'soon' | 'unhurried' = 'soon'): void {
@@ -93,7 +99,7 @@ export class Tailer {
   async poll(): Promise<void> {
     const schedule = this.#schedule;
     const { wasAway } = schedule;
-    if (performance.now() >= schedule.glanceDueAt) this.#glance();
+    if (performance.now() >= schedule.statDueAt) this.#statKnownFiles();
     if (wasAway || performance.now() >= schedule.scanDueAt) await this.#scan(wasAway);
     for (const stream of this.#written)
       if (stream.hasOwner && this.#readers.refresh(stream)) this.#readers.notice(stream);
@@ -112,15 +118,15 @@ export class Tailer {
     return this.#streams
       .list()
       .filter((stream) => stream.isFollowed && stream.hasOwner)
-      .map(({ entry: { path, isLive, marks, committed, acknowledged = committed }, position }) => {
-        const size = Math.max(marks.length, position);
+      .map(({ entry: { path, isLive, fingerprint, committed, acknowledged = committed }, position }) => {
+        const size = Math.max(fingerprint.length, position);
         return { isLive, status: { path, position, size, lagBytes: size - acknowledged.offset } };
       })
       .filter(({ isLive, status }) => isLive || status.lagBytes > 0)
       .map(({ status }) => status);
   }
 
-  /** Breaks off a long look into a gzip. */
+  /** Breaks off the unpacking of a large gzip. */
   abort(): void {
     this.#matcher.abort();
   }
@@ -129,57 +135,112 @@ export class Tailer {
     for (const stream of this.#streams.list()) stream.close();
   }
 
-  #glance(): void {
-    const scan = this.#lastScan;
-    const schedule = this.#schedule;
-    if (scan && schedule.glanceCost.measure(() => glance(scan, (path) => this.noteWrite(path)))) schedule.request();
-    schedule.glanced();
+  #queueRead(path: string): boolean {
+    const stream = this.#byPath.get(path);
+    if (stream) this.#written.add(stream);
+    else if (this.#byPath.has(path)) this.requestScan('unhurried');
+    return this.#byPath.has(path);
   }
 
+  /** One stat for each folder and file of the last scan, for mounts that send no events. */
+  #statKnownFiles(): void {
+    const scan = this.#lastScan;
+    const schedule = this.#schedule;
+    if (scan && schedule.statCost.measure(() => haveNamesChanged(scan, (path) => this.#queueRead(path))))
+      schedule.request();
+    schedule.statted();
+  }
+
+  /** Lists the files, matches them to streams, retires the streams that are done with, and saves the result. */
   async #scan(wasAway: boolean): Promise<void> {
     const { config, ledger, losses } = this.#context;
     const streams = this.#streams;
-    this.#schedule.scanDueAt = Number.POSITIVE_INFINITY;
-    const known = streams.list().map(({ entry }) => entry);
-    const scan = this.#schedule.scanCost.measure(() => scanSources(config.logs, known, config.stateDir));
+    const schedule = this.#schedule;
     const isFirst = this.#lastScan === undefined;
+    schedule.scanDueAt = Number.POSITIVE_INFINITY;
+
+    const known = streams.list().map(({ entry }) => entry);
+    const scan = schedule.scanCost.measure(() => scanSources(config.logs, known, config.stateDir));
     this.#lastScan = scan;
-    const waitingLogs = await this.#matcher.match(scan, wasAway);
+    const { waitingLogs, hasPostponed } = await this.#matcher.match(scan, wasAway);
+    this.#missed.count(streams.list(), streams.added);
     const isRetiring = retireStreams({
       streams,
       readers: this.#readers,
       losses,
-      liveLogs: new Set([...scan.files.values()].filter(({ standing }) => standing === 'live').map((file) => file.log)),
+      sources: config.logs,
+      scan,
       waitingLogs,
-      isHidden: ({ entry }) =>
-        scan.problems.has(dirname(entry.path)) || !config.logs.some(({ path }) => path === entry.source),
+      isBlocked: !this.batcher.hasRoom,
     });
-    this.#takeStock(scan, wasAway);
-    const hasNewProblem = this.#problems.update(scan.problems, isFirst);
-    // A read that failed may work the next time with no change that a glance could see.
-    const hasTrouble = [...scan.problems.keys()].some((path) => this.#byPath.has(path));
-    // A new stream's id and starting offset must outlive even a power cut.
-    ledger.save({ sync: streams.hasNew });
-    streams.hasNew = false;
-    this.#schedule.scanned(!isRetiring && waitingLogs.size === 0 && !hasNewProblem && !hasTrouble);
+    this.#indexByPath(scan);
+    this.#queueUnread(scan, wasAway);
+    const hasNewProblem = this.#reportProblems(scan.problems, isFirst);
+    // A new source's or stream's starting point must outlive even a power cut.
+    ledger.save({ sync: isFirst || streams.added.length > 0 });
+    streams.added = [];
+
+    // A read that failed may work the next time, with no change that a stat could show.
+    const hasFailedRead = [...scan.problems.keys()].some((path) => this.#byPath.has(path));
+    schedule.scanned(!isRetiring && waitingLogs.size === 0 && !hasNewProblem && !hasFailedRead);
+    if (hasPostponed) schedule.request({ isUnhurried: true });
   }
 
-  #takeStock({ files, problems }: Scan, wasAway: boolean): void {
-    this.#byPath = new Map(
-      [...files.values()].filter((file) => file.standing !== 'maybe').map(({ path }) => [path, undefined]),
-    );
+  #indexByPath({ files, problems }: Scan): void {
+    this.#byPath = new Map();
+    for (const file of files.values()) {
+      if (file.kind !== 'maybe' && file.kind !== 'nearby') this.#byPath.set(file.path, undefined);
+      // It may be gone before it can be opened.
+      if (file.kind === 'live' && file.size > 0 && !this.#streams.has(file.log)) this.#missed.noteWrite(file.path);
+    }
     for (const stream of this.#streams.list()) {
-      this.#readers.notice(stream);
-      if (!stream.isFollowed || !stream.hasOwner) continue;
-      const { path, inode, isLive } = stream.entry;
-      const file = files.get(inode as string);
-      if (file) this.#byPath.set(path, stream);
+      const { path, inode } = stream.entry;
+      if (!stream.isFollowed || inode === undefined) continue;
+      if (files.has(inode)) this.#byPath.set(path, stream);
       const problem = stream.refusal ?? stream.failure;
       if (problem) problems.set(path, problem);
+    }
+  }
+
+  #queueUnread({ files }: Scan, wasAway: boolean): void {
+    for (const stream of this.#streams.list()) {
+      this.#readers.notice(stream);
+      const { inode = '', isLive } = stream.entry;
+      const file = wasAway ? files.get(inode) : undefined;
       // What was written long before we looked need not wait for quiet again.
-      if (wasAway && file && Date.now() - file.modifiedAt > (isLive ? LONG_QUIET_MS : RECORD_QUIET_MS)) {
+      if (file && Date.now() - file.modifiedAt > (isLive ? LONG_QUIET_MS : RECORD_QUIET_MS)) {
         stream.grewAt = Math.min(stream.grewAt, performance.now() - RECORD_QUIET_MS);
       }
     }
   }
+
+  /** Passes on the problems that last. Returns whether some have yet to be confirmed by a later scan. */
+  #reportProblems(found: Map<string, string>, atOnce: boolean): boolean {
+    const { problems } = this.#context;
+    const now = performance.now();
+    const before = this.#problemsSince;
+    this.#problemsSince = new Map();
+    let isPending = false;
+    for (const path of before.keys()) if (!found.has(path)) problems.clear('logs', path);
+    for (const [path, message] of found) {
+      const since = before.get(path) ?? (atOnce ? Number.NEGATIVE_INFINITY : now);
+      this.#problemsSince.set(path, since);
+      if (now >= since + CONFIRM_PROBLEM_MS) problems.raise('logs', path, message);
+      else isPending = true;
+    }
+    return isPending;
+  }
+}
+
+/** Whether a new scan is needed. Calls `onWrite` for each file that has only changed. */
+function haveNamesChanged({ folders, files }: Scan, onWrite: (path: string) => void): boolean {
+  for (const [folder, stamp] of folders) if (!stamp || stampAt(folder).stamp !== stamp) return true;
+  for (const file of files.values()) {
+    // By the log's own name, since any link on the way may have been swapped.
+    const { inode, stamp } = stampAt(file.kind === 'live' ? file.log : file.path);
+    if (inode !== file.inode) return true;
+    if (!stamp || stamp !== file.stamp) onWrite(file.path);
+    file.stamp = stamp;
+  }
+  return false;
 }

@@ -14,9 +14,22 @@ const SEED = Number(process.env.MODEL_SEED ?? 1);
 const TOKEN = /<\d+>/g;
 const tokensIn = (text: string) => [...(text.match(TOKEN) ?? [])];
 
+/** The name of a rotated generation, and of history as generation 0. Numbered names shift as logrotate's do. */
+const STYLES = {
+  numbered: () => 'app.log.1',
+  dated: (n: number) => `app.log.2027-01-02.${n}`,
+  linked: () => 'app-20261231.log',
+  olddir: () => 'old/app.log.1',
+  datedFolders: (n: number) => `2027-${10 + (n >> 2)}/app-01-02-2027-${n}.log`,
+  svlogd: (n: number) => `@400000006b38e1a2${(0x1c9f04d8 + n).toString(16)}.s`,
+  timeFirst: (n: number) => `20270102-16${10 + n}-01-app.log`,
+};
+/** Their names do not give these away, so the forwarder has to see the log move to one. */
+const SEARCHED_FOR = ['olddir', 'datedFolders', 'svlogd', 'timeFirst'];
+
 const setups = fc.record({
-  style: fc.constantFrom('numbered', 'dated', 'linked'),
-  path: fc.constantFrom('app.log', 'app.log', 'app*'),
+  style: fc.constantFrom(...Object.keys(STYLES)),
+  path: fc.constantFrom('app.log', 'app.log', 'app*', '**/app*.log'),
   bannerBytes: fc.constantFrom(0, 0, 40, 2048, 5000),
   tinySpool: fc.boolean(),
 });
@@ -30,6 +43,7 @@ class World {
   readonly mayBeLost = new Set<string>();
   readonly mayBeRepeated = new Set<string>();
   mayReportLoss = false;
+  knowsWhereToLook: boolean;
   readonly #setup: Setup;
   /** The newest first. */
   #rotated: string[] = [];
@@ -42,11 +56,13 @@ class World {
 
   constructor(setup: Setup, folder: string) {
     this.#setup = setup;
+    this.knowsWhereToLook = !SEARCHED_FOR.includes(setup.style);
     this.rig = new Rig({ folder, path: setup.path, config: setup.tinySpool ? { spoolMaxBytes: 2000 } : {} });
     this.rig.answer = () => this.#backend;
     // Neither history nor a neighbour may ever be sent.
-    const history = { numbered: 'app.log.1', dated: 'app.log.2026-12-31.0', linked: 'app-20261231.log' }[setup.style];
+    const history = STYLES[setup.style](0);
     this.rig.append(`${this.#banner()}INFO <0> history\n`, history);
+    if (SEARCHED_FOR.includes(setup.style)) fs.utimesSync(this.rig.path(history), 1e9, 1e9);
     this.rig.append('INFO <0> a neighbour\n', 'other.log');
     this.#rotated = [history];
     this.#create(false);
@@ -83,10 +99,11 @@ class World {
       if (this.#setup.style === 'linked') return;
       const name = this.#nextName();
       const content = fs.readFileSync(this.rig.path(this.#live));
-      fs.writeFileSync(this.rig.path(name), content.subarray(0, content.length >> 1));
+      fs.writeFileSync(this.rig.place(name), content.subarray(0, content.length >> 1));
       await this.#maybePoll(n);
       fs.appendFileSync(this.rig.path(name), content.subarray(content.length >> 1));
-      if (n & 8) {
+      // A short copy is known for one only if it is seen before the truncation, so its folder must be known.
+      if (n & 8 && this.knowsWhereToLook) {
         // What is written between the copy and the truncation is in no file afterwards.
         const before = this.written.length;
         if (this.#hasHalfLine) this.mayBeRepeated.add(this.written[before - 1] as string);
@@ -123,6 +140,14 @@ class World {
       if (!name) return;
       this.#risk(this.#tokensOf(name));
       this.rig.remove(name);
+    },
+    compressToXz: () => {
+      const name = this.#rotated.shift();
+      if (!name) return;
+      this.#risk(this.#tokensOf(name));
+      this.rig.write(['<0> stands for bytes that we cannot unpack'], `${name}.xz`);
+      this.rig.remove(name);
+      this.#lastRenamed = -1;
     },
     poll: () => this.#maybePoll(1),
     run: (n: number) => this.#run([100, 700, 2500, 6000][n % 4] as number),
@@ -175,6 +200,7 @@ class World {
   async #run(ms: number) {
     await (this.rig.isRunning ? this.rig.run(ms) : this.rig.pause(ms));
     this.#isWatched = this.rig.isRunning;
+    this.knowsWhereToLook ||= this.rig.isRunning && this.#generation > 1;
   }
 
   async #maybePoll(n: number) {
@@ -237,12 +263,13 @@ class World {
   }
 
   #nextName() {
-    if (this.#setup.style === 'dated') {
-      this.#rotated.unshift(`app.log.2027-01-02.${this.#generation}`);
+    const name = STYLES[this.#setup.style](this.#generation);
+    if (!name.endsWith('app.log.1')) {
+      this.#rotated.unshift(name);
     } else {
       const shifted = this.#rotated.map((name) => name.replace(/\d+/, (number) => String(Number(number) + 1)));
       for (let index = shifted.length - 1; index >= 0; index--) this.rig.rename(this.#rotated[index], shifted[index]);
-      this.#rotated = ['app.log.1', ...shifted];
+      this.#rotated = [name, ...shifted];
     }
     this.#lastRenamed = -1;
     return this.#rotated[0] as string;
@@ -255,6 +282,8 @@ class World {
     fs.writeFileSync(this.rig.path(`${name}.gz`), packed.subarray(0, packed.length >> 1));
     await this.#maybePoll(n);
     fs.appendFileSync(this.rig.path(`${name}.gz`), packed.subarray(packed.length >> 1));
+    // gzip and logrotate keep a file's time, which is all that marks an archive's older files as history.
+    if (fs.statSync(this.rig.path(name)).mtimeMs === 1e12) fs.utimesSync(this.rig.path(`${name}.gz`), 1e9, 1e9);
     await this.#maybePoll(n >> 1);
     this.rig.remove(name);
     this.#rotated[index] = `${name}.gz`;
@@ -264,11 +293,11 @@ class World {
 const WEIGHTS: Record<keyof World['actions'], number> = {
   ...{ write: 10, writeTrace: 3, writeHalfLine: 2, writeToRotated: 2, poll: 4, run: 6 },
   ...{ rename: 3, rollOverToGzip: 2, copyTruncate: 3, compress: 2, replaceInode: 1 },
-  ...{ deleteAndRecreate: 1, truncate: 1, pruneOldest: 1 },
+  ...{ deleteAndRecreate: 1, truncate: 1, pruneOldest: 1, compressToXz: 1 },
   ...{ backend: 3, loseReply: 1, start: 4, stop: 1, crash: 2, crashDuringRequest: 2 },
 };
 
-const DESTRUCTIVE = ['deleteAndRecreate', 'truncate', 'pruneOldest'];
+const DESTRUCTIVE = ['deleteAndRecreate', 'truncate', 'pruneOldest', 'compressToXz'];
 
 const actionNames = Object.entries(WEIGHTS).flatMap(([name, weight]) => Array(weight).fill(name));
 const steps = fc.array(fc.tuple(fc.noBias(fc.constantFrom(...actionNames)), fc.noBias(fc.nat(15))), {
@@ -282,7 +311,10 @@ async function play(setup: Setup, sequence: [keyof World['actions'], number][]) 
   const { rig } = world;
   try {
     await world.actions.start();
+    if (!world.knowsWhereToLook) for (const name of ['write', 'poll']) await world.actions[name](0);
     for (const [name, n] of sequence) {
+      // Until the first generation has been found again, it is the only thing that can show where rotations go.
+      if (DESTRUCTIVE.includes(name) && !world.knowsWhereToLook) continue;
       // Past a head's worth of banner, a later generation can pass for a short copy of one that was destroyed.
       if (setup.bannerBytes < 4096 || !DESTRUCTIVE.includes(name)) await world.actions[name](n);
     }

@@ -1,4 +1,5 @@
 import * as fs from 'node:fs';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { gzipSync } from 'node:zlib';
 import { describe, expect, test } from 'vitest';
 import { lines, type Rig, startRig, text } from '../../support/rig.js';
@@ -45,6 +46,23 @@ const ROTATIONS: Record<string, (rig: Rig, turn: number) => void> = {
       shift(rig, (n) => `app.${n}.log`),
     ),
   "PM2's names": (rig, turn) => rig.copy('app.log', `app__2027-01-02_10-0${turn}-00.log`),
+  "Log4j2's dated folders": (rig, turn) => rig.gzip('app.log', `2027-0${turn + 1}/app-0${turn + 1}-02-2027-1.log.gz`),
+  "Logback's archived/": (rig, turn) => rig.rename('app.log', `archived/app-2027-01-02.${turn}.log`),
+  olddir: (rig) =>
+    rig.rename(
+      'app.log',
+      shift(rig, (n) => `old/app.log.${n}`),
+    ),
+  'olddir and copytruncate': (rig) =>
+    rig.copy(
+      'app.log',
+      shift(rig, (n) => `old/app.log.${n}`),
+    ),
+  "svlogd's names": (rig, turn) =>
+    rig.rename('app.log', ['@400000006b38e1a21c9f04dc.s', '@400000006b38ef0d0a1b2c3d.s'][turn]),
+  "svlogd's names, with gzip": (rig, turn) => rig.gzip('app.log', `@400000006b38e1a${turn}1c9f04dc.s`),
+  'a time before the name': (rig, turn) => rig.rename('app.log', `20270102-160${turn}-01-app.log`),
+  'a reason after the time': (rig, turn) => rig.gzip('app.log', `app-2027-01-02T16-0${turn}-00.000-size.log.gz`),
 };
 
 describe.each(Object.entries(ROTATIONS))('rotation by %s', (_, rotate) => {
@@ -381,4 +399,83 @@ test('under a glob of dated names, a log that came and was gzipped during a stop
   await rig.restart();
   await rig.run();
   expect([rig.sent.toSorted(), rig.losses]).toEqual([[...first, ...rest, ...between, ...live].sort(), []]);
+});
+
+test.each(['running', 'stopped'])('under **/*.log, a rollover to a dated folder while %s is sent once', async (how) => {
+  const rig = await caughtUp({
+    path: '**/*.log',
+    files: { 'app.log': '', '2026-12/app-12-31-2026-1.log.gz': gzipSync('INFO old\n') },
+  });
+  if (how === 'stopped') await rig.stop();
+  rig.append(rest);
+  for (const [turn, generation] of [between, live].entries()) {
+    rig.gzip('app.log', `2027-01/app-01-02-2027-${turn}.log.gz`);
+    rig.write(generation);
+    if (how === 'running') await rig.run(8000);
+  }
+  if (how === 'stopped') await rig.start();
+  await rig.run(8000);
+  await rig.restart();
+  await rig.run();
+  expect([rig.sent.toSorted(), rig.losses]).toEqual([[...first, ...rest, ...between, ...live].sort(), []]);
+  expect(new Set(rig.received.map(({ source }) => source))).toEqual(new Set([rig.path('app.log')]));
+});
+
+test.each(['**/*.log', '**/*'])('under %s, a gzip with a name of any kind is sent once', async (path) => {
+  const rig = await caughtUp({ path });
+  rig.append(rest);
+  rig.gzip('app.log', 'rolled/1798905600.log.gz');
+  rig.write(live);
+  await rig.run(20_000);
+  await rig.restart();
+  await rig.run();
+  expect([rig.sent.toSorted(), rig.losses]).toEqual([[...first, ...rest, ...live].sort(), []]);
+});
+
+test("a search takes neither an archive's older files nor those of a neighbour", async () => {
+  const rig = await startRig({
+    path: 'app-1.log',
+    files: { 'app-1.log': '', 'archive/app-1-2026-12-31.log': 'INFO old\n' },
+  });
+  fs.utimesSync(rig.path('archive/app-1-2026-12-31.log'), 1e9, 1e9);
+  rig.append(banner, 'app-1.log');
+  await rig.run();
+  await rig.stop();
+  rig.append(rest, 'app-1.log');
+  for (const name of ['archive/app-2-2027-01-01.log', 'archive/app-12-2027-01-01.log', 'errors.log']) {
+    rig.write(name === 'errors.log' ? [...banner, ...rest, ...later] : later, name);
+  }
+  rig.gzip('app-1.log', 'archive/app-1-2027-01-01.log.gz');
+  rig.write(live, 'app-1.log');
+  await rig.start();
+  await rig.run();
+  expect(rig.sent).toEqual([...banner, ...rest, ...live]);
+});
+
+test.each(["Log4j2's dated folders", "svlogd's names", 'olddir'])(
+  'a log last seen empty is found after %s',
+  async (name) => {
+    const rig = await startRig();
+    await rig.stop();
+    // Files that are created in one tick of the file system's clock cannot be told apart by their birth.
+    await sleep(10);
+    rig.append(first);
+    ROTATIONS[name]?.(rig, 0);
+    rig.write(live);
+    await rig.start();
+    await rig.run();
+    expect(rig.sent.toSorted()).toEqual([...first, ...live]);
+  },
+);
+
+test.each(['xz', 'zst'])('a rest that is only in a .%s file is counted as lost', async (extension) => {
+  const rig = await caughtUp();
+  await rig.stop();
+  rig.write(['packed'], `app.log.1.${extension}`);
+  rig.write(live, 'new');
+  rig.rename('new', 'app.log');
+  await rig.start();
+  await rig.run();
+  expect([rig.sent, rig.losses]).toMatchObject([[...first, ...live], [{ reason: 'file-gone', count: 1 }]]);
+  expect(rig.warnings).toEqual([expect.stringContaining('plain or gzipped')]);
 });

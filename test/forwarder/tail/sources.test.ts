@@ -2,7 +2,7 @@ import { execFileSync } from 'node:child_process';
 import * as fs from 'node:fs';
 import { gzipSync } from 'node:zlib';
 import { expect, onTestFinished, test } from 'vitest';
-import { findKin } from '../../../src/forwarder/tail/rotated-names.js';
+import { findRotatedFrom } from '../../../src/forwarder/tail/rotated-names.js';
 import { becomeOrdinaryUser } from '../../support/ordinary-user.js';
 import { lines, Rig, startRig, text } from '../../support/rig.js';
 
@@ -192,6 +192,6 @@ test.each([
   ['app-v2.log', undefined],
   ['application.log.1', undefined],
   ['app.log', undefined],
-])('%s as a rotation of app.log: %s', (name, kinship) => {
-  expect(findKin(name, new Set(['app.log']))[0]?.[1]).toBe(kinship);
+])('%s as a rotation of app.log: %s', (name, certainty) => {
+  expect(findRotatedFrom(name, new Set(['app.log']))[0]?.[1]).toBe(certainty);
 });

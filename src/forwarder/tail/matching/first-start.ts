@@ -7,8 +7,8 @@ import type { ForwarderContext } from '../../context.js';
 import { readAt } from '../../read-at.js';
 import type { Ledger } from '../../state/ledger.js';
 import { testStateFolder } from '../../state/state-folder.js';
-import { glanceAtGzip, isGzip, readTrailer } from '../gzip-file.js';
-import { NO_MARKS, plainContent, takeMarks } from '../marks.js';
+import { EMPTY_FINGERPRINT, plainContent, takeFingerprint } from '../fingerprint.js';
+import { isGzip, quickFingerprint, readTrailer } from '../gzip-file.js';
 import { openFile } from '../open-files.js';
 import { isWanted, type LogFile } from '../scan.js';
 import { FILE_CLOCK_MS } from '../stamp.js';
@@ -18,6 +18,8 @@ interface SourceEntry {
   startedAt: number;
   /** Its history could not be listed in full, or the list is lost. Only then do file times decide what is history. */
   goesByTime: boolean;
+  /** Since when rotated files in other folders have been looked for. The first release did not, so it has none. */
+  nearbySince?: number;
 }
 
 /** Draws the line between what was there before a source's first ever start and what must be sent. */
@@ -36,17 +38,24 @@ export class FirstStart {
     this.#canRemember = ledger.found === 'state' || testStateFolder(stateDir) === undefined;
     const isLost = ledger.found === 'lost';
     for (const source of logs) {
-      if (this.#entry(source)) continue;
-      if (isLost) this.#record(source, { startedAt: ledger.firstStartAt, goesByTime: true });
+      const entry = this.#entry(source);
+      if (entry) this.#record(source, { nearbySince: Date.now(), ...entry });
+      else if (isLost)
+        this.#record(source, { startedAt: ledger.firstStartAt, goesByTime: true, nearbySince: Date.now() });
       else this.#starting.add(source);
     }
+  }
+
+  /** Nearby files are not listed at the first start, so their times decide which of them are history. */
+  nearbySince(source: LogSource): number {
+    return (this.#entry(source)?.nearbySince ?? Date.now()) - FILE_CLOCK_MS;
   }
 
   /** Enters those of the unknown `files` that are old, as history or from their end. Returns the others. */
   setOldFilesApart(files: LogFile[], hasUnreadableFolder: boolean): LogFile[] {
     for (const source of this.#starting)
-      this.#record(source, { startedAt: Date.now(), goesByTime: hasUnreadableFolder });
-    const newLogs = new Set(files.map(({ log }) => log).filter((log) => this.#streams.of([log]).length === 0));
+      this.#record(source, { startedAt: Date.now(), goesByTime: hasUnreadableFolder, nearbySince: Date.now() });
+    const newLogs = new Set(files.map(({ log }) => log).filter((log) => !this.#streams.has(log)));
     const rest: LogFile[] = [];
     let skippedBytes = 0;
     for (const file of files) {
@@ -65,7 +74,7 @@ export class FirstStart {
 
   #isOld(file: LogFile, isNewLog: boolean): boolean {
     const isFirstLook = isNewLog && this.#starting.has(file.source);
-    if (file.size === 0) return false;
+    if (file.size === 0 || file.nearby) return false;
     // With no state on disk, every restart would be a first start and would skip what was written meanwhile.
     if (isWanted(file)) return isFirstLook && file.source.startAt === 'end' && this.#canRemember;
     const { startedAt, goesByTime } = this.#entry(file.source) as SourceEntry;
@@ -77,14 +86,14 @@ export class FirstStart {
     let fd: number | undefined;
     try {
       fd = openFile(file.path, file.inode);
-      if (isGzip(fd)) return { role: 'history', marks: glanceAtGzip(fd), trailer: readTrailer(fd) };
-      const marks = takeMarks(plainContent(fd), file.size);
-      if (!marks) return null;
+      if (isGzip(fd)) return { role: 'history', fingerprint: quickFingerprint(fd), trailer: readTrailer(fd) };
+      const fingerprint = takeFingerprint(plainContent(fd), file.size);
+      if (!fingerprint) return null;
       return isWanted(file)
-        ? { role: 'followed', marks, offset: lastLineEnd(fd, file.size) }
-        : { role: 'history', marks };
+        ? { role: 'followed', fingerprint, offset: lastLineEnd(fd, file.size) }
+        : { role: 'history', fingerprint };
     } catch {
-      if (isWanted(file)) return { role: 'followed', marks: NO_MARKS, offset: file.size };
+      if (isWanted(file)) return { role: 'followed', fingerprint: EMPTY_FINGERPRINT, offset: file.size };
       const entry = this.#entry(file.source) as SourceEntry;
       if (!entry.goesByTime) this.#record(file.source, { ...entry, goesByTime: true });
       return null;
@@ -99,7 +108,6 @@ export class FirstStart {
 
   #record({ path }: LogSource, entry: SourceEntry): void {
     this.#ledger.set(`source ${path}`, entry);
-    this.#streams.hasNew = true;
   }
 }
 

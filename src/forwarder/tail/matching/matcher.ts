@@ -1,93 +1,154 @@
 import { errorCode } from '../../../common/errors.js';
 import type { ForwarderContext } from '../../context.js';
-import { NO_MARKS } from '../marks.js';
+import { EMPTY_FINGERPRINT } from '../fingerprint.js';
 import type { LogFile, Scan } from '../scan.js';
 import type { Streams } from '../streams.js';
-import { checkOwners } from './check-owners.js';
-import { enterNewFiles } from './enter-new-files.js';
+import { byAge, byLength, type Candidate, inspectFile } from './candidate.js';
+import { findOriginal } from './copies.js';
 import { FirstStart } from './first-start.js';
-import { type OnShortCopy, rehomeOrphans } from './rehome-orphans.js';
-import { isOrphan, otherKin, Round } from './round.js';
-import { lookInto, type Sighting } from './sighting.js';
+import { MatchState, otherLogs } from './match-state.js';
+import { NearbySearch } from './nearby.js';
+import { checkOwners } from './owners.js';
+import { type OnShortCopy, relocateOrphans } from './relocate.js';
 
-/** A large gzip in the making would otherwise be unpacked again and again. */
+/** A large gzip that is still being written would otherwise be unpacked again and again. */
 const GZIP_PAUSE_PER_COST = 10;
+/** Years of gzipped logs are unpacked a few in each scan, so that the live log does not wait for them all. */
+const GZIP_BYTES_PER_SCAN = 8 * 1024 * 1024;
+const MIN_GZIP_COST_BYTES = 16 * 1024;
 
 /** Decides which stream each file holds. docs/delivery.md numbers the rules. */
 export class Matcher {
   readonly #streams: Streams;
   readonly #firstStart: FirstStart;
+  readonly #nearby: NearbySearch;
   readonly #onShortCopy: OnShortCopy;
   readonly #aborting = new AbortController();
   /** By inode, gzips that would not unpack. They are tried again once they change. */
   readonly #brokenGzips = new Map<string, { stamp: string | undefined; retryAt: number }>();
+  #gzipBytes = 0;
 
   constructor(context: ForwarderContext, streams: Streams, onShortCopy: OnShortCopy) {
     this.#streams = streams;
     this.#firstStart = new FirstStart(context, streams);
+    this.#nearby = new NearbySearch(context.config, (source) => this.#firstStart.nearbySince(source));
     this.#onShortCopy = onShortCopy;
   }
 
-  /** `wasAway` says that files may have come and gone unseen. Returns the logs that have a file still to be judged. */
-  async match(scan: Scan, wasAway: boolean): Promise<Set<string>> {
-    const round = new Round(scan, this.#streams);
-    checkOwners(round, wasAway);
+  /** `wasAway` says that files may have come and gone unseen. */
+  async match(scan: Scan, wasAway: boolean): Promise<Pick<MatchState, 'waitingLogs' | 'hasPostponed'>> {
+    const state = new MatchState(scan, this.#streams);
+    this.#gzipBytes = 0;
+    this.#nearby.addFiles(state, wasAway);
+    checkOwners(state, wasAway);
+    this.#nearby.addFilesFor(state, [...state.overwritten.keys()]);
 
     const files = [...scan.files.values()];
-    const unknown = files.filter(({ inode }) => !round.owners.has(inode));
-    const copies = files.filter(({ inode }) => round.owners.get(inode)?.entry.role === 'copy');
-    const sightings = new Set<Sighting>();
-    for (const file of [...this.#firstStart.setOldFilesApart(unknown, scan.hasUnreadableFolder), ...copies]) {
-      const sighting = file.size > 0 ? await this.#look(round, file) : this.#awaitContent(round, file);
-      if (sighting) sightings.add(sighting);
-    }
-    if (sightings.size > 0) {
-      rehomeOrphans(round, sightings, this.#onShortCopy);
-      enterNewFiles(round, [...sightings]);
-    }
+    const unknown = files.filter(({ inode }) => !state.owners.has(inode));
+    const copies = files.filter(({ inode }) => state.owners.get(inode)?.entry.role === 'copy');
+    const recent = this.#firstStart.setOldFilesApart(unknown, scan.hasUnreadableFolder);
+    const doubtful = recent.filter((file) => !state.mayBeGeneration(file));
+    const candidates = new Set(await this.#inspectAll(state, [...recent, ...copies]));
+    relocateOrphans(state, candidates, this.#onShortCopy);
 
-    for (const stream of round.overwritten) {
-      if (!stream.hasOwner && stream.entry.marks.length > 0) stream.update({ ended: 'truncated' });
+    // Where a stream was found shows how its log rotates, so other files of that shape are generations too.
+    const inspected = new Set([...candidates].map(({ file }) => file));
+    const proven = doubtful.filter(
+      (file) => !inspected.has(file) && !state.owners.has(file.inode) && state.mayBeGeneration(file),
+    );
+    enterNewFiles(state, [...candidates, ...(await this.#inspectAll(state, proven))]);
+
+    for (const [stream, ended] of state.overwritten) {
+      if (!stream.hasOwner && stream.entry.fingerprint.length > 0) stream.update({ ended });
     }
     for (const inode of this.#brokenGzips.keys()) if (!scan.files.has(inode)) this.#brokenGzips.delete(inode);
-    return round.waitingLogs;
+    this.#nearby.waitingLogs = state.waitingLogs;
+    return state;
   }
 
-  /** Breaks off a long look into a gzip, which then waits for the next start. */
+  /** Breaks off the unpacking of a large gzip, which then waits for the next start. */
   abort(): void {
     this.#aborting.abort();
   }
 
-  async #look(round: Round, file: LogFile): Promise<Sighting | undefined> {
-    const isCopy = round.owners.has(file.inode);
-    const orphans = round.relatedTo(file).filter((stream) => isOrphan(stream) && (stream.isFollowed || !isCopy));
-    const mayBeNew = !isCopy && round.mayBeGeneration(file);
+  async #inspectAll(state: MatchState, files: LogFile[]): Promise<Candidate[]> {
+    const candidates: Candidate[] = [];
+    for (const file of files.toSorted((a, b) => a.modifiedAt - b.modifiedAt)) {
+      const candidate = file.size > 0 ? await this.#inspect(state, file) : enterEmptyFile(state, file);
+      if (candidate) candidates.push(candidate);
+    }
+    return candidates;
+  }
+
+  /** Undefined if the file is of no interest, or cannot be judged yet. */
+  async #inspect(state: MatchState, file: LogFile): Promise<Candidate | undefined> {
+    const isCopy = state.owners.has(file.inode);
+    const orphans = state.orphansFor(file).filter((stream) => stream.isFollowed || !isCopy);
+    const mayBeNew = !isCopy && state.mayBeGeneration(file);
     if (!mayBeNew && orphans.length === 0) return undefined;
 
     const broken = this.#brokenGzips.get(file.inode);
     const startedAt = performance.now();
-    if (broken && (startedAt < broken.retryAt || (file.stamp && broken.stamp === file.stamp))) {
-      round.waitFor(file);
+    const isStillBroken = broken && (startedAt < broken.retryAt || (file.stamp && broken.stamp === file.stamp));
+    if (isStillBroken || (orphans.length === 0 && this.#postpones(state, file))) {
+      state.waitFor(file, isStillBroken ? orphans : []);
       return undefined;
     }
     try {
-      const sighting = await lookInto(file, orphans, !mayBeNew, this.#aborting.signal);
-      if (!sighting && mayBeNew) round.waitFor(file);
-      return sighting;
+      const candidate = await inspectFile(file, orphans, !mayBeNew, this.#aborting.signal);
+      if (!candidate && mayBeNew) state.waitFor(file);
+      return candidate;
     } catch (error) {
-      round.waitFor(file);
-      if (errorCode(error)?.startsWith('Z_')) {
+      const isHalfWritten = errorCode(error)?.startsWith('Z_');
+      state.waitFor(file, isHalfWritten ? orphans : []);
+      if (isHalfWritten) {
         const retryAt = performance.now() + GZIP_PAUSE_PER_COST * (performance.now() - startedAt);
         this.#brokenGzips.set(file.inode, { stamp: file.stamp, retryAt });
-      } else if (mayBeNew && !this.#aborting.signal.aborted) round.complain(file.path, error);
+      } else if (mayBeNew && !this.#aborting.signal.aborted) state.report(file.path, error);
       return undefined;
     }
   }
 
-  /** An empty log is opened at once, so that lines written just before it is deleted or moved can still be read. */
-  #awaitContent(round: Round, file: LogFile): undefined {
-    if (file.standing === 'live' && otherKin(file).length === 0) {
-      round.hold(this.#streams.add(file, { role: 'followed', marks: NO_MARKS }));
-    } else if (file.path.endsWith('.gz')) round.waitFor(file);
+  #postpones(state: MatchState, { path, size }: LogFile): boolean {
+    if (!path.endsWith('.gz')) return false;
+    const isOverBudget = this.#gzipBytes >= GZIP_BYTES_PER_SCAN;
+    this.#gzipBytes += Math.max(size, MIN_GZIP_COST_BYTES);
+    state.hasPostponed ||= isOverBudget;
+    return isOverBudget;
+  }
+}
+
+/** An empty log is opened at once, so that lines written just before it is deleted or moved can still be read. */
+function enterEmptyFile(state: MatchState, file: LogFile): undefined {
+  if (file.kind === 'live' && otherLogs(file).length === 0) {
+    state.open(state.add(file, { role: 'followed', fingerprint: EMPTY_FINGERPRINT }));
+  } else if (file.path.endsWith('.gz')) state.waitFor(file);
+}
+
+/** Rule 4: any file that is no copy is a new stream, read from its start. */
+function enterNewFiles(state: MatchState, candidates: Candidate[]): void {
+  const { streams } = state;
+  const unowned = candidates
+    .filter(({ file }) => !state.owners.has(file.inode))
+    .sort(byAge)
+    .map((candidate) => ({ ...candidate, order: streams.nextOrder() }));
+  // The longest first, so that an original is there before its copies.
+  for (const candidate of unowned.sort(byLength)) {
+    const { file, fingerprint, trailer, order } = candidate;
+    const content = { fingerprint, trailer };
+    try {
+      const original = findOriginal(state, candidate)?.entry;
+      if (original?.role === 'history' || (trailer && fingerprint.length === 0)) {
+        state.add(file, { role: 'history', ...content });
+      } else if (original) state.add(file, { role: 'copy', copyOf: original.copyOf ?? original.id, ...content });
+      else if (state.mayBeGeneration(file)) state.open(state.add(file, { role: 'followed', order, ...content }));
+    } catch {
+      state.waitFor(file);
+    }
+  }
+  // A live file that was still empty when it was entered may have been copied and truncated since, so it goes last.
+  for (const stream of streams.of(unowned.map(({ file }) => file.log))) {
+    const { inode = '', isLive } = stream.entry;
+    if (state.owners.has(inode) && isLive && stream.position === 0) stream.update({ order: streams.nextOrder() });
   }
 }

@@ -6,7 +6,7 @@ export const HEAD_BYTES = 4096;
 export const TAIL_BYTES = 1024;
 
 /** Recognises the first `length` bytes of a log under any name, by a hash of how they begin and of how they end. */
-export interface Marks {
+export interface Fingerprint {
   length: number;
   head: number;
   /** Absent for a gzip that was already history, which is not worth unpacking. */
@@ -19,7 +19,7 @@ export interface Content {
   hash(start: number, end: number): number | undefined;
 }
 
-export const NO_MARKS: Marks = { length: 0, head: 0, tail: 0 };
+export const EMPTY_FINGERPRINT: Fingerprint = { length: 0, head: 0, tail: 0 };
 
 const scratch = Buffer.allocUnsafeSlow(HEAD_BYTES);
 
@@ -44,21 +44,24 @@ export function tailStart(length: number): number {
   return Math.max(length - TAIL_BYTES, 0);
 }
 
-export function takeMarks(content: Content, length: number): Marks | undefined {
+export function takeFingerprint(content: Content, length: number): Fingerprint | undefined {
   const head = content.hash(0, Math.min(length, HEAD_BYTES));
   const tail = content.hash(tailStart(length), length);
   return head === undefined || tail === undefined ? undefined : { length, head, tail };
 }
 
-export function hasHead(content: Content, { length, head }: Marks): boolean {
+export function hasHead(content: Content, { length, head }: Fingerprint): boolean {
   return content.hash(0, Math.min(length, HEAD_BYTES)) === head;
 }
 
-/** Whether `content` begins with the bytes that `marks` were taken from. */
-export function holds(content: Content, marks: Marks): boolean {
-  return hasHead(content, marks) && content.hash(tailStart(marks.length), marks.length) === marks.tail;
+/** Whether `content` begins with the bytes that `fingerprint` was taken from. */
+export function beginsWith(content: Content, fingerprint: Fingerprint): boolean {
+  return (
+    hasHead(content, fingerprint) &&
+    content.hash(tailStart(fingerprint.length), fingerprint.length) === fingerprint.tail
+  );
 }
 
-export function sameMarks(a: Marks, b: Marks): boolean {
+export function sameFingerprint(a: Fingerprint, b: Fingerprint): boolean {
   return a.length === b.length && a.head === b.head && (a.tail ?? b.tail) === (b.tail ?? a.tail);
 }
