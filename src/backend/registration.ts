@@ -3,7 +3,7 @@ import { setupGuide } from '../guide/setup-guide.js';
 import { SERVER_NAME_PATTERN, SERVER_NAME_RULE, TOKEN_PATTERN, TOKEN_RULE } from '../protocol/limits.js';
 import type { BackendContext } from './context.js';
 import { ApiError } from './http/api-error.js';
-import { createServer, findServer, replaceServerToken } from './store/servers.js';
+import { createServer, findServer, listServers, replaceServerToken } from './store/servers.js';
 
 export interface Registration {
   serverName: string;
@@ -19,24 +19,32 @@ export async function registerServer(
 ): Promise<Registration> {
   if (!SERVER_NAME_PATTERN.test(serverName)) throw new ApiError(400, `A server's name must be ${SERVER_NAME_RULE}.`);
   checkToken(token);
-  const ingestToken = await createServer(context.store, { name: serverName, now: context.now(), demo, token });
-  if (!ingestToken) {
-    throw new ApiError(
-      409,
-      `${serverName} is already registered. For a new token run: server-doctor-forwarder server rotate ${serverName}`,
-    );
-  }
-  return {
-    serverName,
-    ingestToken,
-    guide: setupGuide({ serverName, backendUrl: context.publicUrl(), token: ingestToken }),
-  };
+  // Names that differ only in case would be taken for one another by people, by models and by globs.
+  const fold = (name: string): string => name.normalize('NFKC').toLowerCase();
+  const taken = (await listServers(context.store)).find(({ name }) => fold(name) === fold(serverName))?.name;
+  const ingestToken =
+    !taken && (await createServer(context.store, { name: serverName, now: context.now(), demo, token }));
+  if (ingestToken) return describeRegistration(context, serverName, ingestToken);
+  throw new ApiError(
+    409,
+    taken && taken !== serverName
+      ? `${taken} is already registered, and names must differ in more than letter case. Use that name, or choose another.`
+      : `${serverName} is already registered. For a new token, use "server rotate ${serverName}" or the dashboard's settings.`,
+  );
 }
 
-/** Returns the new ingest token of a server that exists. */
-export function rotateServerToken({ store }: BackendContext, serverName: string, token?: string): Promise<string> {
+/** Gives a server that exists a new ingest token. */
+export async function rotateServerToken(
+  context: BackendContext,
+  serverName: string,
+  token?: string,
+): Promise<Registration> {
   checkToken(token);
-  return replaceServerToken(store, serverName, token);
+  return describeRegistration(context, serverName, await replaceServerToken(context.store, serverName, token));
+}
+
+function describeRegistration({ publicUrl }: BackendContext, serverName: string, ingestToken: string): Registration {
+  return { serverName, ingestToken, guide: setupGuide({ serverName, backendUrl: publicUrl(), token: ingestToken }) };
 }
 
 /** Returns the ingest token of a demo server, which an earlier start may have left. */

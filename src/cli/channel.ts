@@ -1,6 +1,5 @@
 import { text } from 'node:stream/consumers';
-import type { TestAlertAnswer } from '../backend/alerts/test-alert.js';
-import type { ChannelView } from '../backend/channels/routes.js';
+import type { ChannelView, TestAlertAnswer } from '../backend/http/admin-types.js';
 import { UserError } from '../common/errors.js';
 import { plural } from '../common/format.js';
 import { type ClientOptions, callBackend } from './backend-connection.js';

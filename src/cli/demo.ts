@@ -3,7 +3,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type Backend, startBackend } from '../backend/backend.js';
-import { signInLink } from '../backend/dashboard/sign-in-link.js';
+import { mcpConnectCommand, signInLink } from '../backend/dashboard/sign-in-link.js';
 import { callTool, connectMcp } from '../backend/mcp/client.js';
 import { createToken } from '../backend/store/tokens.js';
 import { UserError } from '../common/errors.js';
@@ -12,7 +12,6 @@ import { RUNNING_SERVER, STOPPED_SERVER, startDemoServers } from '../demo/demo-s
 import { INCIDENT_UNDER_WAY_MS } from '../demo/sample-app.js';
 import { readBackendFlags } from './backend-flags.js';
 import { say } from './output.js';
-import { mcpConnectCommand } from './token.js';
 
 export async function demoCommand(flags: { port?: string }): Promise<void> {
   const { port } = readBackendFlags(flags);

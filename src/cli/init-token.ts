@@ -1,3 +1,5 @@
+import type { TokenInfo } from '../backend/store/tokens.js';
+import { ownCommand } from '../common/shell.js';
 import type { Answers } from '../forwarder/init/answers.js';
 import { askToken } from '../forwarder/init/questions.js';
 import { openTokenFile } from '../forwarder/init/token-file.js';
@@ -46,7 +48,13 @@ async function isRegistered(admin: ClientOptions, server: string): Promise<boole
 }
 
 async function waysToRead(admin: ClientOptions, server: string): Promise<string> {
-  const { link, command } = await requestToken(admin, { role: 'read', name: `init ${server}` }, server);
+  // One token reads every server. Replacing it would cut off the client that has it, and adding more would pile them up.
+  const { tokens } = await callBackend<{ tokens: TokenInfo[] }>(admin, 'GET', '/api/tokens');
+  const earlier = tokens.find(({ name, role }) => role === 'read' && /^init(?: |$)/.test(name));
+  if (earlier) {
+    return `The read-only token from an earlier init (id ${earlier.id}) shows this server too. For another, run: ${ownCommand()} token create`;
+  }
+  const { link, command } = await requestToken(admin, { role: 'read', name: 'init' }, server);
   return `Once it runs, see the diagnosis (this link holds a read-only token):
   ${link}
 or connect an MCP client, such as Claude Code:

@@ -1,13 +1,9 @@
-import { signInLink } from '../backend/dashboard/sign-in-link.js';
+import { mcpConnectCommand, signInLink } from '../backend/dashboard/sign-in-link.js';
 import type { TokenInfo } from '../backend/store/tokens.js';
 import { type ClientOptions, callBackend } from './backend-connection.js';
 import { printTable, say } from './output.js';
 
 const ROLE_NAMES = { read: 'read-only', admin: 'admin' } as const;
-
-export function mcpConnectCommand(mcpUrl: string, token: string): string {
-  return `claude mcp add --transport http server-doctor ${mcpUrl} --header "Authorization: Bearer ${token}"`;
-}
 
 /** A new token, with the link and the command that use it. The link opens on `serverName`, if given. */
 export async function requestToken(

@@ -1,7 +1,7 @@
 /** The backend's root, with any path prefix: this script is served from its `assets/`. */
 export const ROOT_URL: URL = new URL('..', import.meta.url);
 
-/** Gets a `signed-out` event when the backend no longer takes the cookie. */
+/** Gets a `refused` event when the backend answers 401. */
 export const sessionEvents: EventTarget = new EventTarget();
 
 const DEADLINE_MS = 60_000;
@@ -17,7 +17,7 @@ export class ApiError extends Error {
 }
 
 interface Call {
-  method?: 'POST' | 'DELETE';
+  method?: 'POST' | 'PUT' | 'PATCH' | 'DELETE';
   body?: object;
   signal?: AbortSignal;
 }
@@ -28,7 +28,7 @@ export async function request(path: string, { method, body, signal }: Call = {})
     throw new ApiError(0, 'The backend did not answer. Check your connection, and that it is running.');
   });
   if (response.ok) return response;
-  if (response.status === 401) sessionEvents.dispatchEvent(new Event('signed-out'));
+  if (response.status === 401) sessionEvents.dispatchEvent(new Event('refused'));
   // A proxy's error page is not JSON.
   const refusal = await response.json().catch(() => undefined);
   throw new ApiError(response.status, refusal?.message ?? `The backend answered with HTTP ${response.status}.`);

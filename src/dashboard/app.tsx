@@ -1,40 +1,85 @@
 import type { VNode } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
 import type { Session } from '../backend/dashboard/types.js';
+import type { DashboardStatus } from '../backend/http/admin-types.js';
 import { ChatPanel } from './chat/chat-panel.js';
-import { hrefWith, type Route, useRoute } from './route.js';
+import { type Route, removeParam, useRoute } from './route.js';
 import { ServerPage } from './server/server-page.js';
 import { AddServerPage } from './servers/add-server.js';
 import { ServersPage } from './servers/servers-page.js';
+import { SettingsPage } from './settings/settings-page.js';
 import { SignIn } from './sign-in.js';
 import { TopBar } from './top-bar.js';
-import { Empty } from './ui/states.js';
-import { useSession } from './use-session.js';
+import { CommandContext } from './ui/command.js';
+import { Icon } from './ui/icon.js';
+import { Empty, Problem } from './ui/states.js';
+import { useResource } from './use-resource.js';
+import { type SessionControl, useSession } from './use-session.js';
 
 export function App(): VNode | null {
   const route = useRoute();
-  const { session, problem, signIn, signOut } = useSession(route);
+  const control = useSession(route);
+  const { session } = control;
+  // The query only makes it load afresh when the session begins or ends.
+  const { data, loading } = useResource<DashboardStatus>(session ? 'status' : 'status?signed-out', 5000);
+  const status = loading ? undefined : data;
+
+  if (session === undefined && !control.unreachable) return null;
+  return (
+    <CommandContext.Provider value={status?.command ?? null}>
+      {session ? (
+        <Shell route={route} session={session} control={control} status={status} />
+      ) : (
+        <SignIn control={control} status={status} />
+      )}
+    </CommandContext.Provider>
+  );
+}
+
+interface ShellProps {
+  route: Route;
+  session: Session;
+  control: SessionControl;
+  status?: DashboardStatus;
+}
+
+function Shell({ route, session, control, status }: ShellProps): VNode {
   const [chatOpen, setChatOpen] = useState(false);
-  const [section, serverName] = route.path;
+  const [section, name] = route.path;
 
   useEffect(() => {
-    document.title = serverName ? `${serverName} · Server Doctor` : 'Server Doctor';
+    const subject = section === 'settings' ? 'Settings' : name;
+    document.title = subject ? `${subject} · Server Doctor` : 'Server Doctor';
     scrollTo(0, 0);
-  }, [section, serverName]);
+  }, [section, name]);
   // `?chat` opens the panel on any page. It then stays open from page to page.
   useEffect(() => {
     if (route.params.chat === undefined) return;
     setChatOpen(true);
-    location.replace(hrefWith(route, { chat: undefined }));
+    removeParam('chat');
   }, [route.params.chat]);
 
-  if (session === undefined) return null;
-  if (session === null) return <SignIn problem={problem} signIn={signIn} />;
   return (
     <div class={chatOpen ? 'shell with-chat' : 'shell'}>
       <div class="page">
-        <TopBar chatOpen={chatOpen} toggleChat={() => setChatOpen(!chatOpen)} signOut={signOut} />
+        <TopBar
+          admin={session.admin}
+          chatOpen={chatOpen}
+          toggleChat={() => setChatOpen(!chatOpen)}
+          signOut={control.signOut}
+        />
         <main class="stack">
+          {control.problem && (
+            <Problem dismiss={control.dismissProblem}>{`${control.problem} You are still signed in.`}</Problem>
+          )}
+          {status?.brokenChannels.map((text) => (
+            <p key={text} class="notice tone-degraded" role="status">
+              <Icon name="degraded" />
+              <span>
+                {text} {session.admin && <a href="#/settings/channels">Channels</a>}
+              </span>
+            </p>
+          ))}
           <Page route={route} session={session} />
         </main>
       </div>
@@ -45,7 +90,8 @@ export function App(): VNode | null {
 
 function Page({ route, session }: { route: Route; session: Session }): VNode {
   const [section, name] = route.path;
-  if (section === 'add') return <AddServerPage session={session} />;
+  if (section === 'add') return <AddServerPage name={name} session={session} />;
+  if (section === 'settings') return <SettingsPage route={route} session={session} />;
   if (section === 'servers' && name) return <ServerPage key={name} name={name} route={route} />;
   if (section === undefined || section === 'servers') return <ServersPage session={session} />;
   return (

@@ -39,6 +39,15 @@ function currentRoute(): Route {
   };
 }
 
+/** Without a new entry in the history. It reads the address afresh, since another param may just have been removed. */
+export function removeParam(name: string): void {
+  const { path, params } = currentRoute();
+  // Not `hrefWith`, which would also drop a param with no value, such as `chat`.
+  const rest = new URLSearchParams(params as Record<string, string>);
+  rest.delete(name);
+  location.replace(href(path) + (rest.size > 0 ? `?${rest}` : ''));
+}
+
 export function useRoute(): Route {
   const [route, setRoute] = useState(currentRoute);
   useListener(window, 'hashchange', () => setRoute(currentRoute()));

@@ -1,40 +1,41 @@
 import type { VNode } from 'preact';
-import { useState } from 'preact/hooks';
+import type { DashboardStatus } from '../backend/http/admin-types.js';
 import { Logo } from './top-bar.js';
+import { Command } from './ui/command.js';
+import { Field, Form } from './ui/forms.js';
 import { Problem } from './ui/states.js';
+import type { SessionControl } from './use-session.js';
 
-export function SignIn({ problem, signIn }: { problem?: string; signIn(token: string): Promise<void> }): VNode {
-  const [token, setToken] = useState('');
-  const [busy, setBusy] = useState(false);
-  const submit = async (event: Event): Promise<void> => {
-    event.preventDefault();
-    setBusy(true);
-    await signIn(token);
-    setBusy(false);
-  };
+export function SignIn({ control, status }: { control: SessionControl; status?: DashboardStatus }): VNode {
+  const problem = control.problem ?? control.unreachable ?? whySignedOut(control, status);
   return (
     <main class="sign-in">
-      <form class="card" onSubmit={submit}>
+      <div class="card">
         <Logo />
         <h1>Sign in to Server Doctor</h1>
-        <label class="field">
-          Admin or read-only token
-          <input
+        <Form submitLabel="Sign in" onSubmit={({ token = '' }) => control.signIn(token)}>
+          <Field
+            label="Admin or read-only token"
+            name="token"
             type="password"
             autocomplete="current-password"
             required
-            value={token}
-            onInput={(event) => setToken(event.currentTarget.value)}
+            wide
           />
-        </label>
+        </Form>
         {problem && <Problem>{problem}</Problem>}
-        <button type="submit" class="button primary" disabled={busy}>
-          Sign in
-        </button>
         <p class="muted">
-          No token? On the backend's machine, run <code>server-doctor-forwarder token create</code>
+          {status?.command === null
+            ? 'No token? Ask an admin for one, or run the "Sign in" command that the backend prints when it starts.'
+            : "No token? On the backend's machine, run:"}
         </p>
-      </form>
+        <Command words="token create --admin" />
+      </div>
     </main>
   );
+}
+
+function whySignedOut({ endedElsewhere }: SessionControl, status?: DashboardStatus): string | undefined {
+  if (status?.revoked) return 'Your token is no longer valid. Sign in again.';
+  return status && endedElsewhere ? 'You have been signed out, perhaps in another tab.' : undefined;
 }

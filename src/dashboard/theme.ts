@@ -1,24 +1,24 @@
 import { useState } from 'preact/hooks';
+import { saved } from './storage.js';
 import { useListener } from './ui/use-listener.js';
 
-const SAVED = 'server-doctor-theme';
+const savedTheme = saved('localStorage', 'server-doctor-theme');
 const system = matchMedia('(prefers-color-scheme: dark)');
 const choices = new EventTarget();
 
 type Theme = 'light' | 'dark';
 
 const systemTheme = (): Theme => (system.matches ? 'dark' : 'light');
-const currentTheme = (): Theme => (localStorage.getItem(SAVED) as Theme | null) ?? systemTheme();
+const currentTheme = (): Theme => (savedTheme.get() as Theme | undefined) ?? systemTheme();
 
 export function applySavedTheme(): void {
-  document.documentElement.style.colorScheme = localStorage.getItem(SAVED) ?? '';
+  document.documentElement.style.colorScheme = savedTheme.get() ?? '';
 }
 
 /** Switching back to the system's theme follows the system again. */
 export function switchTheme(): void {
   const next = currentTheme() === 'dark' ? 'light' : 'dark';
-  if (next === systemTheme()) localStorage.removeItem(SAVED);
-  else localStorage.setItem(SAVED, next);
+  savedTheme.set(next === systemTheme() ? undefined : next);
   applySavedTheme();
   choices.dispatchEvent(new Event('change'));
 }

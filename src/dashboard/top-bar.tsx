@@ -8,10 +8,12 @@ export function Logo(): VNode {
 }
 
 export function TopBar({
+  admin,
   chatOpen,
   toggleChat,
   signOut,
 }: {
+  admin: boolean;
   chatOpen: boolean;
   toggleChat(): void;
   signOut(): void;
@@ -23,6 +25,11 @@ export function TopBar({
         <Logo />
         Server Doctor
       </a>
+      {admin && (
+        <a class="button quiet square" href="#/settings" aria-label="Settings" title="Settings">
+          <Icon name="settings" />
+        </a>
+      )}
       <IconButton name={otherTheme} label={`Switch to the ${otherTheme} theme`} onClick={switchTheme} />
       <IconButton name="signOut" label="Sign out" onClick={signOut} />
       <button type="button" id="ask" class="button" aria-expanded={chatOpen} onClick={toggleChat}>

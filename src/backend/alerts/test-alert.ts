@@ -4,15 +4,11 @@ import { FOREIGN_WEBHOOK, NO_WEBHOOK, recordHealth } from '../channels/health.js
 import { postNotices } from '../channels/post.js';
 import { SERVICES } from '../channels/services.js';
 import type { BackendContext } from '../context.js';
+import type { TestAlertAnswer } from '../http/admin-types.js';
 import { coversServer } from '../server-globs.js';
 import { type Channel, type Destination, listChannels, moveChannel } from '../store/alerts/channels.js';
 import type { Server } from '../store/schema.js';
 import type { QueuedNotice } from './notice.js';
-
-export interface TestAlertAnswer {
-  delivered: boolean;
-  message: string;
-}
 
 /** For a forwarder, which may try its own webhook but not the channels that other servers share. */
 export async function sendTestAlert(

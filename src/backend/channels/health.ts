@@ -5,7 +5,9 @@ import { coversServer } from '../server-globs.js';
 import {
   type Channel,
   listChannels,
+  listWebhooks,
   type PostingState,
+  readFailing,
   readPostingState,
   savePostingState,
 } from '../store/alerts/channels.js';
@@ -24,7 +26,11 @@ export function isBroken(state: Partial<PostingState> | undefined): boolean {
   return state?.stopped === 1 || (state?.failures ?? 0) >= BROKEN_AFTER_FAILURES;
 }
 
-export function nameChannel({ id, kind, name }: Channel): string {
+function nameWebhook([first, ...others]: string[]): string {
+  return `the Discord webhook of ${first}${others.length > 0 ? ` and ${others.length} more` : ''}`;
+}
+
+function nameChannel({ id, kind, name }: Channel): string {
   return `channel ${id} (${name ? `${kind}, ${name}` : kind})`;
 }
 
@@ -41,8 +47,8 @@ export async function recordHealth(
   if (broken === isBroken(before)) return;
 
   const channel = (await listChannels(db)).find((known) => known.url === url);
-  const senders = await db.selectFrom('servers').select('name').where('webhook', '=', url).orderBy('name').execute();
-  const subject = channel ? nameChannel(channel) : senders[0] && `the Discord webhook of ${senders[0].name}`;
+  const senders = (await listWebhooks(db)).get(url) ?? [];
+  const subject = channel ? nameChannel(channel) : senders.length > 0 && nameWebhook(senders);
   if (!subject) return;
   const about = { kind: 'channel', severity: 'warning', since: now } as const;
   const notice: Notice = broken
@@ -56,7 +62,18 @@ export async function recordHealth(
   await enqueueForBackend(db, [notice], now, (other) => {
     if (other.url === url) return false;
     // A forwarder's webhook concerns only the channels of its servers.
-    return Boolean(channel) || ('servers' in other && senders.some(({ name }) => coversServer(other.servers, name)));
+    return Boolean(channel) || ('servers' in other && senders.some((name) => coversServer(other.servers, name)));
+  });
+}
+
+/** A sentence for each channel or forwarder's webhook that is broken. */
+export async function listBrokenChannels(db: Kysely<Database>): Promise<string[]> {
+  const stateOf = await readFailing(db);
+  const names = new Map([...(await listWebhooks(db))].map(([url, senders]) => [url, nameWebhook(senders)]));
+  for (const channel of await listChannels(db)) names.set(channel.url, nameChannel(channel));
+  return [...names].flatMap(([url, name]) => {
+    const state = stateOf(url);
+    return isBroken(state) ? `Alerts are not reaching ${name}. ${state?.problem}` : [];
   });
 }
 

@@ -4,6 +4,7 @@ import { printable } from '../../common/format.js';
 import { isPublicPlainHttp, parseHttpUrl } from '../../common/urls.js';
 import { testChannel } from '../alerts/test-alert.js';
 import type { BackendContext } from '../context.js';
+import type { ChannelKind, ChannelView } from '../http/admin-types.js';
 import { ApiError } from '../http/api-error.js';
 import { requireRole } from '../http/auth.js';
 import { serverGlobs } from '../http/fields.js';
@@ -17,20 +18,11 @@ import {
 } from '../store/alerts/channels.js';
 import { countWaitingFor } from '../store/alerts/outbox.js';
 import { isBroken } from './health.js';
-import { type ChannelKind, SERVICES } from './services.js';
+import { SERVICES } from './services.js';
 
 const MAX_CHANNELS = 100;
 const MAX_URL_LENGTH = 2000;
 const KINDS = Object.keys(SERVICES) as ChannelKind[];
-
-/** A channel as an admin sees it: without its URL. */
-export interface ChannelView extends Omit<Channel, 'url'> {
-  /** Why the latest post failed, with the fix. */
-  problem: string | null;
-  /** It has failed for a while, or for good. */
-  broken: boolean;
-  waiting: number;
-}
 
 const kindRule = `must be one of ${KINDS.join(', ')}`;
 const newChannel = z.strictObject({

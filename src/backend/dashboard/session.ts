@@ -7,6 +7,7 @@ import { ApiError } from '../http/api-error.js';
 import { SESSION_COOKIE } from '../http/auth.js';
 import { readJson } from '../http/read-json.js';
 import { findToken } from '../store/tokens.js';
+import { readStatus } from './status.js';
 import type { Session } from './types.js';
 
 const SIGNED_IN_SECONDS = 30 * 24 * 3600;
@@ -35,6 +36,11 @@ export function sessionRoutes(context: BackendContext): Hono {
     .get('/api/session', async (c) =>
       c.json(await sessionOf(getCookie(c, SESSION_COOKIE)), 200, { 'Cache-Control': 'no-store' }),
     )
+    .get('/api/status', async (c) => {
+      const token = getCookie(c, SESSION_COOKIE);
+      const visitor = { hasToken: Boolean(token), isSignedIn: Boolean(await sessionOf(token)) };
+      return c.json(await readStatus(context, visitor), 200, { 'Cache-Control': 'no-store' });
+    })
     .post('/api/session', async (c) => {
       const { token } = await readJson(c, signInSchema);
       const session = await sessionOf(token);

@@ -6,3 +6,7 @@ export function signInLink(baseUrl: string, token: string, serverName?: string):
   const page = serverName === undefined ? '' : `servers/${encodeURIComponent(serverName)}`;
   return `${baseUrl.replace(/\/+$/, '')}/#/${page}?token=${encodeURIComponent(token)}`;
 }
+
+export function mcpConnectCommand(mcpUrl: string, token: string): string {
+  return `claude mcp add --transport http server-doctor ${mcpUrl} --header "Authorization: Bearer ${token}"`;
+}

@@ -5,6 +5,7 @@ import { storable } from '../ingest/text.js';
 import { registerServer, rotateServerToken } from '../registration.js';
 import { listServers, removeServer } from '../store/servers.js';
 import { createToken, listTokens, revokeToken } from '../store/tokens.js';
+import type { TokenView } from './admin-types.js';
 import { ApiError } from './api-error.js';
 import { type BackendEnv, requireRole } from './auth.js';
 import { requireServer } from './known-server.js';
@@ -39,14 +40,19 @@ export function adminRoutes(context: BackendContext): Hono<BackendEnv> {
     .post('/api/servers/:name/token', admin, async (c) => {
       const { name } = await requireServer(context, c.req.param('name'));
       const { token } = await readJson(c, chosenToken);
-      return c.json({ serverName: name, ingestToken: await rotateServerToken(context, name, token) });
+      return c.json(await rotateServerToken(context, name, token));
     })
     .delete('/api/servers/:name', admin, async (c) => {
       const { name } = await requireServer(context, c.req.param('name'));
       await removeServer(store, name);
       return c.json({ serverName: name });
     })
-    .get('/api/tokens', admin, async (c) => c.json({ tokens: await listTokens(store) }))
+    .get('/api/tokens', admin, async (c) => {
+      const tokens = await listTokens(store);
+      return c.json({
+        tokens: tokens.map((token): TokenView => ({ ...token, current: token.id === c.get('caller').id })),
+      });
+    })
     .post('/api/tokens', admin, async (c) => {
       const { role, name } = await readJson(c, newToken);
       const created = await createToken(store, { role, name, now: context.now() });

@@ -1,4 +1,5 @@
 import { Hono } from 'hono';
+import { except } from 'hono/combine';
 import { getPath } from 'hono/utils/url';
 import { alertRoutes } from '../alerts/routes.js';
 import { channelRoutes } from '../channels/routes.js';
@@ -36,7 +37,8 @@ export function createApp(context: BackendContext): Hono {
 
   const ownHost = checkHost(context);
   app.use((c, next) => (ANY_HOST.test(c.req.path) ? next() : ownHost(c, next)));
-  app.use(checkOrigin(context));
+  // Browsers send Origin for a page's own script. Without that, the page could not even say why it is refused.
+  app.use(except('/assets/*', checkOrigin(context)));
   app.use(limitBody(MAX_REQUEST_BYTES));
 
   app.get('/metrics', requireRole(context, 'read'), async (c) =>

@@ -2,6 +2,7 @@ import { once } from 'node:events';
 import { createServer, type RequestListener } from 'node:http';
 import { type AddressInfo, isIPv6 } from 'node:net';
 import { errorCode, errorMessage, UserError } from '../../common/errors.js';
+import { MISSING_HOST } from './origins.js';
 
 /** How long a stop waits for requests in progress. Streams never end by themselves. */
 const STOP_GRACE_MS = 1500;
@@ -17,7 +18,12 @@ export async function listen(
   { host, port }: { host: string; port: number },
 ): Promise<Listener> {
   // Idle connections outlast a load balancer's usual 60 s, so that it never reuses one just as we close it.
-  const server = createServer({ keepAliveTimeout: 75_000, requestTimeout: 120_000 }, handler);
+  const timeouts = { keepAliveTimeout: 75_000, requestTimeout: 120_000 };
+  const server = createServer({ ...timeouts, requireHostHeader: false }, (request, response) => {
+    // Or the answer would be a 400 with no text. Ingest and /healthz need no Host, and the other routes say why they do.
+    request.headers.host ||= MISSING_HOST;
+    handler(request, response);
+  });
   try {
     await once(server.listen({ host, port, backlog: 4096 }), 'listening');
   } catch (error) {

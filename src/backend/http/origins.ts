@@ -5,10 +5,17 @@ import { ApiError } from './api-error.js';
 
 const LOOPBACK = /^(?:localhost|127(?:\.\d{1,3}){3}|\[::1\])$/;
 
+/** Stands for the Host of a request that has none. */
+export const MISSING_HOST = 'no-host.invalid';
+
+const PASS_HOST = 'have the proxy pass on the Host header (nginx: proxy_set_header Host $http_host)';
+
 /** Stops DNS rebinding: a stranger's name that resolves to this machine still arrives in Host. */
 export function checkHost(context: BackendContext): MiddlewareHandler {
   return async (c, next) => {
     const { hostname } = new URL(c.req.url);
+    if (hostname === MISSING_HOST)
+      throw new ApiError(400, `The request has no Host header. Send one, or ${PASS_HOST}.`);
     const known =
       LOOPBACK.test(hostname) ||
       context.options.allowedHosts.includes(hostname) ||
@@ -45,7 +52,8 @@ export function checkOrigin(context: BackendContext): MiddlewareHandler {
     if (own) return next();
     throw new ApiError(
       403,
-      `Pages from ${origin} may not call this backend. To let them, start it with --allowed-origin`,
+      `Pages from ${origin} may not call this backend. If that is its own address behind a proxy, start it with ` +
+        `--public-url, or ${PASS_HOST}. For another site, start it with --allowed-origin.`,
     );
   };
 }

@@ -2,7 +2,7 @@ import type { VNode } from 'preact';
 import { useLayoutEffect, useRef } from 'preact/hooks';
 import type { Session } from '../../backend/dashboard/types.js';
 import type { Route } from '../route.js';
-import { CodeBlock } from '../ui/code-block.js';
+import { Command } from '../ui/command.js';
 import { IconButton } from '../ui/icon.js';
 import { useListener } from '../ui/use-listener.js';
 import { Conversation } from './conversation.js';
@@ -54,20 +54,17 @@ function Unavailable({ session }: { session: Session }): VNode {
       {session.chat ? (
         <p>It runs on the operator's own Claude account. Sign in with the admin token to use it.</p>
       ) : (
-        <>
-          <p>
-            Chat answers with your own <code>claude</code> CLI and needs no API key. Install Claude Code on the
-            backend's machine, sign in to it, and start the backend with:
-          </p>
-          <CodeBlock text="server-doctor-forwarder backend --chat" />
-        </>
+        <p>
+          Chat answers with your own <code>claude</code> CLI and needs no API key. Install Claude Code on the backend's
+          machine, sign in to it, and restart the backend with <code>--chat</code>.
+        </p>
       )}
       <h3>Or use another MCP client</h3>
       <p>
-        Claude Code, Claude Desktop, Cursor and VS Code get the same tools at <code>{session.mcpUrl}</code>. This makes
-        a read-only token and prints the line that connects one:
+        Claude Code, Claude Desktop, Cursor and VS Code get the same tools at <code>{session.mcpUrl}</code>. On the
+        backend's machine, this makes a read-only token and prints the line that connects one:
       </p>
-      <CodeBlock text="server-doctor-forwarder token create" />
+      <Command words="token create" />
     </div>
   );
 }

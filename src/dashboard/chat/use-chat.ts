@@ -8,8 +8,9 @@ import {
 } from '../../backend/chat/events.js';
 import { errorMessage } from '../../common/errors.js';
 import { request, requestJson } from '../api.js';
+import { saved } from '../storage.js';
 
-const SAVED_SESSION = 'server-doctor-chat';
+const savedSession = saved('sessionStorage', 'server-doctor-chat');
 
 export interface ToolCall {
   id: string;
@@ -53,7 +54,7 @@ function withEvent(turn: Turn, event: ChatEvent): Turn {
 /** `crypto.randomUUID` is missing on plain HTTP. */
 function newSessionId(): string {
   const id = crypto.getRandomValues(new Uint32Array(4)).join('-');
-  sessionStorage.setItem(SAVED_SESSION, id);
+  savedSession.set(id);
   return id;
 }
 
@@ -65,9 +66,9 @@ export function useChat(): Chat {
   const stop = (): void => running.current?.abort();
 
   useEffect(() => {
-    const saved = sessionStorage.getItem(SAVED_SESSION);
-    if (saved) {
-      requestJson<ChatTurn[]>(`chat/sessions/${saved}`).then(
+    const id = savedSession.get();
+    if (id) {
+      requestJson<ChatTurn[]>(`chat/sessions/${id}`).then(
         (history) => setTurns((asked) => [...history.map((turn) => ({ ...turn, tools: [] })), ...asked]),
         // The next question reports whatever is wrong.
         () => {},
@@ -87,7 +88,7 @@ export function useChat(): Chat {
     setBusy(true);
     try {
       const body: ChatRequest = {
-        sessionId: sessionStorage.getItem(SAVED_SESSION) ?? newSessionId(),
+        sessionId: savedSession.get() ?? newSessionId(),
         message: question,
         viewing,
       };
@@ -101,7 +102,7 @@ export function useChat(): Chat {
 
   const startOver = (): void => {
     stop();
-    sessionStorage.removeItem(SAVED_SESSION);
+    savedSession.set(undefined);
     setTurns([]);
   };
   return { turns, busy, ask, stop, startOver };

@@ -2,8 +2,7 @@ import type { VNode } from 'preact';
 import type { ServerOverview } from '../../backend/dashboard/types.js';
 import type { Diagnosis } from '../../backend/diagnosis/types.js';
 import { serverPath } from '../api.js';
-import { queryString, type Route } from '../route.js';
-import { CodeBlock } from '../ui/code-block.js';
+import { href, queryString, type Route } from '../route.js';
 import { Empty, Loaded } from '../ui/states.js';
 import { useResource } from '../use-resource.js';
 import { Containers } from './containers.js';
@@ -53,8 +52,10 @@ function NeverConnected({ diagnosis }: { diagnosis: Diagnosis }): VNode {
     <div class="card">
       <VerdictBanner diagnosis={diagnosis} />
       <Empty icon="server" title="Waiting for its forwarder">
-        <p>This page fills in when the first data arrives. If its token is lost, this makes a new one:</p>
-        <CodeBlock text={`server-doctor-forwarder server rotate ${diagnosis.serverName}`} />
+        <p>This page fills in when the first data arrives.</p>
+        <a class="button" href={href(['add', diagnosis.serverName])}>
+          Open the set-up guide
+        </a>
       </Empty>
     </div>
   );

@@ -1,6 +1,6 @@
 import type { ComponentChildren, VNode } from 'preact';
 import type { Resource } from '../use-resource.js';
-import { Icon, type IconName } from './icon.js';
+import { Icon, IconButton, type IconName } from './icon.js';
 import { sentence } from './text.js';
 
 export function Empty({
@@ -21,11 +21,21 @@ export function Empty({
   );
 }
 
-export function Problem({ children }: { children: string }): VNode {
+export function Problem({ children, dismiss }: { children: string; dismiss?(): void }): VNode {
   return (
     <p class="notice tone-down" role="alert">
       <Icon name="degraded" />
       <span>{sentence(children)}</span>
+      {dismiss && <IconButton name="close" label="Dismiss" onClick={dismiss} />}
+    </p>
+  );
+}
+
+export function Done({ children }: { children: string }): VNode {
+  return (
+    <p class="notice tone-healthy" role="status">
+      <Icon name="healthy" />
+      <span>{children}</span>
     </p>
   );
 }

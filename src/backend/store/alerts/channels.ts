@@ -1,6 +1,7 @@
 import type { Kysely } from 'kysely';
+import { groupBy } from '../../../common/group-by.js';
 import { SKEW_TOLERANCE_MS } from '../../../protocol/limits.js';
-import type { ChannelKind } from '../../channels/services.js';
+import type { ChannelKind } from '../../http/admin-types.js';
 import type { Database } from '../schema.js';
 import { hashToken } from '../tokens.js';
 
@@ -54,6 +55,24 @@ export async function moveChannel(db: Kysely<Database>, from: string, to: string
     .where('url', '=', from)
     .where(({ not, exists, selectFrom }) => not(exists(selectFrom('channels').select('id').where('url', '=', to))))
     .execute();
+}
+
+/** The webhooks that forwarders name, each with the names of those servers. */
+export async function listWebhooks(db: Kysely<Database>): Promise<Map<string, string[]>> {
+  const servers = await db
+    .selectFrom('servers')
+    .select(['name', 'webhook'])
+    .where('webhook', 'is not', null)
+    .orderBy('name')
+    .execute();
+  const byUrl = groupBy(servers, ({ webhook }) => webhook as string);
+  return new Map([...byUrl].map(([url, senders]) => [url, senders.map(({ name }) => name)]));
+}
+
+/** Returns a look-up by URL of those whose latest post failed. */
+export async function readFailing(db: Kysely<Database>): Promise<(url: string) => PostingState | undefined> {
+  const failing = await db.selectFrom('alertChannels').selectAll().where('problem', 'is not', null).execute();
+  return (url) => failing.find(({ key }) => key === hashToken(url));
 }
 
 export function readPostingState(db: Kysely<Database>, url: string): Promise<PostingState | undefined> {

@@ -1,0 +1,37 @@
+import type { ComponentChildren, VNode } from 'preact';
+import { Card } from '../ui/card.js';
+import { type Action, useAction } from '../ui/forms.js';
+import { Problem } from '../ui/states.js';
+
+export function List({ title, empty, children }: { title: string; empty: string; children: VNode[] }): VNode {
+  return (
+    <Card title={title}>
+      {children.length > 0 ? <ul class="rows">{children}</ul> : <p class="card-body muted">{empty}</p>}
+    </Card>
+  );
+}
+
+interface RowProps {
+  title: ComponentChildren;
+  about: ComponentChildren;
+  /** They share one action, whose failure the row shows. */
+  buttons(action: Action): ComponentChildren;
+  children?: ComponentChildren;
+}
+
+export function Row({ title, about, buttons, children }: RowProps): VNode {
+  const action = useAction();
+  return (
+    <li class="item">
+      <div class="row spread">
+        <div class="setting">
+          <h3 class="row">{title}</h3>
+          <p class="muted">{about}</p>
+        </div>
+        <div class="row">{buttons(action)}</div>
+      </div>
+      {action.problem && <Problem>{action.problem}</Problem>}
+      {children}
+    </li>
+  );
+}
