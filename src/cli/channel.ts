@@ -1,5 +1,5 @@
 import { text } from 'node:stream/consumers';
-import type { ChannelView, TestAlertAnswer } from '../backend/http/admin-types.js';
+import type { ChannelView, TestAlertAnswer } from '../backend/api-types.js';
 import { UserError } from '../common/errors.js';
 import { plural } from '../common/format.js';
 import { type ClientOptions, callBackend } from './backend-connection.js';

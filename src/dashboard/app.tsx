@@ -1,7 +1,7 @@
 import type { VNode } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
+import type { DashboardStatus } from '../backend/api-types.js';
 import type { Session } from '../backend/dashboard/types.js';
-import type { DashboardStatus } from '../backend/http/admin-types.js';
 import { ChatPanel } from './chat/chat-panel.js';
 import { type Route, removeParam, useRoute } from './route.js';
 import { ServerPage } from './server/server-page.js';

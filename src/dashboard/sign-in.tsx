@@ -1,5 +1,5 @@
 import type { VNode } from 'preact';
-import type { DashboardStatus } from '../backend/http/admin-types.js';
+import type { DashboardStatus } from '../backend/api-types.js';
 import { Logo } from './top-bar.js';
 import { Command } from './ui/command.js';
 import { Field, Form } from './ui/forms.js';

@@ -1,10 +1,10 @@
 import { formatDuration, plural } from '../../common/format.js';
 import { parseDiscordWebhook } from '../../protocol/discord-webhook.js';
+import type { TestAlertAnswer } from '../api-types.js';
 import { FOREIGN_WEBHOOK, NO_WEBHOOK, recordHealth } from '../channels/health.js';
 import { postNotices } from '../channels/post.js';
 import { SERVICES } from '../channels/services.js';
 import type { BackendContext } from '../context.js';
-import type { TestAlertAnswer } from '../http/admin-types.js';
 import { coversServer } from '../server-globs.js';
 import { type Channel, type Destination, listChannels, moveChannel } from '../store/alerts/channels.js';
 import type { Server } from '../store/schema.js';

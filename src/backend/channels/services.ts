@@ -1,4 +1,4 @@
-import type { ChannelKind } from '../http/admin-types.js';
+import type { ChannelKind } from '../api-types.js';
 import { discord } from './discord.js';
 import type { Service } from './service.js';
 import { slack } from './slack.js';

@@ -2,9 +2,9 @@ import { basename, delimiter, dirname, join, resolve } from 'node:path';
 import { PACKAGE_ROOT } from '../../common/package-info.js';
 import { shellWord } from '../../common/shell.js';
 import { isLoopbackHost } from '../../common/urls.js';
+import type { DashboardStatus } from '../api-types.js';
 import { listBrokenChannels } from '../channels/health.js';
 import type { BackendContext } from '../context.js';
-import type { DashboardStatus } from '../http/admin-types.js';
 import type { BackendOptions } from '../options.js';
 
 const PROGRAM = 'server-doctor-forwarder';

@@ -1,11 +1,11 @@
 import { Hono } from 'hono';
 import { z } from 'zod';
+import type { TokenView } from '../api-types.js';
 import type { BackendContext } from '../context.js';
 import { storable } from '../ingest/text.js';
 import { registerServer, rotateServerToken } from '../registration.js';
 import { listServers, removeServer } from '../store/servers.js';
 import { createToken, listTokens, revokeToken } from '../store/tokens.js';
-import type { TokenView } from './admin-types.js';
 import { ApiError } from './api-error.js';
 import { type BackendEnv, requireRole } from './auth.js';
 import { requireServer } from './known-server.js';

@@ -1,6 +1,6 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
-import type { ChannelKind, ChannelView, TestAlertAnswer } from '../../backend/http/admin-types.js';
+import type { ChannelKind, ChannelView, TestAlertAnswer } from '../../backend/api-types.js';
 import { plural } from '../../common/format.js';
 import { request, requestJson } from '../api.js';
 import { Badge } from '../ui/badges.js';

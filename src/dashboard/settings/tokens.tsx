@@ -1,7 +1,7 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
+import type { TokenView } from '../../backend/api-types.js';
 import { mcpConnectCommand, signInLink } from '../../backend/dashboard/sign-in-link.js';
-import type { TokenView } from '../../backend/http/admin-types.js';
 import { ROOT_URL, request, requestJson } from '../api.js';
 import { formatTime } from '../time.js';
 import { Badge } from '../ui/badges.js';

@@ -1,6 +1,6 @@
 import { type Context, createContext, type VNode } from 'preact';
 import { useContext } from 'preact/hooks';
-import type { DashboardStatus } from '../../backend/http/admin-types.js';
+import type { DashboardStatus } from '../../backend/api-types.js';
 import { CodeBlock } from './code-block.js';
 
 export const CommandContext: Context<DashboardStatus['command']> = createContext<DashboardStatus['command']>(null);

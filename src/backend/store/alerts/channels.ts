@@ -1,7 +1,7 @@
 import type { Kysely } from 'kysely';
 import { groupBy } from '../../../common/group-by.js';
 import { SKEW_TOLERANCE_MS } from '../../../protocol/limits.js';
-import type { ChannelKind } from '../../http/admin-types.js';
+import type { ChannelKind } from '../../api-types.js';
 import type { Database } from '../schema.js';
 import { hashToken } from '../tokens.js';
 

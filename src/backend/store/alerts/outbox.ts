@@ -1,7 +1,7 @@
 import { type Kysely, type SelectQueryBuilder, sql } from 'kysely';
 import { DAY_MS } from '../../../common/time.js';
 import type { Notice, QueuedNotice } from '../../alerts/notice.js';
-import type { ChannelKind } from '../../http/admin-types.js';
+import type { ChannelKind } from '../../api-types.js';
 import { coversServer } from '../../server-globs.js';
 import { timeAgo } from '../clock.js';
 import type { Database, Server } from '../schema.js';
