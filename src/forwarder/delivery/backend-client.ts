@@ -6,7 +6,7 @@ import { VERSION } from '../../common/package-info.js';
 import { dispatcherFor } from '../../common/proxy.js';
 import { readBeginning } from '../../common/read-beginning.js';
 import { isLoopbackHost } from '../../common/urls.js';
-import { CLOCK_HEADER, type IngestRoute, TOKEN_HEADER, WEBHOOK_HEADER } from '../../protocol/wire.js';
+import { CLOCK_HEADER, type IngestRoute, RECEIPT_HEADER, TOKEN_HEADER, WEBHOOK_HEADER } from '../../protocol/wire.js';
 import type { BackendConfig, ForwarderConfig } from '../config/config.js';
 import { readToken } from '../config/token.js';
 import { isAcknowledgement } from './describe-reply.js';
@@ -92,6 +92,7 @@ export class BackendClient {
     const { statusCode: status, headers } = response;
     // Follows the latest reply, so that a backend replaced by one without gzip gets plain bodies on the next attempt.
     this.#gzipOffered = /\bgzip\b/i.test(String(headers['accept-encoding']));
+    if (headers[RECEIPT_HEADER]) this.#headers[RECEIPT_HEADER] = String(headers[RECEIPT_HEADER]);
     const text = await readBeginning(response.body, MAX_REPLY_BYTES);
     return {
       status,
