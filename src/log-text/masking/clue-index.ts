@@ -1,66 +1,96 @@
 import type { PlacedText } from '../byte-text.js';
 import type { Rule } from './secret.js';
 
-// Looks for a hundred short strings at once, ten times as fast as a regular expression does. It knows each by four of
-// its characters, and wherever four stand, their first three or their last three start at an even index.
+// Looks for hundreds of short strings at once, ten times as fast as a regular expression does. It knows each by three
+// of its characters. Wherever those stand, they begin or end a group of four that starts at an even index, so one
+// bit is tested for every two characters.
 
 export interface Clue {
   rule: Rule;
   at: number;
 }
 
+interface Entry {
+  rule: Rule;
+  /** In lower case. */
+  clue: Buffer;
+  /** Where in the clue its three characters start. */
+  lead: number;
+}
+
 /** Setting these bits in each byte ignores case. It also confuses some other characters, which only costs a look. */
 const FOLD = 0xa0a0a0a0 | 0;
-const FIRST_THREE = 1;
-const LAST_THREE = 2;
+const EVERY_FOLDED_BYTE = Array.from({ length: 64 }, (_, index) => (index & 31) | ((index & 32) << 1));
+/** The most common first. */
+const COMMON_IN_LOGS = ' etrsoainc0dlpu12m.:"-/gh_fb=vy';
 
 // One table for the whole process: as a constant, it is read with no bounds check.
-const SLOTS = new Uint8Array(1 << 18);
-const byWord = new Map<number, { rule: Rule; lead: number }[]>();
+const BITS = new Int32Array(1 << 16);
+const byThree = new Map<number, Entry[]>();
 
-/** Of a word's first three bytes: the multiplier's empty low byte pushes the fourth out. */
-const slotOf = (word: number): number => Math.imul(word | FOLD, 0x9e377900 | 0) >>> 14;
-const marksOf = (word: number): number => SLOTS[slotOf(word)] as number;
+const hashOf = (four: number): number => Math.imul(four | FOLD, 0x9e3779b1 | 0);
+/** In the lowest bit. */
+const bitOf = (hash: number): number => (BITS[hash >>> 16] as number) >> (hash >>> 11);
+const firstThree = (four: number): number => (four | FOLD) & 0xffffff;
+const lowerCase = (byte: number): number => (byte >= 65 && byte <= 90 ? byte + 32 : byte);
+
+function setBit(four: number): void {
+  const hash = hashOf(four);
+  BITS[hash >>> 16] = (BITS[hash >>> 16] as number) | (1 << (hash >>> 11));
+}
+
+/** Where the three characters start that, with their neighbours, ordinary text is least likely to have. */
+function rarestThree(clue: string): number {
+  const rarity = [...clue.toLowerCase()].map((char) => Math.log(3 + (COMMON_IN_LOGS + char).indexOf(char)));
+  const ofFour = (at: number): number => rarity.slice(Math.max(at, 0), at + 4).reduce((sum, each) => sum + each, 0);
+  const scores = Array.from({ length: clue.length - 2 }, (_, at) => Math.min(ofFour(at - 1), ofFour(at)));
+  return scores.indexOf(Math.max(...scores));
+}
 
 /** A clue has at least three characters. One that ends the text may be missed, since no secret can follow it. */
 export function indexClues(rule: Rule): void {
-  for (const clue of rule.clues) {
-    // The middle of a word is rarer in ordinary text than either end.
-    const lead = Math.max(clue.length - 4, 0) >> 1;
-    const known = Buffer.from(clue.slice(lead).padEnd(4, '\0'), 'latin1').readInt32LE();
-    const words = clue.length > 3 ? [known] : Array.from({ length: 128 }, (_, next) => known | (next << 24));
-    for (const word of new Set(words.map((each) => each | FOLD))) {
-      SLOTS[slotOf(word)] = marksOf(word) | FIRST_THREE;
-      SLOTS[slotOf(word >> 8)] = marksOf(word >> 8) | LAST_THREE;
-      byWord.set(word, [...(byWord.get(word) ?? []), { rule, lead }]);
-    }
+  for (const text of rule.clues) {
+    const clue = Buffer.from(Buffer.from(text, 'latin1').map(lowerCase));
+    const lead = rarestThree(text);
+    const three = clue.readUIntLE(lead, 3);
+    const neighbours = (at: number): number[] => (at in clue ? [clue[at] as number] : EVERY_FOLDED_BYTE);
+    for (const before of neighbours(lead - 1)) setBit((three << 8) | before);
+    for (const after of neighbours(lead + 3)) setBit(three | (after << 24));
+    byThree.set(firstThree(three), [...(byThree.get(firstThree(three)) ?? []), { rule, clue, lead }]);
   }
 }
 
-function lookCloser({ text, view, at }: PlacedText, index: number, found: Clue[]): void {
-  const entries =
-    index >= 0 && index + 4 <= text.length ? byWord.get(view.getInt32(at + index, true) | FOLD) : undefined;
-  if (entries) for (const { rule, lead } of entries) if (index >= lead) found.push({ rule, at: index - lead });
+function lookCloser({ text, view, at }: PlacedText, index: number, three: number, found: Clue[]): void {
+  const entries = byThree.get(three);
+  if (!entries) return;
+  for (const { rule, clue, lead } of entries) {
+    const start = index - lead;
+    if (start < 0 || start + clue.length > text.length) continue;
+    let same = 0;
+    while (same < clue.length && lowerCase(view.getUint8(at + start + same)) === clue[same]) same++;
+    if (same === clue.length) found.push({ rule, at: start });
+  }
 }
 
-/** Every place where a clue starts, in any case, and a few where none does. */
+/** Every place where a clue starts, in any case. */
 export function findClues(input: PlacedText): Clue[] {
   const { view, at } = input;
   const last = at + input.text.length - 4;
   const found: Clue[] = [];
   for (let next = at; next <= last; ) {
     for (; next + 6 <= last; next += 8) {
-      const marks =
-        marksOf(view.getInt32(next, true)) |
-        marksOf(view.getInt32(next + 2, true)) |
-        marksOf(view.getInt32(next + 4, true)) |
-        marksOf(view.getInt32(next + 6, true));
-      if (marks !== 0) break;
+      const bits =
+        bitOf(hashOf(view.getInt32(next, true))) |
+        bitOf(hashOf(view.getInt32(next + 2, true))) |
+        bitOf(hashOf(view.getInt32(next + 4, true))) |
+        bitOf(hashOf(view.getInt32(next + 6, true)));
+      if (bits & 1) break;
     }
     for (const stop = Math.min(next + 6, last); next <= stop; next += 2) {
-      const marks = marksOf(view.getInt32(next, true));
-      if (marks & LAST_THREE) lookCloser(input, next - at - 1, found);
-      if (marks & FIRST_THREE) lookCloser(input, next - at, found);
+      const four = view.getInt32(next, true);
+      if ((bitOf(hashOf(four)) & 1) === 0) continue;
+      lookCloser(input, next - at, firstThree(four), found);
+      lookCloser(input, next - at + 1, firstThree(four >> 8), found);
     }
   }
   return found;

@@ -1,101 +1,138 @@
-import { inEitherText } from '../byte-text.js';
-import { matchAt, type Rule, type Secret } from './secret.js';
+import { scanDescribedValues } from './described-values.js';
+import { isHarmless, isSecretUnder, type KeyedValue } from './harmless-values.js';
+import { isSecretName, LONG_NAMES, NAME_CLUES, QUALIFIER, SECRET_NAME, SHORT_NAMES } from './names.js';
+import { ANY_QUOTE, matchAt, NEWLINE, type Rule, type Scanner, type Secret, secretOf } from './secret.js';
+import { AFTER_COLUMN, scanStatements } from './sql.js';
 import { valueAt } from './value-extent.js';
+import { isRandom, isWords, looksSecret, PLACEHOLDER, UUID } from './value-kinds.js';
 
-const KEY_KINDS =
-  'api|access|secret|private|signing|encryption|master|license|account|client|auth|app|subscription|session|service|consumer|jwt|aes|hmac';
-const KOREAN = inEitherText('비밀번호', '패스워드', '암호', '토큰', '주민번호', '등록번호', '카드번호').split('|');
-/** These may end any longer name: `DB_PASSWORD`, `clientSecret`. */
-const ENDINGS = `pass(?:word|wd|phrase|code)|secret|token|(?<=(?:${KEY_KINDS})[ _.-]?)key|credential|authorization|cookie|(?<=j)sessionid|(?<=php)sessid|card[_-]?(?:number|no)|${KOREAN.join('|')}`;
-/** These are also the ends of everyday words, such as `bypass`. */
-const SHORT_NAMES = 'pass|pwd|pw|auth|jwt|cvv|cvc|ssn|rrn|otp|signature|sig|key';
-const QUALIFIER =
-  '(?:s|[_.-]?(?:hash|digest|value|confirm|confirmation|check|repeat|again|base|string|str|val|plain|raw|new|old|text|header|encrypted|prod|production|staging|dev|test|live|v?\\d))?';
+// A secret's name, and the value that comes right after it.
+
+/** The group is a short name. */
+const NAME = new RegExp(`(?:${LONG_NAMES}|(${SHORT_NAMES}))${QUALIFIER}(?![a-z])`, 'iy');
+const IS_SECRET_NAME = new RegExp(SECRET_NAME, 'iy');
+/** Most keys are those of a cache or a map. This one is neither in a query nor a variable such as `OPENAI_KEY`. */
+const LOOKUP_KEY =
+  /(?<![?&;]|%3F|%26|\\u0026)(?:[Kk]ey|(?<![A-Z\d]_)KEY)|KEY(?<=(?:PRIMARY|FOREIGN|CACHE|PARTITION|SORT|ROUTING|IDEMPOTENCY|OBJECT|PUBLIC|PUBLISHABLE|GPG|LOCK|S3|DEDUP)_KEY)/y;
+
 /** Also as CSV, nginx, .NET, URLs and HTML escape it. */
 const QUOTE = `(?:(?:\\\\{0,15}"){1,2}|\\\\{0,15}'|\\\\{1,8}(?:x22|u0022)|%22|&quot;|&#34;)`;
-/** What Spring's validation and PHP's var_dump put before a value, or a line break before a quoted one. */
-const BEFORE_VALUE = `(?:rejected value |string\\(\\d+\\) |(?:\\n|\\\\{1,8}n)[ \\t]{0,40}(?=${QUOTE}))?`;
-const SEPARATOR = `[ \\t]{0,40}(?:[=-]>|:=|=(?!=)|:(?!:)|%3[AD]|\\\\u003d)[ \\t]{0,40}${BEFORE_VALUE}`;
-
-/**
- * A name is a key before a separator, before a comma in a pair, or before a space as a command's flag or in SQL.
- * The groups: a short name; a closing quote and a separator; or a closing quote and what parts the pair.
- */
-const KEY = new RegExp(
-  `(?:${ENDINGS}|(${SHORT_NAMES}))${QUALIFIER}(?:(?:\\]|%5D)?(${QUOTE})?\\]?(${SEPARATOR})|(${QUOTE})(, ?(?:${QUOTE}value${QUOTE}: ?)?)(?=b?${QUOTE})| {1,9}(?:(?<=(?<![\\w-])--[\\w-]{1,60} +)(?!-)|(?<=password )(?=')))`,
+/** What validators, debuggers and type annotations put before a value, or a line break before a quoted one. */
+const BEFORE_VALUE = `(?:rejected value |(?:(?:${NEWLINE} {0,40})?string\\(\\d+\\) |0x[\\da-f]+ |\\(string\\) \\(len=\\d+\\) |(?:str|[Ss]tring) = |Invalid value: |${NEWLINE}[ \\t]{0,40})(?=${QUOTE}))?`;
+/** The groups: the quote that closes the name, and the separator. */
+const ASSIGNMENT = new RegExp(
+  `(?:\\]|%5D|\`)?(${QUOTE})?(?:\\]|>>)?([ \\t]{0,40}(?:[=-]>|:=|=(?!=)|:(?!:)|%3[ADad]|\\\\u003d)[ \\t]{0,40}${BEFORE_VALUE})`,
+  'y',
+);
+/** `--password x`, and SQL's `PASSWORD 'x'` and Clojure's `:password "x"`. */
+const ARGUMENT = new RegExp(
+  `(?<=(?<![\\w-])--?[a-z][\\w.-]{1,60})(?<!-(?:no|ask|skip|with|show|reset|use)-\\w+) {1,9}(?![-<|>&])|(?:(?<=password)|(?<=(?<![\\w:]):[\\w-]{1,40})) (?=${ANY_QUOTE})`,
   'iy',
 );
+/** Up to the next item of a list or a tuple. The group closes the name, unless that is a symbol or an atom. */
+const NEXT_ITEM = new RegExp(`(${QUOTE})?(?:>>)?,(?: |${NEWLINE} {0,40})?(?=(?:b|<<)?${QUOTE})`, 'y');
+const OPENS_PAIR = /(?:[({]|[[,] ?(?:\n|\\+n)? *\[|\[(?=b)) ?(?:(?:b|<<)?\\*["']|:|(?<=\{))[\w.-]*$/;
+const FIELD_NAME = /^(?:e?mail|user(?:name)?|login|name|id|role|salt|\w+_(?:at|id))$/i;
+/** `the password is x`, `token x has expired`, `password for bob: x`. */
+const IN_SENTENCE =
+  /(?: (?:for|of) (?:user )?[^ \n]{1,60}?(?::| is| to)| (?:is|was|(?:set|changed|reset) to|provided|used|received):?)? (?=[^ ])/y;
 
-/** What follows "token:" or "password:" in a sentence about a failure, and values that only say whether there is one. */
-const NOT_A_SECRET =
-  /^(?:null|nil|none|undefined|true|false|yes|no|not|invalid|expired|missing|required|failed|unable|cannot|could|error|connection|context|permission|unexpected|timeout|the|must|denied|EOF|<nil|\?|\$\d\d?|chauthtok|[\w.$]+(?:Exception|Error))[.:]?$/i;
+/** Formats that have a way of their own to join a name and a value. */
+const OTHER_FORMS = new RegExp(
+  [
+    '(?<=<[\\w:-]{1,60})(?: [^<>]{0,200})?>(?:<!\\[CDATA\\[)?([^<>"\\n]{1,4096}?)(?:\\]\\]>)?<\\\\?/',
+    // PHP's serialize().
+    '\\\\{0,15}";s:\\d+:\\\\{0,15}"([^"\\\\\\n]{1,4096})',
+    // A YAML block, up to the next key.
+    `: ([|>][-+]?${NEWLINE} +[^\\n"\\\\]+(?:${NEWLINE} +[\\w+/=.-]+(?![^\\n"\\\\])){0,200})`,
+    // In a connection string, a password may hold spaces.
+    `=(?<=;(?:[Pp]assword|PASSWORD|[Pp]wd|PWD)=)([^;="'\\\\\\n]{1,100});`,
+    // A variable may name its service last, as in `API_KEY_OPENAI`.
+    '(?<=PASSWORD|SECRET|TOKEN|API_KEY)_(?!NAME|ID|FILE|PATH|DIR|VERSION)[A-Z]{2,20}=(?=\\w{0,64}[a-z])(?=[A-Za-z_]{0,64}\\d)([\\w+/=-]{8,})',
+    // A part of a multipart form.
+    `(?<=name=\\\\{0,15}"[\\w[\\]-]{1,60})\\\\{0,15}"(?:(?:\\r|\\\\{1,8}r)?${NEWLINE}){2}([^\\r\\n\\\\"]{1,4096})`,
+  ].join('|'),
+  'dy',
+);
 
-const FAILURE = /(?:[Ff]ailed to|[Cc]ould not|[Cc]annot|[Uu]nable to|[Ee]rror|[Ii]nvalid)(?: [a-z]+){0,3} ?$/;
-const SENTENCE = /^[A-Za-z][a-z]{1,11} \\*["\w]/;
-/** Keys of a table, a cache or a queue. */
-const LOOKUP_KEY = /(?:PRIMARY|FOREIGN|CACHE|PARTITION|SORT|ROUTING|IDEMPOTENCY|OBJECT|PUBLIC|GPG|LOCK)_$/;
-
+/** Judging by a glimpse keeps the time linear, since a harmless value is searched again for keys of its own. */
 const GLIMPSE = 100;
 
-/** Whether the name before a colon ends a logger's name, a path or a sentence about a failure, and so is no key. */
-function endsPhrase(before: string, key: string, separator: string, rest: string): boolean {
-  if (!separator.includes(':')) return false;
-  // `c.e.JwtToken   : message` and `ERROR:shop.token:message`.
-  if (separator.startsWith(' ') && /[a-z]\.(?:[A-Z]\w*)?$/.test(before)) return true;
-  if (separator === ':' && /\b[A-Z]{4,8}:\w+\.[\w.]*$/.test(before)) return true;
-  if (/\/[\w-]*$/.test(before) && /^(?:[1-5]\d\d|\d+:\d+)(?![\w-])/.test(rest)) return true;
-  // A password may be a plain word, where a token is not.
-  return !/^p/i.test(key) && (/[Uu]nexpected $/.test(before) || (FAILURE.test(before) && SENTENCE.test(rest)));
+/** One of the ways in which a value follows its name. */
+interface Form {
+  /** Matches from the name to the value. Its groups are the name's closing quote and the separator. */
+  joint: RegExp;
+  isSecret(keyed: KeyedValue, after: string): boolean;
 }
 
-function isShortNameSecret(name: string, before: string, separator: string, quoted: boolean, value: string): boolean {
-  if (name === 'KEY' && /[A-Z\d]_$/.test(before)) return !LOOKUP_KEY.test(before) && /^[\w%+/=-]{16,}$/.test(value);
-  if (/^(?:key|sig)$/i.test(name)) return /[?&]$/.test(before) && value.length >= 16;
-  if (/^signature$/i.test(name)) return /^[\w%+/=-]{16,}$/.test(value);
-  if (/^pwd$/i.test(name)) return !value.startsWith('/') || name !== 'PWD';
-  const startsWord =
-    !/[A-Za-z]$/.test(before) || (/[a-z]$/.test(before) && /^[A-Z]/.test(name)) || /(?:db|user)$/i.test(before);
-  const counts = /^(?:pass|auth)$/i.test(name) && /^(?:\d{1,3}$|\d+\/\d|\{|(?:ok|success|basic|oauth2?)$)/i.test(value);
-  return startsWord && !counts && (quoted || !/^(?:PASS|[Aa]uth|AUTH|jwt|JWT)$/.test(name) || !separator.includes(':'));
+const FORMS: Form[] = [
+  { joint: ASSIGNMENT, isSecret: () => true },
+  { joint: ARGUMENT, isSecret: ({ valueQuoted, value }) => !valueQuoted || !/^[ ,)]/.test(value) },
+  { joint: NEXT_ITEM, isSecret: isSecondOfPair },
+  { joint: IN_SENTENCE, isSecret: isSecretInSentence },
+];
+
+/** A list may also be one of names alone, as in `["password", "email"]`. */
+function isSecondOfPair({ before, nameQuoted, value }: KeyedValue, after: string): boolean {
+  if (/["']--[\w-]*$/.test(before)) return !value.startsWith('-');
+  if (FIELD_NAME.test(value) || (isSecretName(value) && isWords(value))) return false;
+  if (OPENS_PAIR.test(before) && /^\\*["'](?:>>)? ?[)\]}]/.test(after)) return true;
+  const isItem = nameQuoted && /(?:[[(,]|\n|\\n) *b?\\*["'][\w.-]*$/.test(before);
+  return isItem && !/^\\*["'] ?(?::|=>)/.test(after) && !isWords(value) && !/^[-/]/.test(value);
 }
 
-function secretAfter(text: string, match: RegExpExecArray): Secret | undefined {
-  const [whole, shortName, keyQuote, separator, pairQuote, pair] = match;
-  const before = text.slice(Math.max(match.index - 60, 0), match.index);
-  const at = match.index + whole.length;
-  // Before a comma, it is a key in a tuple of two, a {name, value} object or a command's arguments, not in a list of names.
-  const tuple = pair !== undefined && !/value/i.test(pair) && !/["']--[\w-]*$/.test(before);
-  if (tuple && !/(?:\(b?|\[b)\\*["'][\w-]*$/.test(before)) return undefined;
-
-  const header = /^(?:authorization|cookie)/i.exec(whole)?.[0].toLowerCase();
-  // Judging by a glimpse keeps the time linear, since a harmless value is searched again for keys of its own.
-  const glimpse = text.slice(at, at + GLIMPSE);
-  if (!keyQuote && endsPhrase(before, whole, separator ?? '', glimpse)) return undefined;
-  const seen = valueAt(glimpse, 0, keyQuote ?? pairQuote, header);
-  if (!seen) return undefined;
-  const value = glimpse.slice(seen.start, seen.end);
-  const harmless =
-    (NOT_A_SECRET.test(value) && !/["']/.test(glimpse.charAt(seen.start - 1))) ||
-    (/^tokens/i.test(whole) && /^[\d{]/.test(value)) ||
-    (tuple && !/^(?:\\*["'][)\]]|$)/.test(glimpse.slice(seen.end))) ||
-    (shortName && !isShortNameSecret(shortName, before, separator ?? '', keyQuote !== undefined, value));
-  return harmless ? undefined : valueAt(text, at, keyQuote ?? pairQuote, header);
+function isSecretInSentence({ name, value }: KeyedValue): boolean {
+  const word = value.replace(/[.:]$/, '');
+  if (/code$|^(?:otp|pin)$/i.test(name) && /^\d{4,8}$/.test(word)) return true;
+  // A remark in brackets, or the next key.
+  if (/^[([]|^[\w.]+=[^=]/.test(word)) return false;
+  if (/^pass/i.test(name)) return looksSecret(word) || /^[a-z]{4,}\d+$/.test(word);
+  return (
+    (isRandom(word) && !/[/:].*[/:]|^[a-z]+-[a-z]+-/.test(word)) || (UUID.test(word) && /^(?:token|key)/i.test(name))
+  );
 }
 
-const followedBy = (names: string[], marks: string): string[] =>
-  names.flatMap((name) => [...marks].map((mark) => name + mark));
+function secretAfter(text: string, { 0: name, 1: shortName, index }: RegExpExecArray): Secret | undefined {
+  const end = index + name.length;
+  const other = shortName && !/^pwd$/i.test(name) ? null : matchAt(OTHER_FORMS, text, end);
+  if (other) return PLACEHOLDER.test(other.findLast(Boolean) ?? '') ? undefined : secretOf(other);
 
-/** Values of keys such as `password`, in `k=v`, `k: v`, headers, query strings, flags and JSON escaped to any depth. */
+  for (const { joint, isSecret } of FORMS) {
+    const match = matchAt(joint, text, end);
+    if (!match) continue;
+    const { 1: nameQuote, 2: separator = '' } = match;
+    const at = joint.lastIndex;
+    const header =
+      joint === IN_SENTENCE ? undefined : /^(?:authorization(?!.?code)|cookie)/i.exec(name)?.[0].toLowerCase();
+    const rest = text.slice(at, at + GLIMPSE);
+    const seen = valueAt(rest, 0, nameQuote, header);
+    if (!seen) return undefined;
+    const keyed: KeyedValue = {
+      before: text.slice(Math.max(index - 60, 0), index),
+      name,
+      separator,
+      nameQuoted: nameQuote !== undefined,
+      valueQuoted: seen.start > 0 && `"'`.includes(rest.charAt(seen.start - 1)),
+      value: rest.slice(seen.start, seen.end),
+      rest,
+    };
+    if (shortName && !isSecretUnder(shortName, keyed)) return undefined;
+    return isSecret(keyed, rest.slice(seen.end)) && !isHarmless(keyed)
+      ? valueAt(text, at, nameQuote, header)
+      : undefined;
+  }
+  return undefined;
+}
+
+/** Values of names such as `password`: in `k=v`, `k: v`, headers, flags, pairs, sentences and JSON escaped to any depth. */
 export const KEYED_VALUES: Rule = {
-  clues: [
-    ...['pass', 'pwd', 'secret', 'token', 'key', 'credential', 'auth', 'cookie', 'sess', 'card', 'signature'],
-    ...KOREAN.filter((name) => name.length > 2),
-    ...followedBy(['jwt', 'cvv', 'cvc', 'ssn', 'rrn', 'otp', 'sig'], '=:"\'\\]% '),
-    ...followedBy(['pw', ...KOREAN.filter((name) => name.length === 2)], '=:"'),
-    ...followedBy(['pw'], "'\\"),
-  ],
-  secretAt(text: string, at: number): Secret | undefined {
-    const match = matchAt(KEY, text, at);
-    return match ? secretAfter(text, match) : undefined;
+  clues: NAME_CLUES,
+  check(text: string, at: number): Secret | Scanner | undefined {
+    const match = matchAt(NAME, text, at);
+    if (!match || (match[1] && matchAt(LOOKUP_KEY, text, at))) return undefined;
+    const secret = secretAfter(text, match);
+    if (secret || (match[1] && !matchAt(IS_SECRET_NAME, text, at))) return secret;
+    // The value may stand elsewhere in the record.
+    return matchAt(AFTER_COLUMN, text, at + match[0].length) ? scanStatements : scanDescribedValues;
   },
 };

@@ -1,13 +1,17 @@
 import { fromByteText, type PlacedText, placed, toByteText } from '../byte-text.js';
 import { compilePattern } from '../user-pattern.js';
-import { EMAILS, URL_CREDENTIALS } from './addresses.js';
-import { indexClues } from './clue-index.js';
-import { hideSecrets } from './hide-secrets.js';
+import { type Clue, indexClues } from './clue-index.js';
+import { COMMAND_FLAGS } from './commands.js';
+import { hideSecrets, scanThroughEscapes } from './json-text.js';
 import { KEYED_VALUES } from './keyed-values.js';
 import { KNOWN_SHAPES } from './known-shapes.js';
-import { findPersonalNumbers } from './personal-numbers.js';
-import { type Rule, type Secret, secretOf } from './secret.js';
+import { personalNumbersIn } from './personal-numbers.js';
+import { type Rule, type Scanner, type Secret, secretOf } from './secret.js';
+import { SOURCE_LINES } from './source-lines.js';
+import { UNNAMED_SQL_VALUES } from './sql.js';
 import { Survey } from './survey.js';
+import { EMAILS, URL_CREDENTIALS, URL_PARTS } from './urls.js';
+import { isWords } from './value-kinds.js';
 
 export { MASK } from './secret.js';
 
@@ -27,26 +31,67 @@ export interface Masker {
   maskBytes(bytes: PlacedText, survey?: Survey): string | undefined;
 }
 
-for (const rule of [KEYED_VALUES, ...KNOWN_SHAPES]) indexClues(rule);
+/** A message has no room for more, so what follows them is masked whole. That bounds the time and memory of any text. */
+const MAX_SECRETS = 10_000;
+const MAX_REPEATED_SECRETS = 16;
+
+for (const rule of [KEYED_VALUES, UNNAMED_SQL_VALUES, ...KNOWN_SHAPES, ...URL_PARTS, ...COMMAND_FLAGS, ...SOURCE_LINES])
+  indexClues(rule);
+
+/** A secret that is named once is often shown again with no name: in a list of arguments, or in the error about it. */
+function findRepeats(text: string, found: Secret[]): void {
+  const values = new Set(found.slice(0, MAX_REPEATED_SECRETS).map(({ start, end }) => text.slice(start, end)));
+  for (const value of values) {
+    // A password such as `postgres` is also the name of the user and of the host.
+    if (value.length < 6 || value.length > 4096 || text.indexOf(value) === text.lastIndexOf(value) || isWords(value))
+      continue;
+    for (let start = text.indexOf(value); start >= 0; start = text.indexOf(value, start + value.length)) {
+      const end = start + value.length;
+      if (!/\w/.test(text.charAt(start - 1) + text.charAt(end))) addSecret(found, { start, end }, text);
+    }
+  }
+}
+
+function addSecret(found: Secret[], secret: Secret, text: string): void {
+  if (secret.end <= secret.start) return;
+  const overflow = found[MAX_SECRETS];
+  if (overflow) overflow.start = Math.min(overflow.start, secret.start);
+  else found.push(found.length < MAX_SECRETS ? secret : { start: secret.start, end: text.length });
+}
+
+/** `start` is where the text begins in the stretch that the clues were found in. */
+function followClues(text: string, clues: Clue[], start: number, found: Secret[]): void {
+  let reached: Map<Rule, number> | undefined;
+  let scanners: Scanner[] | undefined;
+  for (const { rule, at } of clues) {
+    if (found.length > MAX_SECRETS) break;
+    const result = at - start < (reached?.get(rule) ?? 0) ? undefined : rule.check(text, at - start);
+    if (typeof result === 'function') {
+      if (!scanners?.includes(result)) scanners = [...(scanners ?? []), result];
+    } else if (result) {
+      addSecret(found, result, text);
+      reached = (reached ?? new Map()).set(rule, result.end);
+    }
+  }
+  if (scanners) scanThroughEscapes(text, scanners, (secret) => addSecret(found, secret, text));
+}
+
+function findMatches(pattern: RegExp, text: string, found: Secret[]): void {
+  for (let match = pattern.exec(text); match; match = pattern.exec(text)) addSecret(found, secretOf(match), text);
+}
 
 function builtInSecrets(input: PlacedText, emails: boolean, survey: Survey = new Survey(input)): Secret[] {
   const { text } = input;
   const start = survey.startOf(input);
   const end = start + text.length;
   const found: Secret[] = [];
-  let reached: Map<Rule, number> | undefined;
-  for (const { rule, at } of survey.cluesIn(start, end)) {
-    const secret = at - start < (reached?.get(rule) ?? 0) ? undefined : rule.secretAt(text, at - start);
-    if (!secret) continue;
-    found.push(secret);
-    reached = (reached ?? new Map()).set(rule, secret.end);
-  }
-  if (survey.longNumber.isIn(start, end)) findPersonalNumbers(text, found);
-  if (survey.atSign.isIn(start, end)) {
-    for (const pattern of emails ? [URL_CREDENTIALS, EMAILS] : [URL_CREDENTIALS]) {
-      for (let match = pattern.exec(text); match; match = pattern.exec(text)) found.push(secretOf(match));
-    }
-  }
+  const clues = survey.cluesIn(start, end);
+  if (clues.length > 0) followClues(text, clues, start, found);
+  const hasAtSign = survey.atSign.isIn(start, end);
+  if (hasAtSign) findMatches(URL_CREDENTIALS, text, found);
+  if (found.length > 0) findRepeats(text, found);
+  if (hasAtSign && emails) findMatches(EMAILS, text, found);
+  if (survey.longNumber.isIn(start, end)) for (const number of personalNumbersIn(text)) addSecret(found, number, text);
   return found;
 }
 

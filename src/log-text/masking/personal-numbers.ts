@@ -9,8 +9,8 @@ const CARD = /^(?:(?:4\d|5[1-5]|2[2-7]|6[0245]|35)\d{14}|3[47]\d{13}|3[068]\d{12
 /** One id in ten passes a check digit by chance, so a key that names an id or a time decides. */
 const ID_KEY =
   /(?:(?:^|[^A-Za-z])(?:id|ID|ts|seq|order|span|trace|txn|nonce)|Id|[a-z]ID|(?:[Oo]rder|[Tt]racking|[Ii]nvoice)_?(?:[Nn]o|[Nn]umber)|[Tt]ime|stamp|[Oo]ffset|[Nn]anos|[Bb]ytes)[\\"' ]*[=: ][\\"' #]*$/;
-/** Spelled out, with no repetition, it lets the engine skip ahead. */
-export const ANY_LONG_NUMBER: RegExp = /\d\d\d\d[\d -][\d -][\d -][\d -][\d -][\d -]\d\d\d/g;
+/** Spelled out, with no repetition, it lets the engine skip ahead. It passes over an epoch in milliseconds. */
+export const ANY_LONG_NUMBER: RegExp = /\d\d\d\d[\d -][\d -][\d -][\d -][\d -][\d -]\d\d\d(?<!(?<!\d)1\d{12})/g;
 const JSON_KEY = /(\\*")[ \t]*:[ \t]*$/;
 
 function passesLuhn(digits: string): boolean {
@@ -27,7 +27,8 @@ function isResidentNumber(digits: string, grouped: boolean): boolean {
 }
 
 /** Payment card numbers and Korean resident registration numbers. */
-export function findPersonalNumbers(text: string, found: Secret[]): void {
+export function personalNumbersIn(text: string): Secret[] {
+  const found: Secret[] = [];
   for (let match = NUMBER.exec(text); match; match = NUMBER.exec(text)) {
     const digits = match[0].replace(/\D/g, '');
     const grouped = digits !== match[0];
@@ -36,4 +37,5 @@ export function findPersonalNumbers(text: string, found: Secret[]): void {
     if (!(card || isResidentNumber(digits, grouped)) || (!grouped && ID_KEY.test(before))) continue;
     found.push({ start: match.index, end: NUMBER.lastIndex, quote: JSON_KEY.exec(before)?.[1] });
   }
+  return found;
 }

@@ -8,12 +8,26 @@ export interface Secret {
   quote?: string;
 }
 
-/** Works on byte text as on ordinary text. To stay linear, it reads far ahead only over a secret that it then reports. */
+export type Report = (secret: Secret) => void;
+
+/**
+ * Reads a whole record once, in linear time, for secrets that stand apart from their names. It need not know JSON's
+ * escapes: it is also given each escaped string, decoded.
+ */
+export type Scanner = (text: string, report: Report) => void;
+
+/** Works on byte text as on ordinary text. To stay linear, it reads far ahead only up to the end that it then gives. */
 export interface Rule {
   /** The rule is tried only where one of these starts, in any case. */
   clues: string[];
-  secretAt(text: string, at: number): Secret | undefined;
+  /** The secret at a clue, or the scanner that the clue calls for. */
+  check(text: string, at: number): Secret | Scanner | undefined;
 }
+
+/** A quote and a slash, escaped to any depth. */
+export const ANY_QUOTE = `\\\\{0,15}["']`;
+export const SLASH = '(?:\\\\{0,7}/|%2F)';
+export const NEWLINE = '(?:\\n|\\\\{1,8}n)';
 
 /** The first group that matched, or else the whole match. The pattern needs the `d` flag. */
 export function secretOf(match: RegExpExecArray): Secret {
@@ -24,4 +38,32 @@ export function secretOf(match: RegExpExecArray): Secret {
 export function matchAt(pattern: RegExp, text: string, at: number): RegExpExecArray | null {
   pattern.lastIndex = at;
   return pattern.exec(text);
+}
+
+/** What a rule gives when it has read far and found no secret, so that it is not tried again before `end`. */
+export function nothingUpTo(end: number): Secret {
+  return { start: end, end };
+}
+
+/** A secret that a pattern finds at a clue, if `accepts` it. */
+export function shapeRule(clues: string[], source: string, flags = '', accepts?: (value: string) => boolean): Rule {
+  const pattern = new RegExp(source, `dy${flags}`);
+  return {
+    clues,
+    check(text: string, at: number): Secret | undefined {
+      const match = matchAt(pattern, text, at);
+      if (!match) return undefined;
+      const secret = secretOf(match);
+      return accepts?.(text.slice(secret.start, secret.end)) === false ? nothingUpTo(secret.end) : secret;
+    },
+  };
+}
+
+/** Calls for `scanner` where `source` matches at a clue, in any case. */
+export function scannerRule(clues: string[], source: string, scanner: Scanner): Rule {
+  const pattern = new RegExp(source, 'iy');
+  return {
+    clues,
+    check: (text: string, at: number): Scanner | undefined => (matchAt(pattern, text, at) ? scanner : undefined),
+  };
 }

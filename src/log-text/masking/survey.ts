@@ -54,11 +54,12 @@ export class Survey {
   cluesIn(start: number, end: number): Clue[] {
     this.#clues ??= findClues(this.#stretch);
     const clues = this.#clues;
-    const first = start < this.#reached ? 0 : this.#nextClue;
+    let first = start < this.#reached ? 0 : this.#nextClue;
+    while (first < clues.length && (clues[first] as Clue).at < start) first++;
     let next = first;
     while (next < clues.length && (clues[next] as Clue).at < end) next++;
     this.#nextClue = next;
     this.#reached = end;
-    return next === first ? NO_CLUES : clues.slice(first, next).filter(({ at }) => at >= start);
+    return next === first ? NO_CLUES : clues.slice(first, next);
   }
 }

@@ -2,8 +2,8 @@ import { MASK, matchAt, type Secret } from './secret.js';
 
 // Where the value after a key begins and ends. None of these runs past the end of a JSON string that holds the key.
 
-/** Python's `b'…'` and wrappers such as `Some("…")` come before the quote. */
-const OPENING_QUOTE = /(?:[bu]|[A-Z]\w{0,20}\()?(\\{0,15})(["'`])/y;
+/** Python's `b'…'`, SQL's `N'…'`, Erlang's `<<"…">>` and wrappers such as `Some("…")` come before the quote. */
+const OPENING_QUOTE = /(?:[buEN]|<<|[A-Za-z][\w.]{0,30}\()?(\\{0,15})(["'`])/y;
 const ENDS_JSON_STRING = /[ \t]*(?:,[ \t]*\\*["{[]|[}\]](?![\w!@#$%^&*])|:[ \t]*\\*["\d{[]|\n|$)/y;
 const NEXT_KEY = '[\\w.%[\\]-]{1,60}(?:=|%3D)';
 /** Punctuation belongs to a password unless a space, a closing mark or another key follows it. */
@@ -25,7 +25,9 @@ function closingQuote(text: string, start: number, quote: string, depth: number)
   let slashes = 0;
   for (let at = start; at < text.length; at++) {
     const char = text[at];
-    if (char === quote && slashes % (2 * depth + 2) === depth) return at - depth;
+    // SQL doubles a quote within a string.
+    if (char === "'" && quote === "'" && text[at + 1] === "'" && at > start) at++;
+    else if (char === quote && slashes % (2 * depth + 2) === depth) return at - depth;
     const outer = char === '"' && slashes % 2 === 0 && (quote === '"' || matchAt(ENDS_JSON_STRING, text, at + 1));
     if (char === '\n' || (outer && (quote === '"' || text[at + 1] !== quote))) return at - slashes;
     slashes = char === '\\' ? slashes + 1 : 0;

@@ -1,8 +1,45 @@
 import { parseJson } from '../../common/parse-json.js';
-import { MASK, type Secret } from './secret.js';
+import { MASK, matchAt, type Report, type Scanner, type Secret } from './secret.js';
+
+// A record may be JSON or hold some: secrets are found through its escapes, and hidden without breaking it.
 
 const JSON_TOKEN = /"[^"\\]*(?:\\.[^"\\]*)*"|[\w.+-]+/g;
 const JSON_CHARACTER = /\\u.{4}|\\.|[^\\]+/gs;
+const ESCAPE = /\\(?:u([\da-fA-F]{4})|(.))/g;
+const ESCAPED: Record<string, string> = { n: '\n', r: '\r', t: '\t' };
+const MAX_ESCAPE_DEPTH = 3;
+
+/** Scans the text, and then each JSON string in it that has escapes, decoded. */
+export function scanThroughEscapes(text: string, scanners: Scanner[], report: Report, depth = 0): void {
+  for (const scanner of scanners) scanner(text, report);
+  if (depth === MAX_ESCAPE_DEPTH || !text.includes('\\')) return;
+  for (let open = text.indexOf('"'), close = open; open >= 0; open = text.indexOf('"', close + 1)) {
+    for (close = open + 1; close < text.length && text[close] !== '"'; close++) if (text[close] === '\\') close++;
+    const start = open + 1;
+    const raw = text.slice(start, close);
+    if (!raw.includes('\\')) continue;
+    const decoded = raw.replace(ESCAPE, (_, code: string | undefined, char: string) =>
+      code ? String.fromCharCode(Number.parseInt(code, 16)) : (ESCAPED[char] ?? char),
+    );
+    let offsets: Int32Array | undefined;
+    const reportDecoded = (secret: Secret): void => {
+      offsets ??= offsetsOfDecoded(raw);
+      report({ start: start + (offsets[secret.start] as number), end: start + (offsets[secret.end] as number) });
+    };
+    scanThroughEscapes(decoded, scanners, reportDecoded, depth + 1);
+  }
+}
+
+/** For each character of the decoded string, and for its end, the index in `raw`. */
+function offsetsOfDecoded(raw: string): Int32Array {
+  const offsets = new Int32Array(raw.length + 1);
+  const escapeHere = new RegExp(ESCAPE, 'y');
+  for (let at = 0, index = 0; at <= raw.length; index++) {
+    offsets[index] = at;
+    at += (raw[at] === '\\' && matchAt(escapeHere, raw, at)?.[0].length) || 1;
+  }
+  return offsets;
+}
 
 function isJson(text: string): boolean {
   return /^[ \t]*(?:\{|\[[{["])/.test(text) && parseJson(text) !== undefined;

@@ -1,0 +1,77 @@
+import { STRING } from './lists.js';
+import { isSecretName, SECRET_NAME } from './names.js';
+import { type Report, type Secret, secretOf } from './secret.js';
+import { PLACEHOLDER } from './value-kinds.js';
+
+// Validators, databases and lists of settings give a name in one place and its value in another.
+
+const NAME_FIELDS =
+  'name|key|field(?:_?name)?|(?:instance|property|data)?_?path|pointer|param|parameter(?:_?(?:key|name))?|property(?:_?name)?|loc|label|attribute|column|header|variable|type|id';
+const VALUE_FIELDS =
+  '(?:rejected|attempted|invalid|original|parameter|input|string|new|old)?_?value(?:_before_type_cast)?|val|input|received|given|actual|provided';
+const SEPARATOR = `["']? ?(?:=>|[=:]) {0,9}`;
+/** The groups: a name's field and the name, which may end a list; a quoted or a bare value; an opening bracket. */
+const PARTS = new RegExp(
+  [
+    `(?<![a-z_])(${NAME_FIELDS})${SEPARATOR}(?:[[(] ?(?:[^,()[\\]{}\\n]{1,60}, ?){0,8}["']([\\w.-]{1,100})["'],? ?[\\])]|["':]?(?:#?/)?([\\w.$-]{1,100})(?![\\w/]))`,
+    `(?<![a-z_])(?:${VALUE_FIELDS})${SEPARATOR}(?:b?(${STRING})|([^\\s"'\\\\,;(){}[\\]<>]{1,4096}))`,
+    '([{[(<])|[}\\])]|(?<![=-])>',
+  ].join('|'),
+  'gi',
+);
+const ANY_VALUE_FIELD = /val|input|received|given|actual|provided|entry|got|\)=\(|instance\[|Path `/i;
+const MAX_DEPTH = 100;
+
+const QUOTED = `(?:(?<!\\\\)"([^"\\n]{1,4096})"|'([^'\\n]{1,4096})'|\`([^\`\\n]{1,4096})\`|\\[([^[\\]\\n]{1,4096})\\])`;
+const SENTENCES = [
+  // MySQL's `Duplicate entry 'x' for key 'users.api_key'`, and `invalid value "x" for flag -password`.
+  `(?:value|entry|input):? ${QUOTED}(?: \\(type \\w+\\))? (?:for|at|of|in) (?:[a-z]{1,12} ){0,3}["'\`[]?[\\w.\`-]{0,80}?${SECRET_NAME}(?![a-z])`,
+  // Joi's `"password" with value "x"`, and SQL Server's `column 'password'. Truncated value: 'x'`.
+  `${SECRET_NAME}(?![\\w/-])["'\`\\]]?[.:,]? (?:[\\w(),.:-]{1,20} ){0,12}?(?:value|got|received|input)(?: was| is)?:? ${QUOTED}`,
+  `${SECRET_NAME}\` \\(\`([^\`\\n]{1,4096})\``, // Mongoose
+  `${SECRET_NAME}"?(?:, [\\w" ,]{1,200})?\\)=\\(([^=\\n]{1,4096}?={0,2})\\) (?:already|is |conflicts)`, // PostgreSQL
+  `${SECRET_NAME}'\\]:\\n +'([^\\n]{1,4096})'`, // jsonschema
+  `${SECRET_NAME}\\n  [^\\n]{1,300}?input_value=(?:'([^\\n]{1,200}?)'|"([^\\n]{1,200}?)"|(\\d+)), input_type`, // Pydantic
+].map((source) => new RegExp(source, 'dgi'));
+
+/** What has been seen so far of one object, or of one entry in a list with no brackets. */
+interface Entry {
+  nameFields: string[];
+  isSecret: boolean;
+  values: Secret[];
+}
+
+const newEntry = (): Entry => ({ nameFields: [], isSecret: false, values: [] });
+
+/** `{loc: ['body', 'password'], input: 'x'}` and `name=password value=x`, with the fields in any order. */
+function scanEntries(text: string, report: Report): void {
+  const outer: Entry[] = [];
+  let entry = newEntry();
+  for (const match of text.matchAll(PARTS)) {
+    const [, nameField, lastOfList, name, quoted, bare, opening] = match;
+    if (nameField) {
+      if (entry.nameFields.includes(nameField)) entry = newEntry();
+      if (entry.nameFields.length < 10) entry.nameFields.push(nameField);
+      entry.isSecret ||= isSecretName(lastOfList ?? name ?? '');
+    } else if (quoted || bare) {
+      const end = match.index + match[0].length;
+      const start = end - (quoted ?? bare ?? '').length;
+      if (quoted) entry.values.push({ start: start + 1, end: end - 1 });
+      else if (!/^(?:null|nil|none|undefined|true|false)$/i.test(bare as string)) entry.values.push({ start, end });
+    } else if (opening) {
+      if (outer.push(entry) > MAX_DEPTH) outer.shift();
+      entry = newEntry();
+    } else entry = outer.pop() ?? newEntry();
+    if (entry.isSecret) entry.values.splice(0).forEach(report);
+  }
+}
+
+export function scanDescribedValues(text: string, report: Report): void {
+  if (!ANY_VALUE_FIELD.test(text)) return;
+  const reportUnlessPlaceholder = (secret: Secret): void => {
+    if (!PLACEHOLDER.test(text.slice(secret.start, secret.end))) report(secret);
+  };
+  scanEntries(text, reportUnlessPlaceholder);
+  for (const sentence of SENTENCES)
+    for (const match of text.matchAll(sentence)) reportUnlessPlaceholder(secretOf(match));
+}
