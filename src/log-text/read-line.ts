@@ -30,6 +30,13 @@ const AFTER_TIME = /\]?(?::| (?:[^ ]+ )?[\w./-]+(?:\[[\w.]+\]|(?<=[a-z\d])(?=:))
 /** Rails puts it before every line of a request. */
 const REQUEST_ID = /^\[[\da-f-]{36}\] ?/;
 const PHP_FPM_RELAY = 'NOTICE: PHP message: ';
+/** `web-1  | ` from docker compose, `0|api  | ` from PM2. */
+const TAG = /^(?:([a-z][\w.-]{0,62})|\d{1,3}\|[\w.-]{1,40}) +\|(?: |$)/;
+
+export function tagOf(line: string): string {
+  const match = line.includes('|') ? TAG.exec(line) : null;
+  return match && !levelOfWord(match[1] ?? '') ? match[0] : '';
+}
 
 /** A line without the time, the host and tag, or the request's id before it. */
 export function messageOf(line: string, { stamp }: Pick<Reading, 'stamp'>): string {

@@ -1,6 +1,5 @@
 import { fromByteText } from '../../log-text/byte-text.js';
-import { levelOfWord } from '../../log-text/level.js';
-import { type Reading, readLine, readLogfmt, readText } from '../../log-text/read-line.js';
+import { type Reading, readLine, readLogfmt, readText, tagOf } from '../../log-text/read-line.js';
 import { continueTrace, isTraceLine, type Trace } from '../../log-text/trace-rules.js';
 import { compilePattern } from '../../log-text/user-pattern.js';
 import { HeaderMemo } from './header-memo.js';
@@ -9,8 +8,6 @@ import { type Doubt, isDoubt, joinLine, type OpenRecord, settleDoubt, traceOf } 
 import type { RecordClock } from './record-clock.js';
 import type { RecordSettings } from './settings.js';
 
-/** `web-1  | ` from docker compose, `0|api  | ` from PM2. */
-const TAG = /^(?:([a-z][\w.-]{0,62})|\d{1,3}\|[\w.-]{1,40}) +\|(?: |$)/;
 /** java.util.logging writes the time and the method on one line, and the level and message on the next. */
 const METHOD_HEADER = /^ [\w$.]+\.[\w$]+ [\w$<>]+$/;
 const MOST_BLANK_LINES = 100;
@@ -18,11 +15,6 @@ const MOST_HELD_LINES = 40;
 const SAYS_NOTHING: Reading = { syntax: 'text', stamp: undefined, level: undefined, headerLength: 0 };
 const TAB = 9;
 const SPACE = 32;
-
-function tagOf(text: string): string {
-  const match = text.includes('|') ? TAG.exec(text) : null;
-  return match && !levelOfWord(match[1] ?? '') ? match[0] : '';
-}
 
 /** What the rules look at: no tag, and no spaces at the end. */
 function bodyOf(text: string, tag: string): string {

@@ -1,21 +1,17 @@
 import { jsonFields, logfmtFields, MESSAGE_KEYS } from '../fields.js';
-import type { Request } from './request.js';
+import type { Request } from '../request.js';
+import { requestOfFields } from '../request-fields.js';
 
 /** What matters in a JSON or logfmt record, under whatever keys the logger gave it. */
-export interface Fields extends Partial<Request> {
-  message?: string;
-  errorType?: string;
-  error?: string;
-  stack?: string;
-}
+export type Fields = Partial<Record<Role, string>> & { request?: Request };
+
+type Role = 'message' | 'errorType' | 'error' | 'stack' | 'code' | 'task' | 'upstream' | 'host' | 'port';
 
 const plainKey = (key: string): string => key.toLowerCase().replace(/[@._-]/g, '');
 
-const rolesOf = (keys: Partial<Record<keyof Fields, string>>): Map<string, keyof Fields> =>
+const rolesOf = (keys: Partial<Record<Role, string>>): Map<string, Role> =>
   new Map(
-    Object.entries(keys).flatMap(([role, names]) =>
-      names.split(' ').map((name) => [plainKey(name), role as keyof Fields]),
-    ),
+    Object.entries(keys).flatMap(([role, names]) => names.split(' ').map((name) => [plainKey(name), role as Role])),
   );
 
 const ROLES = rolesOf({
@@ -24,20 +20,26 @@ const ROLES = rolesOf({
   error: 'err error errmsg errormsg errormessage exceptionmessage reason cause',
   stack:
     'stack stacktrace errorstack errorstacktrace exceptionstacktrace errorverbose exception x excinfo traceback backtrace',
-  method: 'method requestmethod httpmethod',
-  path: 'path url uri requesturi requestpath route request',
-  status: 'status statuscode responsecode httpstatus responsestatus downstreamstatus',
+  code: 'code errorcode errcode errno sqlstate exitcode',
+  task: 'task taskname tasktype job jobname jobclass jobtype',
+  upstream: 'upstream upstreamaddr upstreamhost',
+  host: 'addr address endpoint target',
 });
 const ROLES_IN_AN_ERROR = rolesOf({
   errorType: 'type name class kind codename',
   error: 'message msg errmsg',
   stack: 'stack stacktrace extendedstacktrace trace',
+  code: 'code errorcode sqlstate',
+  host: 'address host hostname',
+  port: 'port',
 });
 const ERROR_KEY = /^(?:err|error|exception|thrown|e)$/;
 const MAX_DEPTH = 3;
 
 export function readJsonFields(text: string): Fields | undefined {
-  return /^\{\s*"/.test(text) ? collect(jsonFields(text), {}, ROLES, 1) : undefined;
+  if (!/^\{\s*"/.test(text)) return undefined;
+  const record = jsonFields(text);
+  return { ...collect(record, {}, ROLES, 1), request: requestOfFields(record) };
 }
 
 const LOGFMT_START = /^(?:[\w.@-]+=(?:"(?:[^"\\]|\\.)*"|[^\s"]*) +){2}[\w.@-]+=|^(?:level|lvl|msg)=/;
@@ -45,11 +47,12 @@ const ESCAPES: Record<string, string> = { n: '\n', t: '\t' };
 
 export function readLogfmtFields(line: string): Fields | undefined {
   if (!LOGFMT_START.test(line)) return undefined;
-  const fields = collect(logfmtFields(line), {}, ROLES, MAX_DEPTH);
-  for (const [role, value] of Object.entries(fields) as [keyof Fields, string][]) {
+  const record = logfmtFields(line);
+  const fields = collect(record, {}, ROLES, MAX_DEPTH);
+  for (const [role, value] of Object.entries(fields) as [Role, string][]) {
     fields[role] = value.replace(/\\(.)/g, (_, character: string) => ESCAPES[character] ?? character);
   }
-  return fields;
+  return { ...fields, request: requestOfFields(record) };
 }
 
 /** A key nearer to the top wins. */

@@ -1,8 +1,8 @@
 import { anyWord } from '../patterns.js';
 
-// Stack frames of Java, .NET, Node, Python, Go, Ruby and PHP. The dashboard loads this file in the browser.
+// Stack frames of Java, .NET, Node, Python, Go, Ruby, PHP, Rust, Elixir and Dart. The dashboard loads this file in the browser.
 
-export type FrameStyle = 'java' | 'dotnet' | 'node' | 'python' | 'go' | 'ruby' | 'php';
+export type FrameStyle = 'java' | 'dotnet' | 'node' | 'python' | 'go' | 'ruby' | 'php' | 'rust' | 'elixir' | 'dart';
 
 export interface Frame {
   style: FrameStyle;
@@ -24,18 +24,23 @@ const AT_STYLES: [FrameStyle, RegExp][] = [
   ],
   ['node', /^(?:async )?(?<name>[^(]*) \((?<file>.*:\d+|<anonymous>|native|index \d+)\)(?: \{|,)?$/],
   ['dotnet', /^(?<name>[^\s(]+) ?\([^)]*\)(?:\+| in | \[0x|$)/],
+  ['rust', /^(?<file>\S+\.rs:\d+:\d+)$/],
   ['node', /^(?:async )?(?<file>\S.*:\d+:\d+)(?: \{|,)?$/],
 ];
 const AT = /^\s*at /;
-const PYTHON = /^[\s|]*(?<text>File "(?<file>[^"]*)", line \d+(?:, in (?<name>.*))?)/;
+const PYTHON = /^[\s|>]*(?<text>File "(?<file>[^"]*)", line \d+(?:,? in (?<name>.*))?)/;
 const PHP = /^#\d+ (?<text>(?:(?<file>[^(]+)\(\d+\)|\[internal function\]): (?<name>[^(]*))/;
 const GO = /^\s+(?<text>(?<file>\S+\.(?:go|s)):\d+)(?: \+0x| fp=|$)/;
 const RUBY = /^\s*(?:\[[^\]]*\] +)*(?:from )?(?<text>(?<file>(?:[\w-]+ \([\w.]+\) )?\S+):\d+:in [`'](?<name>[^']*)')/;
+const ELIXIR = /^ +(?<text>(?<file>(?:\([\w .+-]+\) )?\S+\.(?:exs?|erl|h?eex)):\d+: (?<name>[^(]*))/;
+const DART = /^#\d+ {3,}(?<text>(?<name>\S.*) \((?<file>(?:file|dart|package):\S+)\))$/;
 const OTHER_STYLES: [FrameStyle, RegExp][] = [
   ['python', PYTHON],
   ['php', PHP],
   ['go', GO],
   ['ruby', RUBY],
+  ['elixir', ELIXIR],
+  ['dart', DART],
 ];
 
 export function parseFrame(line: string): Frame | undefined {
@@ -65,6 +70,10 @@ const DOTNET_LIBRARIES = anyWord(`
 const GO_STANDARD_LIBRARY = anyWord(
   'runtime net database encoding reflect sync testing os io bufio context crypto fmt log strconv strings time syscall internal sort slices maps text html math regexp path bytes compress mime',
 );
+const ELIXIR_LIBRARIES = anyWord(`
+  stdlib kernel elixir logger erts phoenix plug ecto cowboy ranch bandit thousand db_connection postgrex myxql
+  telemetry jason oban absinthe finch mint req`);
+const DART_LIBRARIES = anyWord('flutter shelf dart_frog serverpod http dio async stack_trace postgres grpc');
 
 const LIBRARY: Record<FrameStyle, RegExp> = {
   java: new RegExp(`^${JVM_LIBRARIES}\\.|\\$\\$(?:Enhancer|FastClass|SpringCGLIB|Lambda)|\\$(?:Hibernate)?Proxy`),
@@ -74,6 +83,9 @@ const LIBRARY: Record<FrameStyle, RegExp> = {
   go: new RegExp(`@v\\d|/vendor/|(?:^|/(?:go|golang|go-?[\\d.]+|libexec|x64)/src/)${GO_STANDARD_LIBRARY}/`),
   ruby: /\/gems\/|\/lib\/ruby\/|^<internal:|^[\w-]+ \(/,
   php: /[\\/](?:vendor[\\/]|public[\\/]+index\.php$|artisan$)|^$/,
+  rust: /^\/rustc\/|^library\/|\.cargo[\\/]|[\\/]cargo[\\/](?:registry|git)[\\/]/,
+  elixir: new RegExp(`^\\(${ELIXIR_LIBRARIES}[ _)]`),
+  dart: new RegExp(`^(?:dart:|package:${DART_LIBRARIES}[/_])`),
 };
 
 const JVM_LIBRARY_LINE = new RegExp(String.raw`^\tat (?:java\.base/|${JVM_LIBRARIES}\.[^/(]*\()`);

@@ -192,7 +192,7 @@ test('any text gives a fingerprint and a short title, whatever came before it', 
   );
 });
 
-test('a change that moves messages to other groups comes with a new version', () => {
+test('a plain message keeps the fingerprint that is stored for it', () => {
   expect(describeGroup('2027-01-02 09:15:00 ERROR Order 17 failed').fingerprint).toMatchInlineSnapshot(
     `"7ad5e8190225"`,
   );
