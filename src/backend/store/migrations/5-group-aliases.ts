@@ -1,0 +1,105 @@
+import type { Kysely } from 'kysely';
+import { sortByKeys } from '../../../common/sort-by-keys.js';
+import { describeGroup } from '../../../log-text/grouping/describe-group.js';
+import { readLine } from '../../../log-text/read-line.js';
+import { MAX_MESSAGE_BYTES } from '../../../protocol/limits.js';
+import { cleanText } from '../../ingest/text.js';
+import { aliasesAtSecrets, type GroupAliasTables } from '../group-aliases.js';
+import { isOverflowGroup } from '../ingest/group-limit.js';
+import type { Database, EventsTable } from '../schema.js';
+import { chunks } from '../sql-helpers.js';
+import { ownedByServer, required } from './columns.js';
+
+type Db = Kysely<Database>;
+type StoredEvent = Pick<EventsTable, 'seq' | 'fingerprint' | 'source' | 'message'>;
+
+const EVENTS_PER_STEP = 2000;
+const MOST_PIECES = 40;
+/** For each group, since each costs a query. */
+const MOST_REJOINED = 200;
+
+export async function createGroupAliases(db: Db): Promise<void> {
+  await db.schema
+    .createTable('groupAliases')
+    .addColumn('serverId', 'integer', ownedByServer)
+    .addColumn('alias', 'text', required)
+    .addColumn('fingerprint', 'text', required)
+    .addPrimaryKeyConstraint('group_aliases_key', ['serverId', 'alias'])
+    .execute();
+  for (const { id, lastSeq } of await db.selectFrom('servers').select(['id', 'lastSeq']).execute())
+    await aliasStoredGroups(db, id, lastSeq);
+}
+
+/** Groups every stored warning and error again, so that each variant of a group that the rules now split is known. */
+async function aliasStoredGroups(db: Db, serverId: number, lastSeq: number): Promise<void> {
+  const mutes = await db.selectFrom('alertMutes').select('fingerprint').where('serverId', '=', serverId).execute();
+  const muted = new Set(mutes.map(({ fingerprint }) => fingerprint));
+  const stored = await db
+    .selectFrom('logGroups')
+    .select(['fingerprint', 'count', 'firstSample'])
+    .where('serverId', '=', serverId)
+    .execute();
+  // Where two groups become one, it goes on as the muted one, or else as the larger.
+  const groups = new Map(
+    sortByKeys(stored, ({ fingerprint, count }) => [+!muted.has(fingerprint), -count])
+      .filter(({ fingerprint }) => !isOverflowGroup(fingerprint))
+      .map(({ fingerprint, firstSample }) => [
+        fingerprint,
+        { own: new Set(aliasesOf(firstSample)), rejoined: new Set<string>(), tries: 0 },
+      ]),
+  );
+
+  for await (const event of readGrouped(db, serverId, lastSeq)) {
+    const group = groups.get(event.fingerprint as string);
+    if (!group) continue;
+    for (const alias of aliasesOf(event.message)) group.own.add(alias);
+    if (group.tries++ >= MOST_REJOINED) continue;
+    const whole = await rejoin(db, serverId, event);
+    if (whole) for (const alias of aliasesOf(whole)) group.rejoined.add(alias);
+  }
+
+  const ids = new Map<string, string>();
+  for (const kind of ['own', 'rejoined'] as const) {
+    for (const [id, group] of groups) for (const alias of group[kind]) if (!ids.has(alias)) ids.set(alias, id);
+  }
+  const changed = [...ids].filter(([alias, id]) => alias !== id);
+  for (const chunk of chunks(changed.map(([alias, fingerprint]) => ({ serverId, alias, fingerprint }))))
+    await db.withTables<GroupAliasTables>().insertInto('groupAliases').values(chunk).execute();
+}
+
+/** As the message would be grouped if it arrived today. */
+function aliasesOf(message: string): string[] {
+  const group = describeGroup(cleanText(message, MAX_MESSAGE_BYTES));
+  return [group.fingerprint, ...aliasesAtSecrets(group, true)];
+}
+
+const eventsOf = (db: Db, serverId: number, after: number, count: number) =>
+  db
+    .selectFrom('events')
+    .select(['seq', 'fingerprint', 'source', 'message'])
+    .where('serverId', '=', serverId)
+    .where('seq', '>', after)
+    .where('seq', '<=', after + count);
+
+/** Newest first. */
+async function* readGrouped(db: Db, serverId: number, lastSeq: number): AsyncGenerator<StoredEvent> {
+  const first = await eventsOf(db, serverId, 0, lastSeq).orderBy('seq').limit(1).executeTakeFirst();
+  for (let end = lastSeq; first && end >= first.seq; end -= EVENTS_PER_STEP) {
+    const step = eventsOf(db, serverId, end - EVENTS_PER_STEP, EVENTS_PER_STEP);
+    yield* await step.where('fingerprint', 'is not', null).orderBy('seq', 'desc').execute();
+  }
+}
+
+/** The first forwarder sent some records with no time in pieces, such as Elixir's and Dart's. They now arrive whole. */
+async function rejoin(db: Db, serverId: number, { seq, source, message }: StoredEvent): Promise<string | undefined> {
+  const readHead = (text: string) => readLine(text.split('\n', 1)[0] as string);
+  const { stamp, syntax } = readHead(message);
+  if (stamp || syntax === 'json') return undefined;
+  const pieces = [message];
+  for (const next of await eventsOf(db, serverId, seq, MOST_PIECES).orderBy('seq').execute()) {
+    const { stamp, level } = readHead(next.message);
+    if (stamp || level || next.source !== source) break;
+    pieces.push(next.message);
+  }
+  return pieces.length > 1 ? pieces.join('\n') : undefined;
+}
