@@ -8,10 +8,13 @@ test.each([
   ['create'],
   ['create', 'compress'],
   ['create', 'compress', 'delaycompress'],
+  ['create', 'olddir old', 'createolddir'],
+  ['create', 'compress\ndelaycompress', 'olddir old\ncreateolddir'],
+  ['copytruncate', 'compress', 'olddir old\ncreateolddir'],
   ['copytruncate'],
   ['copytruncate', 'compress'],
   ['copytruncate', 'compress', 'delaycompress'],
-])('logrotate with %s %s %s, while running, paused and killed', async (...directives) => {
+])('logrotate with %j %j %j, while running, paused and killed', async (...directives) => {
   const daemon = await setUpDaemon();
   writeFileSync(daemon.path('rotate.conf'), `${daemon.path('app.log')} {\nrotate 20\n${directives.join('\n')}\n}\n`, {
     mode: 0o644,
@@ -35,6 +38,12 @@ test.each([
   const expectAll = () => expect.poll(() => daemon.stored().sort()).toEqual(written.toSorted());
 
   const forwarder = await daemon.start();
+  // In another folder, a rotation is found by what the log was seen to hold.
+  if (directives.join().includes('olddir')) {
+    written.push(...lines('seen', 1));
+    daemon.append(written);
+    await expectAll();
+  }
   writeAndRotateTwice('running');
   await expectAll();
 
