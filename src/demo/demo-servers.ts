@@ -7,7 +7,7 @@ import { registerDemoServer } from '../backend/registration.js';
 import { loadConfig } from '../forwarder/config/load.js';
 import { startForwarder } from '../forwarder/forwarder.js';
 import { startSampleApp } from './sample-app.js';
-import { calmHistory, outOfMemory } from './shop-log.js';
+import { calmHistory, outOfMemory, SLOWDOWN_MS, slowdown } from './shop-log.js';
 
 export const RUNNING_SERVER = 'demo';
 export const STOPPED_SERVER = 'target';
@@ -53,8 +53,8 @@ export async function startDemoServers(backend: Backend): Promise<Stoppable> {
 
   try {
     const now = Date.now();
-    const history = calmHistory(now, HISTORY_MINUTES);
-    await startShop(RUNNING_SERVER, history, { crashed: false });
+    const history = calmHistory(now - SLOWDOWN_MS, HISTORY_MINUTES);
+    await startShop(RUNNING_SERVER, history + slowdown(now), { crashed: false });
     await startShop(STOPPED_SERVER, history + outOfMemory(now), { crashed: true });
     return { stop };
   } catch (error) {

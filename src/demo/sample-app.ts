@@ -4,7 +4,7 @@ import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { dirname } from 'node:path';
 import { MINUTE_MS } from '../common/time.js';
-import { failedCheckout, slowDatabase, traffic } from './shop-log.js';
+import { failedCheckout, slowDatabase, slowProductList, traffic } from './shop-log.js';
 
 export interface SampleAppOptions {
   logFile: string;
@@ -29,7 +29,7 @@ const RECOVERY_AT_MS = 5 * MINUTE_MS;
 /** By then a dozen checkouts have failed. */
 export const INCIDENT_UNDER_WAY_MS: number = FAILURES_AT_MS + 4000;
 
-/** A pretend Spring Boot shop: a slow report holds every database connection, and checkouts fail. */
+/** A pretend Spring Boot shop: a slow report holds every database connection, so pages are slow and checkouts fail. */
 export async function startSampleApp({ logFile, host, port }: SampleAppOptions): Promise<SampleApp> {
   const startedAt = Date.now();
   const isPast = (momentMs: number): boolean => {
@@ -52,7 +52,7 @@ export async function startSampleApp({ logFile, host, port }: SampleAppOptions):
     tick += 1;
     let text = tick % 4 === 0 ? traffic(now, tick / 4) : '';
     if (isPast(SLOW_QUERY_AT_MS) && tick % 20 === 3) text += slowDatabase(now);
-    if (isPast(FAILURES_AT_MS)) text += failedCheckout(now);
+    if (isPast(FAILURES_AT_MS)) text += failedCheckout(now) + slowProductList(now);
     appendFileSync(logFile, text);
     if (statSync(logFile).size > ROTATE_BYTES) renameSync(logFile, `${logFile}.1`);
   }, TICK_MS);

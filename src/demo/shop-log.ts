@@ -21,6 +21,10 @@ export function startup(at: number): string {
   return record(at, 'INFO', 'main', 'com.example.shop.ShopApplication', 'Started ShopApplication in 4.212 seconds');
 }
 
+function request(at: number, target: string, status: number, ms: number): string {
+  return record(at, 'INFO', requestThread(), 'c.e.shop.web.RequestLog', `${target} -> ${status} in ${ms} ms`);
+}
+
 /** An ordinary request, or now and then a harmless warning that a diagnosis must not mistake for the incident. */
 export function traffic(at: number, sequence: number): string {
   const thread = requestThread();
@@ -33,21 +37,13 @@ export function traffic(at: number, sequence: number): string {
       `No thumbnail for product ${between(100, 999)}, using the placeholder`,
     );
   }
-  return sequence % 3 === 0
-    ? record(
-        at,
-        'INFO',
-        thread,
-        'c.e.shop.order.OrderController',
-        `Order ${between(10_000, 99_999)} placed in ${between(40, 120)} ms`,
-      )
-    : record(
-        at,
-        'INFO',
-        thread,
-        'c.e.shop.catalog.ProductController',
-        `Listed ${between(5, 40)} products in ${between(4, 30)} ms`,
-      );
+  if (sequence % 3 === 0) return request(at, 'POST /checkout', 200, between(40, 120));
+  return request(at, sequence % 3 === 1 ? 'GET /products' : `GET /products/${between(100, 999)}`, 200, between(4, 30));
+}
+
+/** It waits for a database connection, and gets one just in time. */
+export function slowProductList(at: number): string {
+  return request(at, 'GET /products', 200, between(2200, 2900));
 }
 
 /** The password shows that masking is on. */
@@ -78,12 +74,10 @@ export function failedCheckout(at: number): string {
       'com.zaxxer.hikari.pool.HikariPool.getConnection(HikariPool.java:179)',
     ) +
     '\n\t... 8 common frames omitted';
-  return record(
-    at,
-    'ERROR',
-    requestThread(),
-    'c.e.shop.web.ErrorHandler',
-    `Checkout failed for cart ${between(10_000, 99_999)}\n\n${trace}`,
+  const message = `Checkout failed for cart ${between(10_000, 99_999)}\n\n${trace}`;
+  return (
+    record(at, 'ERROR', requestThread(), 'c.e.shop.web.ErrorHandler', message) +
+    request(at, 'POST /checkout', 500, between(3010, 3030))
   );
 }
 
@@ -104,4 +98,13 @@ export function calmHistory(until: number, minutes: number): string {
   return (
     startup(start) + Array.from({ length: seconds }, (_, second) => traffic(start + second * 1000, second)).join('')
   );
+}
+
+export const SLOWDOWN_MS = 20_000;
+
+/** The first sign of the incident, which must have lasted a while to count. */
+export function slowdown(until: number): string {
+  return Array.from({ length: SLOWDOWN_MS / 500 }, (_, index) =>
+    slowProductList(until - SLOWDOWN_MS + index * 500),
+  ).join('');
 }

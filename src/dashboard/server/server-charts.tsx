@@ -1,6 +1,7 @@
 import type { VNode } from 'preact';
 import type { Series, ServerCharts, TimeRange } from '../../backend/diagnosis/types.js';
-import { formatBytes, formatDuration } from '../../common/format.js';
+import { formatLatency } from '../../backend/requests/wording.js';
+import { formatBytes } from '../../common/format.js';
 import type { Line, Scale } from '../charts/plot-options.js';
 import { formatPercent, formatRate, known } from '../charts/series.js';
 import { TimeChart } from '../charts/time-chart.js';
@@ -8,11 +9,8 @@ import { hrefWith, type Route } from '../route.js';
 
 const PERCENT: Scale = { format: formatPercent, atLeast: 100 };
 const BYTES: Scale = { format: formatBytes, atLeast: 1024 };
-const RATE: Scale = { format: formatRate, atLeast: 4 };
-const LATENCY: Scale = {
-  format: (ms) => (ms < 1000 ? formatDuration(ms) : `${Number((ms / 1000).toFixed(1))} s`),
-  atLeast: 20,
-};
+export const RATE: Scale = { format: formatRate, atLeast: 4 };
+export const LATENCY: Scale = { format: formatLatency, atLeast: 20 };
 
 function linesOf<T>(items: T[], pick: (item: T) => [string, Series]): Line[] {
   return items.map(pick).map(([label, series], index) => ({ label, series, color: `series-${index % 4}` }));
