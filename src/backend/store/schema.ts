@@ -3,6 +3,7 @@ import type { HealthStatus, LifecycleKind, MetricScope } from '../../protocol/wi
 import type { ChatTurn } from '../chat/events.js';
 import type { AlertTables } from './alerts/tables.js';
 import type { ChannelTables } from './channel-tables.js';
+import type { BlockTables } from './events/tables.js';
 import type { RequestTables } from './requests/rows.js';
 import type { RuleTables } from './rules/tables.js';
 
@@ -83,7 +84,7 @@ export interface TokensTable {
   expiresAt: number | null;
 }
 
-/** Indexed by (serverId, seq) and for repeats only: reach it through `seq`, which the per-minute tables give. */
+/** Only the events that are not yet in a block. Read events through `events/read.ts` and `events/search.ts`. */
 export interface EventsTable extends Times {
   serverId: number;
   /** Rises, with gaps, in the order in which a server's events were committed, on whichever replica. */
@@ -215,7 +216,7 @@ export interface BackendTroublesTable {
   message: string;
 }
 
-export interface Database extends AlertTables, ChannelTables, RuleTables, RequestTables {
+export interface Database extends AlertTables, BlockTables, ChannelTables, RuleTables, RequestTables {
   servers: ServersTable;
   /** Ids whose bulk rows are still being deleted. */
   removedServers: { serverId: number };

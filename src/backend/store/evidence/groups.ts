@@ -1,5 +1,6 @@
 import { sql } from 'kysely';
 import type { TimeRange } from '../../diagnosis/types.js';
+import { readEvents } from '../events/read.js';
 import type { GroupsTable } from '../schema.js';
 import { type EvidenceScope, shifted, within } from './scope.js';
 
@@ -70,12 +71,12 @@ export async function readGroupSamples(
     .orderBy('minute', 'desc')
     .limit(3)
     .execute();
-  const recent = await db
-    .selectFrom('events')
-    .select([shifted(scope, 'at').as('at'), 'message'])
-    .where('serverId', '=', scope.serverId)
-    .where('seq', 'in', [0, ...minutes.map(({ lastSeq }) => lastSeq)])
-    .execute();
+  const events = await readEvents(
+    scope.store,
+    scope.serverId,
+    minutes.map(({ lastSeq }) => lastSeq),
+  );
+  const recent = events.map(({ at, message }) => ({ at: at + scope.shiftMs, message }));
   const group = await db
     .selectFrom('logGroups')
     .select(['firstAt', 'firstSample'])

@@ -8,6 +8,7 @@ import { createChatTables } from './3-chat.js';
 import { createIncidentTables } from './4-incidents.js';
 import { createUpkeepTables } from './6-upkeep.js';
 import { createRequestTables } from './7-requests.js';
+import { createBlockTables } from './8-blocks.js';
 import { createChannelTables } from './9-channels.js';
 import { createRuleTables } from './10-rules.js';
 
@@ -19,6 +20,7 @@ const MIGRATIONS: ((db: Kysely<Database>, dialect: Dialect) => Promise<void>)[] 
   createIncidentTables,
   createUpkeepTables,
   createRequestTables,
+  createBlockTables,
   createChannelTables,
   createRuleTables,
 ];
