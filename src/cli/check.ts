@@ -1,9 +1,10 @@
 import { userInfo } from 'node:os';
 import { plural, printable } from '../common/format.js';
 import { paint } from '../common/paint.js';
-import { checkDocker, checkMetrics, checkProbes } from '../forwarder/check/check-app.js';
+import { checkMetrics, checkProbes } from '../forwarder/check/check-app.js';
 import { checkBackend } from '../forwarder/check/check-backend.js';
 import { checkLogs, checkStateFolder } from '../forwarder/check/check-files.js';
+import { checkDocker, checkJournals } from '../forwarder/check/check-streams.js';
 import { type Finding, findingsOn } from '../forwarder/check/finding.js';
 import { loadConfig } from '../forwarder/config/load.js';
 import { say } from './output.js';
@@ -21,11 +22,12 @@ export async function checkCommand({ config: file, testAlert = false }: CheckOpt
   const checks = [
     [findingsOn('config').ok(`read from ${origin}`)],
     checkLogs(config),
+    checkJournals(config),
+    checkDocker(config),
     checkStateFolder(config),
     checkBackend(config, testAlert),
     checkProbes(config),
     checkMetrics(config),
-    checkDocker(config),
   ];
   let failures = 0;
   for (const check of checks) {

@@ -56,6 +56,12 @@ export function addForwarderCommands(program: Command): void {
     );
 
   program
+    .command('reload')
+    .description('check the config, and have the running forwarder read it again')
+    .option(CONFIG_FLAG, CONFIG_HELP)
+    .action(async (options: { config?: string }) => (await import('./reload.js')).reloadCommand(options));
+
+  program
     .command('preview <file>')
     .description('show the events that a log would become, and send nothing')
     .option(CONFIG_FLAG, "take the log's settings and the masking rules from this config")

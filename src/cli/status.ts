@@ -1,7 +1,8 @@
 import { formatAgo, formatBytes, formatCount, formatDuration, plural } from '../common/format.js';
 import { loadStateDir } from '../forwarder/config/state-dir.js';
+import type { ForwarderStatus } from '../forwarder/reports.js';
 import { type Answer, askDaemon } from '../forwarder/state/daemon-socket.js';
-import type { FileStatus, StatusReport } from '../forwarder/state/status-report.js';
+import type { FileStatus } from '../forwarder/state/status-report.js';
 import { say } from './output.js';
 
 const ANSWER_MS = 3000;
@@ -10,7 +11,7 @@ const MAX_LISTED_FILES = 20;
 export async function statusCommand(options: { config?: string; json?: boolean }): Promise<void> {
   const stateDir = loadStateDir(options.config);
   const answer = await askDaemon(stateDir, ANSWER_MS);
-  const report = typeof answer === 'string' ? null : (JSON.parse(answer.text) as StatusReport | null);
+  const report = typeof answer === 'string' ? null : (JSON.parse(answer.text) as ForwarderStatus | null);
   if (!report || report.stuck) process.exitCode = 1;
   if (options.json) {
     const running = answer !== 'absent' && answer !== 'forbidden';
@@ -28,8 +29,8 @@ function explain(answer: Answer, stateDir: string): string {
   return 'The forwarder is still starting.';
 }
 
-function render(report: StatusReport): string {
-  const { files, losses, problems, lastDeliveryAt } = report;
+function render(report: ForwarderStatus): string {
+  const { files, streams = [], losses, problems, lastDeliveryAt } = report;
   const listed = files.toSorted((a, b) => b.lagBytes - a.lagBytes).slice(0, MAX_LISTED_FILES);
   const unlisted = files.length - listed.length;
   const sections: Record<string, string[]> = {
@@ -39,6 +40,12 @@ function render(report: StatusReport): string {
     'Last delivery': [lastDeliveryAt ? formatAgo(lastDeliveryAt) : 'none since the start'],
     Spool: [`${formatBytes(report.spoolBytes)} of ${formatBytes(report.spoolMaxBytes)}`],
     Files: [...listed.map(renderFile), ...(unlisted > 0 ? [`and ${formatCount(unlisted)} more (see --json)`] : [])],
+    ...(streams.length > 0 && {
+      Streams: streams.map(
+        ({ source, origin, lastEntryAt }) =>
+          `${source} (${origin}): ${lastEntryAt ? `last line ${formatAgo(lastEntryAt)}` : 'no line since the start'}`,
+      ),
+    }),
     Losses: losses.map(({ reason, count, bytes, lastAt }) => {
       return `${reason}: ${plural(count, 'time')}, ${bytes ? formatBytes(bytes) : 'size unknown'}, last ${formatAgo(lastAt)}`;
     }),

@@ -35,16 +35,16 @@ export async function startForwarder(config: ForwarderConfig, log: Logger): Prom
     );
     const client = new BackendClient(config);
     const delivery = new Delivery(context, client);
-    const inputs = startInputs(context, delivery);
+    const inputs = await startInputs(context, delivery);
     const running: Parts = { context, delivery, inputs, startedAt };
     parts = running;
     delivery.start();
     const timers = [
-      startMetrics(config, context.problems, (sample) => delivery.sendSample('metrics', sample)),
+      startMetrics(config, context.problems, (sample) => delivery.sendSample('metrics', sample), inputs.docker),
       startProbes(config, context.log, (check) => delivery.sendSample('health', check)),
       heartbeat,
     ];
-    void inputs.firstPoll.then(() => heartbeat.run(context, client, () => describeHeartbeat(running)));
+    void inputs.ready.then(() => heartbeat.run(client, () => describeHeartbeat(running)));
     return {
       async stop(): Promise<void> {
         for (const timer of timers) timer.stop();
@@ -61,9 +61,12 @@ export async function startForwarder(config: ForwarderConfig, log: Logger): Prom
   }
 }
 
-function announce({ server, backend, logs, metrics, health, stateDir }: ForwarderConfig, log: Logger): void {
+function announce(config: ForwarderConfig, log: Logger): void {
+  const { server, backend, logs, containers, journals, metrics, health, stateDir } = config;
   log.info(`Sending to ${backend.url} as ${server}, with state in ${stateDir}`);
   for (const { path } of logs) log.info(`Watching ${path}`);
+  for (const { container } of containers) log.info(`Watching the containers ${container}`);
+  for (const { journal } of journals) log.info(`Watching ${journal} in the journal`);
   if (metrics) log.info(`Sampling ${describeMetrics(metrics)} every ${formatDuration(metrics.intervalMs)}`);
   for (const { name, intervalMs } of health) log.info(`Probing ${name} every ${formatDuration(intervalMs)}`);
 }

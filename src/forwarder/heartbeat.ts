@@ -1,9 +1,7 @@
-import { errorMessage } from '../common/errors.js';
 import { MINUTE_MS } from '../common/time.js';
 import { HEARTBEAT_INTERVAL_MS } from '../protocol/limits.js';
-import type { ContainerInfo, Heartbeat } from '../protocol/wire.js';
+import type { Heartbeat } from '../protocol/wire.js';
 import { Alarm } from './alarm.js';
-import type { ForwarderContext } from './context.js';
 import type { BackendClient } from './delivery/backend-client.js';
 import { isAcknowledgement } from './delivery/describe-reply.js';
 
@@ -19,18 +17,13 @@ export class HeartbeatSender {
   #intervalMs = HEARTBEAT_INTERVAL_MS;
   #sentAt = 0;
 
-  async run(
-    context: ForwarderContext,
-    client: Pick<BackendClient, 'post' | 'acceptedCount'>,
-    describe: () => Heartbeat,
-  ): Promise<void> {
+  async run(client: Pick<BackendClient, 'post' | 'acceptedCount'>, describe: () => Heartbeat): Promise<void> {
     const { signal } = this.#stopping;
     let hasRoute = false;
     let acceptedBefore = 0;
     while (!signal.aborted) {
       this.#sentAt = performance.now();
-      const containers = await readContainers(context, signal);
-      const body = JSON.stringify({ ...describe(), containers });
+      const body = JSON.stringify(describe());
       const reply = await client.post('heartbeat', body, signal).catch(() => undefined);
       hasRoute ||= reply !== undefined && isAcknowledgement(reply);
       // A proxy in trouble gives the same statuses, but to every route.
@@ -50,21 +43,5 @@ export class HeartbeatSender {
   stop(): void {
     this.#stopping.abort();
     this.#alarm.ringBy(0);
-  }
-}
-
-async function readContainers(
-  { config: { dockerSocket }, problems }: ForwarderContext,
-  stopped: AbortSignal,
-): Promise<ContainerInfo[] | undefined> {
-  if (!dockerSocket) return undefined;
-  const { listContainers } = await import('./containers/list-containers.js');
-  try {
-    const containers = await listContainers(dockerSocket, stopped);
-    problems.clear('containers', dockerSocket);
-    return containers;
-  } catch (error) {
-    if (!stopped.aborted) problems.raise('containers', dockerSocket, errorMessage(error));
-    return undefined;
   }
 }

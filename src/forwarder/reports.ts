@@ -4,6 +4,7 @@ import { VERSION } from '../common/package-info.js';
 import type { Heartbeat, Problem } from '../protocol/wire.js';
 import type { ForwarderContext } from './context.js';
 import type { Delivery } from './delivery/delivery.js';
+import type { StreamStatus } from './inputs/input.js';
 import type { Inputs } from './inputs/inputs.js';
 import type { StatusReport } from './state/status-report.js';
 
@@ -18,21 +19,30 @@ export interface Parts {
   startedAt: number;
 }
 
+export interface ForwarderStatus extends StatusReport {
+  /** Absent in the answer of an earlier release that is still running. */
+  streams?: StreamStatus[];
+}
+
 export function describeHeartbeat({ context, delivery, inputs, startedAt }: Parts): Heartbeat {
-  const files = inputs.status();
+  const followed = inputs.status();
+  const containers = inputs.docker?.list();
   return {
     ts: Date.now(),
     version: VERSION,
     startedAt,
-    files: files.length,
-    lagBytes: sum(files.map(({ size, position }) => size - position)),
+    files: followed.length,
+    lagBytes: sum(followed.map((each) => ('path' in each ? each.size - each.position : 0))),
     spoolBytes: delivery.spoolBytes,
     losses: context.losses.list(),
     problems: listProblems(context),
+    containers,
+    sendsLifecycle: containers && true,
   };
 }
 
-export function reportStatus({ context, delivery, inputs, startedAt }: Parts): StatusReport {
+export function reportStatus({ context, delivery, inputs, startedAt }: Parts): ForwarderStatus {
+  const followed = inputs.status();
   const { config, losses } = context;
   const waitedMs = performance.now() - (delivery.logs.waitingSince ?? Number.POSITIVE_INFINITY);
   return {
@@ -43,7 +53,8 @@ export function reportStatus({ context, delivery, inputs, startedAt }: Parts): S
     startedAt,
     stuck: waitedMs > STUCK_AFTER_MS ? `logs have waited ${formatDuration(waitedMs)} for the backend` : null,
     lastDeliveryAt: delivery.link.lastDeliveryAt ?? null,
-    files: inputs.status(),
+    files: followed.filter((each) => 'path' in each),
+    streams: followed.filter((each) => 'origin' in each),
     spoolBytes: delivery.spoolBytes,
     spoolMaxBytes: config.spoolMaxBytes,
     losses: losses.list(),

@@ -8,7 +8,7 @@ function beatAgainst(status: number) {
   const post = vi.fn(async () => reply);
   const client = { post, acceptedCount: 1 };
   const heartbeat = new HeartbeatSender();
-  void heartbeat.run({ config: {} } as never, client, () => ({}) as never);
+  void heartbeat.run(client, () => ({}) as never);
   onTestFinished(() => {
     heartbeat.stop();
     vi.useRealTimers();

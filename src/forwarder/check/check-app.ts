@@ -1,10 +1,9 @@
 import { errorMessage } from '../../common/errors.js';
-import { formatBytes, plural } from '../../common/format.js';
+import { formatBytes } from '../../common/format.js';
 import { displayUrl, isLoopbackHost } from '../../common/urls.js';
 import { createMasker } from '../../log-text/masking/masker.js';
 import type { Usage } from '../../protocol/wire.js';
 import type { ForwarderConfig, ProbeConfig } from '../config/config.js';
-import { listContainers } from '../containers/list-containers.js';
 import { runProbe } from '../health/run-probe.js';
 import { describeMetrics, gaugesOf, isInContainer } from '../metrics/gauges.js';
 import { type Finding, findingsOn } from './finding.js';
@@ -43,13 +42,4 @@ export async function checkMetrics({ metrics }: ForwarderConfig): Promise<Findin
     ),
   );
   return [ok(describeMetrics(metrics)), ...(await Promise.all(gauges))];
-}
-
-export async function checkDocker({ dockerSocket }: ForwarderConfig): Promise<Finding[]> {
-  if (!dockerSocket) return [];
-  const { ok, fail } = findingsOn('docker');
-  return listContainers(dockerSocket).then(
-    (containers) => [ok(`${dockerSocket}: ${plural(containers.length, 'container')}`)],
-    (error: unknown) => [fail(`${dockerSocket}: ${errorMessage(error)}`)],
-  );
 }

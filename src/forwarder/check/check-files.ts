@@ -12,8 +12,9 @@ import { type Finding, findingsOn } from './finding.js';
 
 const MAX_LINES_PER_KIND = 5;
 
-export async function checkLogs({ logs, stateDir }: ForwarderConfig): Promise<Finding[]> {
-  if (logs.length === 0) return [findingsOn('logs').warn('none are named, so no error can be seen; add `logs`')];
+export async function checkLogs({ logs, containers, journals, stateDir }: ForwarderConfig): Promise<Finding[]> {
+  if (logs.length + containers.length + journals.length === 0)
+    return [findingsOn('logs').warn('none are named, so no error can be seen; add `logs`')];
   return (await Promise.all(logs.map((source) => checkSource(source, stateDir)))).flat();
 }
 

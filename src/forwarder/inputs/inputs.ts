@@ -1,27 +1,38 @@
 import { Alarm } from '../alarm.js';
+import type { ContainerInput } from '../containers/container-input.js';
 import type { ForwarderContext } from '../context.js';
 import type { Delivery } from '../delivery/delivery.js';
 import type { FileStatus } from '../state/status-report.js';
 import { Batcher } from '../tail/batcher.js';
 import { startFileInput } from '../tail/file-input.js';
-import type { Input, InputContext } from './input.js';
+import type { Input, InputContext, StreamStatus } from './input.js';
 
 const STOP_WAITING_MS = 3000;
 
 export interface Inputs {
-  /** Resolves once every input has been polled. */
-  firstPoll: Promise<void>;
-  status(): FileStatus[];
+  /** Resolves once every input has looked for its logs. */
+  ready: Promise<unknown>;
+  /** Present with a Docker socket. */
+  docker?: ContainerInput;
+  status(): (FileStatus | StreamStatus)[];
   stop(): Promise<void>;
 }
 
 /** Runs the one loop that polls every input, whenever one of them, a lane or a timer wakes it. */
-export function startInputs(forwarder: ForwarderContext, delivery: Delivery): Inputs {
+export async function startInputs(forwarder: ForwarderContext, delivery: Delivery): Promise<Inputs> {
   const alarm = new Alarm();
   const wake = (time: number = 0): void => alarm.ringBy(time);
   const batcher = new Batcher(delivery.logs, forwarder.ledger, forwarder.config.batch.flushIntervalMs, wake);
   const context: InputContext = { ...forwarder, delivery, batcher, wake };
-  const inputs: Input[] = [startFileInput(context)];
+  const { dockerSocket, journals } = forwarder.config;
+  // Imported only when the config asks for them, since the code alone holds memory.
+  const docker = dockerSocket
+    ? new (await import('../containers/container-input.js')).ContainerInput(context, dockerSocket)
+    : undefined;
+  const inputs: Input[] = docker ? [docker] : [];
+  for (const source of journals)
+    inputs.push(new (await import('../journal/journal-input.js')).JournalInput(context, source));
+  inputs.push(startFileInput(context));
   let stopAt: number | undefined;
 
   const poll = async (): Promise<void> => {
@@ -43,7 +54,8 @@ export function startInputs(forwarder: ForwarderContext, delivery: Delivery): In
   const running = run();
 
   return {
-    firstPoll,
+    ready: Promise.all([firstPoll, ...inputs.map(({ ready }) => ready)]),
+    docker,
     status: () => inputs.flatMap((input) => input.status()),
     stop(): Promise<void> {
       stopAt = performance.now();
