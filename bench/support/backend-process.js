@@ -10,7 +10,7 @@ import pg from 'pg';
 import { Agent, request } from 'undici';
 import { callTool, connectMcp } from '../../dist/backend/mcp/client.js';
 import { EXECUTABLE } from './our-forwarder.js';
-import { usageOf } from './process-usage.js';
+import { folderBytes, usageOf } from './process-usage.js';
 
 const ADMIN_TOKEN = 'benchmark-admin';
 
@@ -20,13 +20,14 @@ async function createDatabase(serverUrl) {
   await client.connect();
   await client.query(`create database ${name}`);
   const drop = () => client.query(`drop database ${name} with (force)`).finally(() => client.end());
-  return { url: Object.assign(new URL(serverUrl), { pathname: name }).href, drop };
+  const bytes = async () => Number((await client.query('select pg_database_size($1) as size', [name])).rows[0].size);
+  return { url: Object.assign(new URL(serverUrl), { pathname: name }).href, drop, bytes };
 }
 
 /** Runs `use` against a backend that has `serverNames` registered, then removes everything. */
 export async function withBackend({ serverNames, postgresUrl }, use) {
   const dataDir = mkdtempSync(join(tmpdir(), 'doctor-bench-'));
-  const database = postgresUrl && (await createDatabase(postgresUrl));
+  const database = postgresUrl ? await createDatabase(postgresUrl) : undefined;
   const discord = createServer((post, reply) => post.resume().on('end', () => reply.end('{}'))).listen(0, '127.0.0.1');
   await once(discord, 'listening');
   // Node's flags are passed on, so that `node --cpu-prof bench/backend.js` profiles the backend too.
@@ -73,6 +74,11 @@ export async function withBackend({ serverNames, postgresUrl }, use) {
       },
       cpuSeconds: () => usageOf(child.pid).cpuSeconds,
       peakMegabytes: () => Math.round(usageOf(child.pid).peakMb),
+      async stopAndMeasureDisk() {
+        child.kill();
+        await exited;
+        return database ? database.bytes() : folderBytes(dataDir);
+      },
     }).finally(() => mcp.close());
   } finally {
     child.kill();

@@ -22,20 +22,30 @@ export function makeRecords({ seed, events, errors }) {
   });
 }
 
+/** Returns a function that makes the id of a file's next record, given its length in bytes. */
+export function eventIds() {
+  const streamId = randomBytes(9).toString('base64url');
+  let offset = 0;
+  return (length) => {
+    const digits = length.toString(16);
+    const id = `${streamId}-${offset.toString(16).padStart(12, '0')}-${digits.length % 2 ? 0 : ''}${digits}`;
+    offset += length;
+    return id;
+  };
+}
+
 /** Returns a function that makes the next request body of a stream, going round `records`. */
 export function logStream(records, start = 0) {
-  const streamId = randomBytes(6).toString('hex');
+  const idOf = eventIds();
   let index = start;
-  let offset = 0;
   return ({ maxEvents, maxBytes = Infinity, timeOf = Date.now }) => {
     const events = [];
     for (let size = 0; events.length < maxEvents && size < maxBytes; index++) {
       const { level, json } = records[index % records.length];
-      const eventId = `${streamId}-${offset.toString(36).padStart(10, '0')}-${json.length.toString(36)}`;
+      const eventId = idOf(json.length);
       events.push(
         `{"ts":${timeOf()},"level":"${level}","message":${json},"eventId":"${eventId}","source":"/var/log/shop/app.log"}`,
       );
-      offset += json.length;
       size += events.at(-1).length;
     }
     return { count: events.length, body: Buffer.from(`[${events.join()}]`, 'latin1') };

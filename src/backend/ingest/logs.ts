@@ -20,6 +20,7 @@ const MAX_SOURCE_LENGTH = 500;
 const CHARACTERS_BETWEEN_YIELDS = 1_000_000;
 
 const logEvent = z.object({ ts: time, level, message: z.string(), eventId, source: z.string().nullish(), lifecycle });
+const logEvents = z.compile(z.object({ events: z.array(logEvent) }));
 
 export async function ingestLogs(
   store: Store,
@@ -29,7 +30,7 @@ export async function ingestLogs(
   if (!Array.isArray(body)) throw new ApiError(400, 'The body must be a JSON array of events.');
   // `check` tries its token with an empty batch, which must not make a silent server look alive.
   if (body.length === 0) return { accepted: 0, repeated: 0 };
-  const sent = body.map((event, index) => validate(logEvent, event, `events[${index}]`));
+  const sent = validate(logEvents, { events: body }).events;
 
   const distinctId = createIdDistinguisher();
   const sources = new Map<string, string>();

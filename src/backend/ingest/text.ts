@@ -1,4 +1,5 @@
 import { createMasker } from '../../log-text/masking/masker.js';
+import { readableText } from '../../log-text/readable-text.js';
 
 const masker = createMasker();
 
@@ -9,7 +10,7 @@ export function storable(text: string): string {
 
 /** Masks before it cuts, since half a secret is no longer recognised. The end stays too: a root cause comes last. */
 export function cleanText(text: string, maxLength: number): string {
-  const masked = masker.mask(text);
+  const masked = masker.mask(readableText(text));
   if (masked.length <= maxLength) return storable(masked);
   const gap = ' [cut] ';
   const half = Math.floor((maxLength - gap.length) / 2);

@@ -136,7 +136,9 @@ async function* readSteps(source: Db, name: string, skipped: number, rows: numbe
   let step: string[] = [];
   let size = 0;
   for await (const row of query.stream()) {
-    const json = JSON.stringify(row);
+    const json = JSON.stringify(row, (_, value) =>
+      value instanceof Uint8Array ? `\\x${Buffer.from(value).toString('hex')}` : value,
+    );
     step.push(json);
     size += json.length;
     if (size < BYTES_PER_STEP) continue;

@@ -1,16 +1,14 @@
 import { sql } from 'kysely';
 import { HOUR_MS, MINUTE_MS } from '../../common/time.js';
 import { lockServer } from './server-lock.js';
-import { eventBytes } from './size.js';
 import type { Store } from './store.js';
 
-/** SQLite's steps block the process. PostgreSQL's do not, and must be large to outrun ingest on several replicas. */
-const STEP = {
-  sqlite: { rows: 5000, bytes: 4 * 1024 * 1024 },
-  postgres: { rows: 50_000, bytes: 40 * 1024 * 1024 },
-};
+export { deleteEvents } from './events/write.js';
 
-/** A server's tables other than `events`: the column that ages a row, and how long after it the row can still grow. */
+/** SQLite's steps block the process. PostgreSQL's do not, and must be large to outrun ingest on several replicas. */
+const STEP_ROWS = { sqlite: 5000, postgres: 50_000 };
+
+/** A server's tables other than its events': the column that ages a row, and how long after it the row can still grow. */
 export const HISTORY = [
   { table: 'metrics', time: 'receivedAt', spanMs: 0 },
   { table: 'disks', time: 'receivedAt', spanMs: 0 },
@@ -22,6 +20,10 @@ export const HISTORY = [
   { table: 'groupMinutes', time: 'receivedMinute', spanMs: MINUTE_MS },
   { table: 'groupHours', time: 'hour', spanMs: HOUR_MS },
   { table: 'requestCounts', time: 'receivedAt', spanMs: 0 },
+  { table: 'contacts', time: 'until', spanMs: 0 },
+  { table: 'reports', time: 'at', spanMs: 0 },
+  { table: 'incidents', time: 'end', spanMs: 0 },
+  { table: 'outages', time: 'endedAt', spanMs: 0 },
 ] as const;
 
 function withServerLock<T>(
@@ -35,38 +37,6 @@ function withServerLock<T>(
   });
 }
 
-/** Deletes a server's earliest events, of those that arrived `before`, up to about `maxBytes`. Returns the bytes freed. */
-export function deleteEvents(
-  store: Store,
-  serverId: number,
-  { before = Infinity, maxBytes = Infinity }: { before?: number; maxBytes?: number },
-): Promise<number> {
-  return withServerLock(store, serverId, async (db) => {
-    const earliest = db
-      .selectFrom('events')
-      .select(['seq', 'receivedAt', sql<number>`octet_length(message)`.as('length')])
-      .where('serverId', '=', serverId)
-      .orderBy('seq');
-    const first = await earliest.limit(1).executeTakeFirst();
-    if (!first || first.receivedAt >= before) return 0;
-
-    let freed = 0;
-    let lastSeq = 0;
-    for (const { seq, receivedAt, length } of await earliest.limit(STEP[store.dialect].rows).execute()) {
-      if (receivedAt >= before || freed >= Math.min(maxBytes, STEP[store.dialect].bytes)) break;
-      freed += eventBytes(length);
-      lastSeq = seq;
-    }
-    await db.deleteFrom('events').where('serverId', '=', serverId).where('seq', '<=', lastSeq).execute();
-    await db
-      .updateTable('servers')
-      .set((eb) => ({ logBytes: eb('logBytes', '-', freed) }))
-      .where('id', '=', serverId)
-      .execute();
-    return freed;
-  });
-}
-
 /** Deletes some of a server's rows from before a time. Returns how many. */
 export async function deleteHistory(
   store: Store,
@@ -76,7 +46,7 @@ export async function deleteHistory(
 ): Promise<number> {
   const column = sql.ref(time);
   const rows = sql`${sql.table(table)} where server_id = ${serverId}`;
-  const oldest = sql`select ${column} from ${rows} and ${column} < ${before - spanMs} order by 1 limit ${STEP[store.dialect].rows}`;
+  const oldest = sql`select ${column} from ${rows} and ${column} < ${before - spanMs} order by 1 limit ${STEP_ROWS[store.dialect]}`;
   const [step] = (
     await sql<{ last: number | null }>`select max(${column}) as last from (${oldest}) as oldest`.execute(store.db)
   ).rows;

@@ -7,11 +7,6 @@ export const SMALL_ROW_BYTES = 250;
 /** 4 MB. */
 const PAGES_PER_STEP = 512;
 
-/** With its other columns and its index entries. */
-export function eventBytes(messageBytes: number): number {
-  return messageBytes + 170;
-}
-
 export interface StoreSize {
   /** What the rows take. */
   usedBytes: number;
@@ -26,7 +21,8 @@ export async function measure({ db, dialect }: Store): Promise<StoreSize> {
       ? sql<StoreSize>`select (page_count - freelist_count) * page_size as used_bytes, page_count * page_size as file_bytes
           from pragma_page_count, pragma_freelist_count, pragma_page_size`
       : sql<StoreSize>`select (select coalesce(sum(log_bytes), 0) from servers) + ${sql.lit(SMALL_ROW_BYTES)} * sum(n_live_tup) as used_bytes
-          from pg_stat_user_tables where schemaname = current_schema() and relname <> 'events'`;
+          from pg_stat_user_tables where schemaname = current_schema() 
+            and relname not in ('events', 'blocks', 'sealed_ids', 'sealed_id_ranges')`;
   return (await query.execute(db)).rows[0] ?? { usedBytes: 0 };
 }
 

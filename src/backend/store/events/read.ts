@@ -1,16 +1,96 @@
+import { type RawBuilder, sql } from 'kysely';
+import { readableText } from '../../../log-text/readable-text.js';
+import { isDamage } from '../damage.js';
 import type { EventsTable } from '../schema.js';
 import type { Store } from '../store.js';
+import { Block, DamagedBlockError, type StoredEvent } from './block.js';
 
-/** An event as it is read back, from a row or from a block. */
-export type StoredEvent = Omit<EventsTable, 'eventId'>;
+/** Whether a page of the database or a block is damaged, so that a reader can skip it and go on. */
+export const isUnreadable = (error: unknown): boolean => error instanceof DamagedBlockError || isDamage(error);
 
-/** Those of `seqs` that are still stored, in order of `seq`. For a few hundred at most. */
-export function readEvents({ db }: Store, serverId: number, seqs: number[]): Promise<StoredEvent[]> {
+/** Undefined once retention has deleted it. */
+export async function readBlock({ db }: Store, id: number): Promise<Block | undefined> {
+  const row = await db
+    .selectFrom('blocks')
+    .select(['serverId', 'textBytes', 'data'])
+    .where('id', '=', id)
+    .executeTakeFirst();
+  return row && new Block(row);
+}
+
+/** The first of a server's blocks that ends at `seq` or later. Reads an index only. */
+export function findBlock(
+  { db }: Store,
+  serverId: number,
+  seq: number,
+): Promise<{ id: number; firstSeq: number; lastSeq: number } | undefined> {
   return db
-    .selectFrom('events')
-    .select(['serverId', 'seq', 'ts', 'at', 'receivedAt', 'severity', 'fingerprint', 'source', 'message'])
+    .selectFrom('blocks')
+    .select(['id', 'firstSeq', 'lastSeq'])
     .where('serverId', '=', serverId)
-    .where('seq', 'in', [0, ...seqs])
-    .orderBy('seq')
-    .execute();
+    .where('lastSeq', '>=', seq)
+    .orderBy('lastSeq')
+    .limit(1)
+    .executeTakeFirst();
+}
+
+type Row = [number, number, number, number, number, string | null, string | null, string | null, string];
+
+/**
+ * The first `limit` rows that meet `condition`, in order of `seq`. They come as one JSON text, which is three times
+ * faster than a driver's rows.
+ */
+export async function readRows(
+  { db, dialect }: Store,
+  serverId: number,
+  condition: RawBuilder<boolean>,
+  limit: number,
+): Promise<EventsTable[]> {
+  const columns = sql`seq, ts, at, received_at, severity, fingerprint, event_id, source, message`;
+  const all =
+    dialect === 'sqlite' ? sql`json_group_array(json_array(${columns}))` : sql`json_agg(json_build_array(${columns}))`;
+  const { rows } = await sql<{ json: string | null }>`select cast(${all} as text) as json from
+    (select ${columns} from events where server_id = ${serverId} and ${condition} order by seq limit ${limit}) as found`.execute(
+    db,
+  );
+  return (JSON.parse(rows[0]?.json ?? '[]') as Row[])
+    .map(([seq, ts, at, receivedAt, severity, fingerprint, eventId, source, message]) => ({
+      serverId,
+      seq,
+      ts,
+      at,
+      receivedAt,
+      severity,
+      fingerprint,
+      eventId,
+      source,
+      // Release 0.1 stored text as it came.
+      message: readableText(message),
+    }))
+    .sort((a, b) => a.seq - b.seq);
+}
+
+/** Those of `seqs` that are still stored and can be read, in order of `seq`. For a few hundred at most. */
+export async function readEvents(store: Store, serverId: number, seqs: number[]): Promise<StoredEvent[]> {
+  // Rows first: one that is sealed meanwhile is then found in its block.
+  const condition = sql<boolean>`seq in (${sql.join([0, ...seqs])})`;
+  const rows = await readRows(store, serverId, condition, seqs.length).catch(skipUnreadable);
+  const events: StoredEvent[] = [];
+  let block: Block | undefined;
+  for (const seq of [...new Set(seqs)].sort((a, b) => a - b)) {
+    const row = rows?.find((event) => event.seq === seq);
+    if (!row && (block?.indexOf(seq) ?? -1) < 0) {
+      const found = await findBlock(store, serverId, seq);
+      block = found && found.firstSeq <= seq ? await readBlock(store, found.id).catch(skipUnreadable) : undefined;
+    }
+    const index = block?.indexOf(seq) ?? -1;
+    const event = row ?? (index < 0 ? undefined : block?.event(index));
+    if (event) events.push(event);
+  }
+  return events;
+}
+
+/** For `catch`. */
+export function skipUnreadable(error: unknown): undefined {
+  if (!isUnreadable(error)) throw error;
 }

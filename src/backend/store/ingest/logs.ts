@@ -1,13 +1,13 @@
 import type { GroupDescription } from '../../../log-text/grouping/describe-group.js';
+import { findStoredIds } from '../events/event-ids.js';
+import { appendEvents } from '../events/write.js';
 import { type Measurement, requestWrites } from '../requests/write-counts.js';
 import type { EventsTable } from '../schema.js';
-import { eventBytes } from '../size.js';
 import type { Store } from '../store.js';
 import { type Arrival, commitArrival } from './arrival.js';
 import { countWrites } from './counts.js';
 import { admitGroups } from './group-limit.js';
 import { groupWrites } from './groups.js';
-import { insertEvents } from './insert-events.js';
 import { type Mark, Sources } from './sources.js';
 
 /** `seq`, `at` and `fingerprint` are set as it is stored. */
@@ -24,21 +24,24 @@ const isGrouped = (event: NewEvent): event is GroupedEvent => event.group !== un
 /** Returns how many of `events` were new. Repeats change nothing. */
 export async function storeLogs(outer: Store, arrival: Arrival, events: NewEvent[]): Promise<number> {
   const { serverId, receivedAt } = arrival;
-  let inserted = 0;
+  const ids = events.map(({ eventId }) => eventId);
+  let fresh: NewEvent[] = [];
   await commitArrival(outer, arrival, async (store, server) => {
     const { lastSeq, logBytes, firstLogAt, newestLogAt } = server;
+    const stored = await findStoredIds(store, serverId, ids);
+    fresh = stored.size === 0 ? events : events.filter(({ eventId }) => !eventId || !stored.has(eventId));
+    if (fresh.length === 0) return {};
+
     const sources = new Sources(server, arrival);
     sources.placeEvents(events);
-    await admitGroups(store, arrival, events.filter(isGrouped));
-    events.forEach((event, index) => {
+    const grouped = fresh.filter(isGrouped);
+    await admitGroups(store, arrival, grouped);
+    fresh.forEach((event, index) => {
       event.seq = lastSeq + index + 1;
       event.fingerprint = event.group?.fingerprint ?? null;
     });
-    inserted = await insertEvents(store, events);
-    if (inserted === 0) return {};
-    const fresh = inserted === events.length ? events : await keepInserted(store, serverId, lastSeq, events);
+    const addedBytes = await appendEvents(store, fresh);
 
-    const grouped = fresh.filter(isGrouped);
     const newest = fresh.reduce((best, event) => (event.at >= best.at ? event : best));
     return {
       ...(await sources.noteEvents(store, fresh)),
@@ -47,8 +50,8 @@ export async function storeLogs(outer: Store, arrival: Arrival, events: NewEvent
         ...groupWrites(store, arrival, grouped),
         ...(await requestWrites(store, arrival, fresh)),
       ],
-      lastSeq: lastSeq + events.length,
-      logBytes: fresh.reduce((sum, { message }) => sum + eventBytes(Buffer.byteLength(message)), logBytes),
+      lastSeq: lastSeq + fresh.length,
+      logBytes: logBytes + addedBytes,
       lastLogAt: receivedAt,
       firstLogAt: fresh.reduce((first, { at }) => Math.min(first, at), firstLogAt ?? Infinity),
       ...(grouped.length > 0 && { lastErrorAt: receivedAt }),
@@ -59,21 +62,5 @@ export async function storeLogs(outer: Store, arrival: Arrival, events: NewEvent
       }),
     };
   });
-  return inserted;
-}
-
-async function keepInserted(
-  { db }: Store,
-  serverId: number,
-  afterSeq: number,
-  events: NewEvent[],
-): Promise<NewEvent[]> {
-  const rows = await db
-    .selectFrom('events')
-    .select('seq')
-    .where('serverId', '=', serverId)
-    .where('seq', '>', afterSeq)
-    .execute();
-  const inserted = new Set(rows.map(({ seq }) => seq));
-  return events.filter(({ seq }) => inserted.has(seq));
+  return fresh.length;
 }

@@ -23,26 +23,20 @@ const POSTGRES_ROWS = `select * from unnest($1::int[], $2::bigint[], $3::bigint[
 
 const SQLITE_ROW = `(${COLUMNS.map(() => '?').join()})`;
 
-/** Skips those that are stored already, and returns how many were new. Raw, since building this query costs more than running it. */
-export async function insertEvents({ db, dialect }: Store, events: EventsTable[]): Promise<number> {
-  let inserted = 0;
+/** Raw, since building this query costs more than running it. */
+export async function insertRows({ db, dialect }: Store, events: EventsTable[]): Promise<void> {
   for (const chunk of chunks(events, dialect === 'sqlite' ? 64 : 5000)) {
-    const query = dialect === 'sqlite' ? sqliteInsert(chunk) : postgresInsert(chunk);
-    inserted += Number((await db.executeQuery(query)).numAffectedRows);
+    await db.executeQuery(dialect === 'sqlite' ? sqliteInsert(chunk) : postgresInsert(chunk));
   }
-  return inserted;
 }
 
 function sqliteInsert(events: EventsTable[]): CompiledQuery {
   const parameters: unknown[] = [];
   for (const event of events) for (const column of COLUMNS) parameters.push(event[column]);
-  return CompiledQuery.raw(
-    `${INSERT} values ${events.map(() => SQLITE_ROW).join()} on conflict do nothing`,
-    parameters,
-  );
+  return CompiledQuery.raw(`${INSERT} values ${events.map(() => SQLITE_ROW).join()}`, parameters);
 }
 
 function postgresInsert(events: EventsTable[]): CompiledQuery {
   const parameters = COLUMNS.map((column) => events.map((event) => event[column]));
-  return CompiledQuery.raw(`${INSERT} ${POSTGRES_ROWS} on conflict do nothing`, parameters);
+  return CompiledQuery.raw(`${INSERT} ${POSTGRES_ROWS}`, parameters);
 }

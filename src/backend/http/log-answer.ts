@@ -1,0 +1,33 @@
+// What the log routes answer. The browser imports this file too.
+import type { Level } from '../../protocol/wire.js';
+
+export interface LogEntry {
+  /** Unique within its server, and rising in order of arrival. */
+  id: number;
+  /** Only in a search of all servers. */
+  serverName?: string;
+  ts: number;
+  at: number;
+  receivedAt: number;
+  level: Level;
+  message: string;
+  source?: string;
+  group?: string;
+}
+
+export interface LogAnswer {
+  events: LogEntry[];
+  nextCursor?: string;
+  total: number;
+  estimated?: true;
+  spread?: {
+    firstAt?: number;
+    stepMs: number;
+    buckets: { at: number; count: number }[];
+    sources: { serverName?: string; source?: string; count: number }[];
+  };
+  searchedBackTo?: number;
+  hasNewer?: boolean;
+  damaged?: true;
+  tail: number | string;
+}

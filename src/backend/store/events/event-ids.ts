@@ -1,0 +1,166 @@
+// Recognises repeats without an index entry for each sealed event. A forwarder's ids rise within a stream, so one range
+// stands for all that a block holds of it, and a new batch lies beyond every range. Only ids with no order are listed.
+import { type RawBuilder, sql } from 'kysely';
+import { chunks } from '../sql-helpers.js';
+import type { Store } from '../store.js';
+import { readBlock, skipUnreadable } from './read.js';
+
+/** Fewer random ids could be in order by chance, and their wide range would have every later batch unpack the block. */
+const MIN_RANGE_IDS = 12;
+
+/** Lines of two channels in one file, and a resent batch, are a little out of order. */
+const MAX_FALLING_SHARE = 1 / 12;
+
+/** From this many ids on, asking whether a server has rows at all costs less than looking for each. */
+const MANY_IDS = 300;
+
+const BYTES_PER_ENTRY = 25;
+
+/** JavaScript and the databases order other characters differently. */
+const ASCII = /^[ -~]*$/;
+
+interface IdRange {
+  stream: string;
+  firstId: string;
+  lastId: string;
+}
+
+/** An id's stream is what comes before its last two dashes, or before its only one. */
+function streamLength(id: string): number {
+  let length = 0;
+  for (let at = id.length - 1, dashes = 0; at >= 0 && dashes < 2; at--) {
+    if (id.charCodeAt(at) !== 45) continue;
+    length = at;
+    dashes++;
+  }
+  return length;
+}
+
+export interface SortedIds {
+  ranges: IdRange[];
+  others: string[];
+}
+
+export function sortIds(ids: (string | null)[]): SortedIds {
+  const streams = new Map<string, string[]>();
+  let stream = '';
+  let members: string[] | undefined;
+  for (const id of ids) {
+    if (id === null) continue;
+    const length = streamLength(id);
+    if (!members || length !== stream.length || !id.startsWith(stream)) {
+      stream = id.slice(0, length);
+      members = streams.get(stream) ?? [];
+      streams.set(stream, members);
+    }
+    members.push(id);
+  }
+  const ranges: IdRange[] = [];
+  const others: string[] = [];
+  for (const [stream, members] of streams) {
+    const range = members.length >= MIN_RANGE_IDS && rangeOf(members);
+    if (range) ranges.push({ stream, ...range });
+    else for (const id of members) others.push(id);
+  }
+  return { ranges, others };
+}
+
+/** Undefined unless the ids mostly rise. */
+function rangeOf(ids: string[]): Omit<IdRange, 'stream'> | undefined {
+  let firstId = ids[0] as string;
+  let lastId = firstId;
+  let falls = 0;
+  for (let index = 1; index < ids.length; index++) {
+    const id = ids[index] as string;
+    if (id > lastId) lastId = id;
+    else if (id < (ids[index - 1] as string)) falls++;
+    if (id !== lastId && id < firstId) firstId = id;
+  }
+  return falls < MAX_FALLING_SHARE * ids.length && ASCII.test(firstId + lastId) ? { firstId, lastId } : undefined;
+}
+
+/** A table whose column `value` holds each of `items`: as text, or as JSON if they are arrays. */
+function listed({ dialect }: Store, items: string[] | string[][]): RawBuilder<unknown> {
+  const json = JSON.stringify(items);
+  if (dialect === 'sqlite') return sql`json_each(${json})`;
+  return Array.isArray(items[0]) ? sql`json_array_elements(${json})` : sql`json_array_elements_text(${json})`;
+}
+
+/** A set that holds those of `ids` that the server has stored, and perhaps other ids that it has stored. */
+export async function findStoredIds(store: Store, serverId: number, ids: (string | null)[]): Promise<Set<string>> {
+  const { db } = store;
+  const { ranges, others } = sortIds(ids);
+  const probes = [
+    ...ranges.map(({ stream, firstId, lastId }) => [stream, firstId, lastId]),
+    ...others.map((id) => [id.slice(0, streamLength(id)), id, id]),
+  ];
+  const stored = new Set<string>();
+  if (probes.length === 0) return stored;
+  const anyRow = db.selectFrom('events').select('seq').where('serverId', '=', serverId).limit(1);
+  const inRows = ids.length < MANY_IDS || (await anyRow.executeTakeFirst()) ? ids.filter((id) => id !== null) : [];
+
+  // Each lookup must start from the list. SQLite keeps the order of a cross join, and PostgreSQL that of a lateral one.
+  const lookUp = (
+    items: string[] | string[][],
+    columns: RawBuilder<unknown>,
+    table: string,
+    where: RawBuilder<unknown>,
+  ) =>
+    store.dialect === 'sqlite'
+      ? sql`select ${columns} from ${listed(store, items)} cross join ${sql.table(table)} where server_id = ${serverId} and ${where}`
+      : sql`select found.* from ${listed(store, items)}, lateral
+          (select ${columns} from ${sql.table(table)} where server_id = ${serverId} and ${where} offset 0) as found`;
+  const eventId = sql`event_id collate ${sql.raw(store.dialect === 'sqlite' ? 'binary' : '"C"')} as event_id, 0 as block_id`;
+  const { rows } = await sql<{ eventId: string; blockId: number }>`
+    ${lookUp(inRows, eventId, 'events', sql`event_id = value`)}
+    union all ${lookUp(probes, eventId, 'sealedIds', sql`event_id between value->>1 and value->>2`)}
+    union ${lookUp(probes, sql`'', block_id`, 'sealedIdRanges', sql`stream = value->>0 and last_id >= value->>1 and first_id <= value->>2`)}
+  `.execute(db);
+  for (const { eventId, blockId } of rows) {
+    if (blockId === 0) stored.add(eventId);
+    // The events of a damaged block are lost, so a second copy is welcome.
+    else
+      for (const id of (await readBlock(store, blockId).catch(skipUnreadable))?.eventIds() ?? []) stored.add(id ?? '');
+  }
+  return stored;
+}
+
+/** Notes the ids of a new block. */
+export async function rememberIds(
+  store: Store,
+  { serverId, blockId }: { serverId: number; blockId: number },
+  { ranges, others }: SortedIds,
+): Promise<void> {
+  for (const chunk of chunks(ranges)) {
+    await store.db
+      .insertInto('sealedIdRanges')
+      .values(chunk.map((range) => ({ ...range, serverId, blockId })))
+      .execute();
+  }
+  if (others.length > 0) {
+    await sql`insert into sealed_ids select ${serverId}, value from ${listed(store, others)} where true
+      on conflict do nothing`.execute(store.db);
+  }
+}
+
+/** About the room that `rememberIds` takes. */
+export function idBytes({ ranges, others }: SortedIds): number {
+  return others.reduce((sum, id) => sum + id.length + BYTES_PER_ENTRY, ranges.length * 4 * BYTES_PER_ENTRY);
+}
+
+/** Undoes `rememberIds`, given the same. */
+export async function forgetIds(
+  store: Store,
+  { serverId, blockId }: { serverId: number; blockId: number },
+  { ranges, others }: SortedIds,
+): Promise<void> {
+  for (const { stream, lastId } of ranges) {
+    await store.db
+      .deleteFrom('sealedIdRanges')
+      .where((eb) => eb.and({ serverId, stream, lastId, blockId }))
+      .execute();
+  }
+  if (others.length === 0) return;
+  await sql`delete from sealed_ids where server_id = ${serverId}
+    and event_id in (select value from ${listed(store, others)})`.execute(store.db);
+}

@@ -1,0 +1,73 @@
+// A block's filter is a Bloom filter of every 4 bytes in a row of its text. It needs no tokenizer, so it serves any part
+// of a word in any script. Its hash and its layout, in little-endian words of 32 bits, are part of the stored format.
+
+const WORD_INDEX_BITS = 13;
+const MIN_BYTES = 64;
+
+/** With more of its bits set, 8 characters of a random id pass in over 3% of blocks. */
+const MAX_FILL = 0.42;
+
+/** Setting bit 5 of each byte folds ASCII case. It also merges a few other bytes, which only lets more pass. */
+const hash = (fourBytes: number): number => Math.imul(fourBytes | 0x20202020, 0x9e3779b1);
+
+const wordOf = (fourBytes: number): number => hash(fourBytes) >>> (32 - WORD_INDEX_BITS);
+
+/**
+ * One bit, or three if no byte is a digit. Ids and numbers fill most of a filter, and words are few: for little more
+ * room, a missing word of 8 letters passes in one block of 100,000 instead of one of 100.
+ */
+function maskOf(fourBytes: number): number {
+  const code = hash(fourBytes);
+  const highHalves = (fourBytes & 0xd0d0d0d0) ^ 0x10101010;
+  const digits = ((highHalves - 0x01010101) | 0) & ~highHalves & 0x80808080;
+  const ifNoDigit = (((digits - 1) | 0) & ~digits) >> 31;
+  return (1 << (code >>> 14)) | (((1 << (code >>> 9)) | (1 << (code >>> 4))) & ifNoDigit);
+}
+
+/** As small as its text allows: its length is a power of two, and halving it merges its halves. */
+export function buildFilter(text: Uint8Array): Uint8Array {
+  const view = new DataView(text.buffer, text.byteOffset, text.length);
+  const all = new Int32Array(2 ** WORD_INDEX_BITS);
+  for (let at = 0, last = text.length - 4; at <= last; at++) {
+    const fourBytes = view.getInt32(at, true);
+    (all[wordOf(fourBytes)] as number) |= maskOf(fourBytes);
+  }
+  let words = all;
+  while (words.byteLength > MIN_BYTES) {
+    const half = words.slice(0, words.length / 2);
+    let set = 0;
+    for (let index = 0; index < half.length; index++) {
+      (half[index] as number) |= words[half.length + index] as number;
+      set += countBits(half[index] as number);
+    }
+    if (set > MAX_FILL * 32 * half.length) break;
+    words = half;
+  }
+  return new Uint8Array(words.buffer);
+}
+
+function countBits(word: number): number {
+  const pairs = word - ((word >>> 1) & 0x55555555);
+  const nibbles = (pairs & 0x33333333) + ((pairs >>> 2) & 0x33333333);
+  return Math.imul((nibbles + (nibbles >>> 4)) & 0x0f0f0f0f, 0x01010101) >>> 24;
+}
+
+/** The bits that are set for any text that holds `phrase`. A phrase of under 4 bytes has none. */
+export function filterBits(phrase: string): number[] {
+  const bytes = Buffer.from(phrase);
+  const bits = new Set<number>();
+  for (let at = 0; at + 4 <= bytes.length; at++) {
+    const fourBytes = bytes.readInt32LE(at);
+    for (let bit = 0; bit < 32; bit++) if (maskOf(fourBytes) & (1 << bit)) bits.add(32 * wordOf(fourBytes) + bit);
+  }
+  return [...bits];
+}
+
+/** `start` may be only the beginning of a filter of `length` bytes. Bits beyond it count as set. */
+export function mayHold(start: Uint8Array, length: number, bits: number[]): boolean {
+  for (const bit of bits) {
+    const index = (bit >>> 3) & (length - 1);
+    if (index < start.length && ((start[index] as number) & (1 << (bit & 7))) === 0) return false;
+  }
+  return true;
+}

@@ -1,0 +1,84 @@
+import { createRequire } from 'node:module';
+import type { RE2JS } from 're2js';
+import { UserError } from '../../../common/errors.js';
+import { readableText } from '../../../log-text/readable-text.js';
+import { patternProblem } from '../../../log-text/user-pattern.js';
+
+/** RE2's time grows with this times the text. At the limit, one block can take a few seconds. */
+const MAX_PROGRAM_SIZE = 1000;
+
+export interface TextQuery {
+  /** Found anywhere in the message, whatever the case of its ASCII letters. */
+  text?: string;
+  /** Phrases that the message must not hold, found in the same way. */
+  not?: string[];
+  /** RE2, found anywhere in the message. */
+  pattern?: string;
+}
+
+export interface Matcher {
+  (message: string): boolean;
+  /** Every match holds these, in some ASCII case. Longest first. */
+  phrases: string[];
+}
+
+/** Spelt as stored text is. */
+const asStored = (phrase: string): string => readableText(phrase).replaceAll('\0', '\ufffd').toWellFormed();
+
+/** The `i` flag would also fold other letters, and in byte text the bytes of different characters. */
+export function phraseExpression(phrase: string, flags?: string): RegExp {
+  const source = phrase.replace(/[^0-9]/g, (unit) =>
+    /[a-z]/i.test(unit)
+      ? `[${unit.toLowerCase()}${unit.toUpperCase()}]`
+      : `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`,
+  );
+  return new RegExp(source, flags);
+}
+
+/** `name` is a whole source, a file's name, or the name of a container or unit. */
+export function isSource(source: string | null, name: string): boolean {
+  if (!source?.endsWith(name)) return false;
+  return source === name || '/\\:'.includes(source.at(-name.length - 1) as string);
+}
+
+/** Throws a UserError for a pattern that cannot be used. */
+export function createMatcher({ text, not = [], pattern }: TextQuery): Matcher {
+  const wanted = text ? [asStored(text)] : [];
+  const required = wanted.map((phrase) => phraseExpression(phrase));
+  const excluded = not.filter(Boolean).map((phrase) => phraseExpression(asStored(phrase)));
+  const program = pattern ? compile(readableText(pattern)) : undefined;
+  const matches = (message: string): boolean =>
+    required.every((phrase) => phrase.test(message)) &&
+    !excluded.some((phrase) => phrase.test(message)) &&
+    (program?.test(message) ?? true);
+  const phrases = [...wanted, ...literalsOf(program?.re2().prefilter)].sort((a, b) => b.length - a.length);
+  return Object.assign(matches, { phrases });
+}
+
+/** Not through `compilePattern`, which keeps every pattern for ever. */
+function compile(pattern: string): RE2JS {
+  const library = createRequire(import.meta.url)('re2js') as typeof import('re2js');
+  let program: RE2JS;
+  try {
+    program = library.RE2JS.compile(pattern);
+  } catch {
+    throw new UserError(`pattern: ${patternProblem(pattern)}`);
+  }
+  if (program.programSize() <= MAX_PROGRAM_SIZE) return program;
+  throw new UserError('pattern: is too large. Use fewer or shorter repeats.');
+}
+
+/** The tree in which re2js lists the literal text that a pattern needs. */
+interface Prefilter {
+  type: number;
+  str: string;
+  subs: Prefilter[];
+}
+
+const LITERAL = 1;
+const ALL_OF = 2;
+
+function literalsOf(node: Prefilter | null | undefined): string[] {
+  if (node?.type === ALL_OF) return node.subs.flatMap(literalsOf);
+  return node?.type === LITERAL && !node.str.includes('\0') ? [node.str] : [];
+}
