@@ -1,5 +1,5 @@
 import { createMasker } from '../../log-text/masking/masker.js';
-import { readableText } from '../../log-text/readable-text.js';
+import { readableText } from '../store/events/readable-text.js';
 
 const masker = createMasker();
 

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
+import { readableText } from '../../../src/backend/store/events/readable-text.js';
 import { searchLogs } from '../../../src/backend/store/events/search.js';
 import { sealRows } from '../../../src/backend/store/events/write.js';
-import { readableText } from '../../../src/log-text/readable-text.js';
 import { startTestBackend } from '../../support/backend.js';
 import { MINUTE, NOON } from '../../support/quantities.js';
 

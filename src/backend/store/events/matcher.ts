@@ -1,8 +1,8 @@
 import { createRequire } from 'node:module';
 import type { RE2JS } from 're2js';
 import { UserError } from '../../../common/errors.js';
-import { readableText } from '../../../log-text/readable-text.js';
 import { patternProblem } from '../../../log-text/user-pattern.js';
+import { readableText } from './readable-text.js';
 
 /** RE2's time grows with this times the text. At the limit, one block can take a few seconds. */
 const MAX_PROGRAM_SIZE = 1000;

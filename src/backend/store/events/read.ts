@@ -1,9 +1,9 @@
 import { type RawBuilder, sql } from 'kysely';
-import { readableText } from '../../../log-text/readable-text.js';
 import { isDamage } from '../damage.js';
 import type { EventsTable } from '../schema.js';
 import type { Store } from '../store.js';
 import { Block, DamagedBlockError, type StoredEvent } from './block.js';
+import { readableText } from './readable-text.js';
 
 /** Whether a page of the database or a block is damaged, so that a reader can skip it and go on. */
 export const isUnreadable = (error: unknown): boolean => error instanceof DamagedBlockError || isDamage(error);
