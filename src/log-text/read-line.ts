@@ -19,6 +19,8 @@ export interface Reading {
 }
 
 const NO_BREAK_SPACE = toByteText('\u00a0');
+/** The one in Java's Spanish `P. M.` belongs to the time. */
+const PASTED_SPACE = new RegExp(`(?<![AP]\\.)${NO_BREAK_SPACE}`, 'g');
 const JSON_START = /^[ \t]*\{[ \t\n]*"/;
 const LOGFMT_START = /^[A-Za-z_@][\w.-]{0,40}=[^ ]* .*?=/;
 /** Before a time, these make it part of a message: a sentence, a quoted value, a call or a list. */
@@ -80,7 +82,8 @@ export function readLogfmt(line: string): Reading {
 
 export function readText(line: string): Reading {
   // A log that was pasted from a web page has no-break spaces.
-  if (line.includes(NO_BREAK_SPACE)) return { ...readText(line.replaceAll(NO_BREAK_SPACE, ' ')), headerLength: 0 };
+  const spaced = line.includes(NO_BREAK_SPACE) ? line.replace(PASTED_SPACE, ' ') : line;
+  if (spaced !== line) return { ...readText(spaced), headerLength: 0 };
   const found = findTime(line);
   const first = found && found.start === (line[0] === '[' ? 1 : 0) ? levelAfterTime(line, found) : undefined;
   if (first) return { syntax: 'text', stamp: found, level: first.level, headerLength: first.end + 1 };

@@ -49,6 +49,8 @@ const LEVEL_COLUMN = /^ +(?:[A-Z]{4,7} {2}|CRITICAL )/;
 /** PostgreSQL repeats its prefix before each part of one message. */
 const POSTGRES_PART = /(?:^|[ :\]])(?:DETAIL|HINT|QUERY|CONTEXT|STATEMENT|LOCATION|BACKTRACE): {2}/;
 const POSTGRES_MESSAGE = /(?:ERROR|FATAL|PANIC|WARNING|LOG|NOTICE|INFO|DEBUG\d?): {2}/;
+/** MariaDB's slow log leaves out `# Time:` when the second has not changed. */
+const SLOW_QUERY_HEADER = '# User@Host: ';
 const BORDER = /^(?:#|={20,})$/;
 const ANNOUNCES_TRACE =
   /(?<!\b(?:0|no) )\berrors?\b|exception\b|\bfail|\bretry|\b(?:stack ?)?trace(?:back)?\b(?![-_=.])|caught|\bunable to|\bcan(?:not|'t)|\bcould(?: not|n't)|\bignoring|[:{[]$/i;
@@ -158,6 +160,7 @@ function joinUntimedLine(record: OpenRecord, whole: string, reading: Reading): T
   const ownHeader =
     reading.syntax === 'access' ||
     UNTIMED_HEADER.test(line) ||
+    (line.startsWith(SLOW_QUERY_HEADER) && record.text.includes('\n')) ||
     (level !== undefined &&
       (trace === 'report' ? !isLastWords(line) : BRACKETED_HEADER.test(line) && !record.reading.stamp));
   const continued = ownHeader && !isIndented(line) ? undefined : continueTrace(trace, line);
@@ -170,7 +173,8 @@ function joinUntimedLine(record: OpenRecord, whole: string, reading: Reading): T
 
   const hasHeader = record.reading.stamp
     ? record.reading.syntax === 'text'
-    : record.level !== undefined && !level && BRACKETED_HEADER.test(record.head);
+    : record.head.startsWith(SLOW_QUERY_HEADER) ||
+      (record.level !== undefined && !level && BRACKETED_HEADER.test(record.head));
   const joined = (hasHeader ? joinUnderHeader : joinWithoutHeader)(record, line, reading, traceBegunBy(line));
   record.looseLines++;
   return joined;

@@ -9,7 +9,7 @@ import type { RecordClock } from './record-clock.js';
 import type { RecordSettings } from './settings.js';
 
 /** java.util.logging writes the time and the method on one line, and the level and message on the next. */
-const METHOD_HEADER = /^ [\w$.]+\.[\w$]+ [\w$<>]+$/;
+const METHOD_HEADER = /^ (?:[\w$.]+\.[\w$]+(?: [\w$<>]+)?|[A-Z][\w$]* [\w$<>]+)$/;
 const MOST_BLANK_LINES = 100;
 const MOST_HELD_LINES = 40;
 const SAYS_NOTHING: Reading = { syntax: 'text', stamp: undefined, level: undefined, headerLength: 0 };

@@ -76,11 +76,13 @@ function isAnswered(request: Request | undefined): request is Request {
 
 /** Words that only frame a request in an app's own line. */
 const REQUEST_WORDS = /\b(?:HTTP|[Rr]equest|responded|returned|completed|finished|with|statu|in)\b/g;
+const TIMINGS = /\([^()]*\d ?ms\)/;
 
 /** An app's own line may say why the request failed, and an access log's says only who sent it. */
 function fromRequest(request: Request, text: string): Pick<Content, 'request' | 'text'> {
   const isOwn = ['plain', 'status first', 'php'].includes(request.shape);
-  const saysMore = isOwn && toTemplate(text.replace(request.method, '')).replace(REQUEST_WORDS, '').trim() !== '';
+  const saysMore =
+    isOwn && toTemplate(text.replace(request.method, '').replace(TIMINGS, '')).replace(REQUEST_WORDS, '').trim() !== '';
   return { request: describeRequest(request), text: saysMore ? text : '' };
 }
 
@@ -122,7 +124,8 @@ function fromFields(fields: Fields, whole: string, ownLines: string[] = []): Con
   const lines = traced ? plainLines(traced.split('\n'), traced) : ownLines;
   const inMessage = readRequest(parts[0] ?? '');
   if (isAnswered(inMessage)) return { logger: '', ...fromRequest(inMessage, text), context: '', lines };
-  if (isAnswered(fields.request) && !error && !stack)
+  // pino-http makes up an error that says no more than the status.
+  if (isAnswered(fields.request) && (error?.endsWith(`status code ${fields.request.status}`) ?? !stack))
     return { logger: '', text, request: describeRequest(fields.request), context: '', lines };
   const context = [
     code && `code="${code}"`,

@@ -38,7 +38,7 @@ export function describeGroup(message: string): GroupDescription {
   const saysNothing =
     trace?.rootCause && (/^$|Traceback \(most|^\S+:\d+$/.test(headline) || parseFrame(content.lines[0] ?? ''));
   const cause = trace?.rootCause ? causeText(rootCause as string, content) : '';
-  const upstream = content.request ? undefined : findUpstream([cause, content.text, content.context].join('\n'));
+  const upstream = findUpstream([cause, content.text, content.context].join('\n'));
   const key = trace ? traceKey(trace, content, cause) : messageKey(content);
   return {
     fingerprint: fingerprintOf(upstream?.key ? [...key, upstream.key] : key),
@@ -69,13 +69,23 @@ function shorten(lines: string): string {
   return clip((lines.split('\n', 1)[0] as string).trimEnd(), MAX_TEXT_LENGTH);
 }
 
-function messageKey({ logger, text, request = '', context, lines }: Content): string[] {
+function messageKey(content: Content): string[] {
+  const { logger, text, request = '', context, lines } = content;
   const template = toTemplate(text) || text.replace(/\w*\d\w*/g, '0');
   const said = request ? '' : `${text} ${context}`;
-  const firstLine = lines[0]?.slice(0, MAX_DETAIL_LENGTH) ?? '';
-  const details = [...errorCodes(said), ...taskNames(said, firstLine), ...sourceFiles(said), ...nativeFrame(lines)];
-  const words = template.split(' ');
-  return [logger, request, template, ...details.filter((detail) => !words.includes(detail))];
+  const details = [...errorCodes(said), ...sourceFiles(said), ...nativeFrame(lines)];
+  return [logger, request, template, ...notIn(template, details), ...taskKey(content)];
+}
+
+/** A template's words have lost their final s. */
+function notIn(template: string, details: string[]): string[] {
+  return details.filter((detail) => !` ${template} `.includes(` ${detail.replace(/s$/, '')} `));
+}
+
+/** In "Job failed", the word after "Job" is no name, and the template shows that by keeping it. */
+function taskKey({ text, context, lines }: Content): string[] {
+  const names = taskNames(`${text} ${context}`, lines[0]?.slice(0, MAX_DETAIL_LENGTH) ?? '');
+  return names.length > 0 ? notIn(toTemplate(text), names) : names;
 }
 
 /** Where the JVM itself crashed, without the offsets. */
@@ -98,7 +108,7 @@ function traceKey({ rootCause, frames, raisedAs }: Trace, content: Content, caus
   if (places.length === 0) return [...explained(), ...messageKey(content), ...details];
   // The type says nothing in Go, and the frame little when it has no name.
   const needsMessage = message.startsWith('runtime error') || /^$|<anonymous>$/.test(frames[0]?.name ?? '');
-  return [...(needsMessage ? explained() : [type]), ...places.slice(0, FRAMES_IN_KEY), ...details];
+  return [...(needsMessage ? explained() : [type]), ...places.slice(0, FRAMES_IN_KEY), ...details, ...taskKey(content)];
 }
 
 /** Without what changes from build to build: numbers that compilers give out, release folders, bundle hashes. */

@@ -6,6 +6,11 @@ const group = (message: string) => describeGroup(message).fingerprint;
 /** In each text, § is what tells two bugs apart, and ¤ a number that differs between occurrences of one. */
 const KINDS: Record<string, [text: string, one: string, another: string][]> = {
   task: [
+    [
+      'Task shop.§[¤a] raised\nTraceback (most recent call last):\n  File "/a.py", line 1, in run\nTimeoutError',
+      'mail',
+      'pay',
+    ],
     ['Task §[¤a1b2c3d-1111] raised unexpected: TimeoutError()', 'shop.tasks.mail', 'shop.tasks.charge'],
     ['Job "§ (trigger: interval[0:0¤:00])" raised an exception', 'send_mail', 'sync_s3'],
     ['level=error msg="run failed" job=§ run=¤', 'nightly-backup', 'cleanup'],
@@ -87,6 +92,11 @@ const KINDS: Record<string, [text: string, one: string, another: string][]> = {
     ['2027-01-02 09:15:00 ERROR POST /orders/¤ 500 in 3 ms: §', 'card declined', 'out of stock'],
   ],
   route: [
+    [
+      '{"req":{"method":"GET","url":"/§/¤"},"res":{"statusCode":500},"err":{"message":"failed with status code 500"}}',
+      'cart',
+      'pay',
+    ],
     ['2027-01-02 09:15:00 10.0.0.1 GET /§/¤ - 443 - 10.0.0.¤ curl - 500 0 0 1¤', 'cart', 'pay'],
     ['2027/01/02 09:15:00 "GET http://shop/§/¤ HTTP/1.1" from 10.0.0.1:500¤ - 500 12B in ¤ms', 'cart', 'pay'],
     ['[Sat Jan  2 09:15:00 2027] 127.0.0.1:500¤ [500]: GET /§/¤', 'cart', 'pay'],
