@@ -7,7 +7,8 @@ import { MINUTE_MS } from '../common/time.js';
 import { failedCheckout, slowDatabase, slowProductList, traffic } from './shop-log.js';
 
 export interface SampleAppOptions {
-  logFile: string;
+  /** Without one, it logs to stdout. */
+  logFile?: string;
   host: string;
   port: number;
 }
@@ -45,7 +46,7 @@ export async function startSampleApp({ logFile, host, port }: SampleAppOptions):
   });
   await once(server.listen(port, host), 'listening');
 
-  mkdirSync(dirname(logFile), { recursive: true });
+  if (logFile) mkdirSync(dirname(logFile), { recursive: true });
   let tick = 0;
   const timer = setInterval(() => {
     const now = Date.now();
@@ -53,6 +54,7 @@ export async function startSampleApp({ logFile, host, port }: SampleAppOptions):
     let text = tick % 4 === 0 ? traffic(now, tick / 4) : '';
     if (isPast(SLOW_QUERY_AT_MS) && tick % 20 === 3) text += slowDatabase(now);
     if (isPast(FAILURES_AT_MS)) text += failedCheckout(now) + slowProductList(now);
+    if (!logFile) return void process.stdout.write(text);
     appendFileSync(logFile, text);
     if (statSync(logFile).size > ROTATE_BYTES) renameSync(logFile, `${logFile}.1`);
   }, TICK_MS);
