@@ -1,4 +1,4 @@
-import { ANY_QUOTE, matchAt, NEWLINE, type Rule, type Secret } from './secret.js';
+import { ANY_QUOTE, matchAt, NEWLINE, type Rule, type Secret, shapeRule } from './secret.js';
 import { valueAt } from './value-extent.js';
 import { PLACEHOLDER } from './value-kinds.js';
 
@@ -9,23 +9,29 @@ const GAP = `(?:${ANY_QUOTE})?(?:,(?: |${NEWLINE} {0,40})?| {1,9})`;
 const START = `(?<=[ "',])`;
 const USER = `(?:${ANY_QUOTE})?[^ :,%"'\\n]{1,100}`;
 const flag = (names: string): string => `${START}(?:${names})(?:${GAP}|=)`;
+const words = (count: string): string => `(?:[^ ,]{1,100}${GAP}){${count}}`;
 
-/** Programs, and what comes just before the password on their command lines. */
-const COMMANDS: [programs: string, beforePassword: string][] = [
-  ['mysql mariadb 7za unrar', `${START}-p(?![ ,]|${ANY_QUOTE}[ ,\\]])`],
-  ['redis-cli valkey-cli keydb-cli redis-benchmark', flag('-a')],
-  ['sshpass', `^sshpass${GAP}(?:${ANY_QUOTE})?-p(?:${GAP})?`],
-  ['mongo cqlsh cypher-shell rabbitmqadmin', flag('-p')],
-  ['login_', `^login(?:${GAP}[^ ,]{1,100}){0,6}?${GAP}(?:${ANY_QUOTE})?-p${GAP}`], // docker, podman, helm, oc, az
-  ['sqlcmd bcp_ isql ipmitool mosquitto_pub mosquitto_sub zip_', flag('-P')],
-  ['ldapsearch ldapadd ldapmodify ldapdelete ldapwhoami ldappasswd', flag('-w')],
-  ['openssl', `${flag('-k|-K')}|${START}pass:`],
-  ['curl_ etcdctl', `${START}(?:-[a-zA-Z]{0,4}u|-U|--(?:proxy-)?user)(?:${GAP}|=)?${USER}:`],
-  ['lftp', `${flag('-u')}${USER},`],
-  ['smbclient rpcclient', `${flag('-U')}${USER}%`],
-  ['sqlplus expdp impdp', `${START}\\w{1,64}/(?=[^ /]+@)`],
-  ['htpasswd', `${flag('-[a-zA-Z]{0,4}b[a-zA-Z]{0,4}')}(?:[^ ,]{1,100}${GAP}){1,2}(?=[^ ]+(?: ?$|[\\]"']))`],
-  ['rabbitmqctl', `${flag('add_user|change_password|authenticate_user')}[^ ,]{1,100}${GAP}`],
+/** How commands begin, and what comes just before the password in them. */
+const COMMANDS: [programs: string[], beforePassword: string][] = [
+  [['mysql', 'mariadb', '7z a', '7z e', '7z x', '7za', 'unrar'], `${START}-p(?![ ,]|${ANY_QUOTE}[ ,\\]])`],
+  [['redis-cli', 'valkey-cli', 'keydb-cli', 'redis-benchmark'], flag('-a')],
+  [['sshpass'], `^sshpass${GAP}(?:${ANY_QUOTE})?-p(?:${GAP})?`],
+  [['mongo', 'cqlsh', 'cypher-shell', 'rabbitmqadmin'], flag('-p')],
+  [['login -', 'docker login', 'podman login', 'registry login', 'oc login', "login', '-", 'login", "-'], flag('-p')],
+  [['sqlcmd', 'bcp ', 'isql', 'ipmitool', 'mosquitto_', 'zip -', "zip', '-"], flag('-P')],
+  [['ldapsearch', 'ldapadd', 'ldapmodify', 'ldapdelete', 'ldapwhoami', 'ldappasswd'], flag('-w')],
+  [['snmpget', 'snmpwalk', 'snmpbulk', 'snmpset'], flag('-c|-A|-X')],
+  [['openssl'], `${flag('-k|-K')}|${START}pass:`],
+  [['curl', 'etcdctl'], `${START}(?:-[a-zA-Z]{0,4}u|-U|--(?:proxy-)?user)(?:${GAP}|=)?${USER}:`],
+  [['lftp'], `${flag('-u')}${USER},`],
+  [['smbclient', 'rpcclient'], `${flag('-U')}${USER}%`],
+  [['net use'], ' /user:[^ ]{1,100} (?!/)'],
+  [['sqlplus', 'expdp', 'impdp'], `${START}\\w{1,64}/(?=[^ /]+@)`],
+  [['htpasswd'], `${flag('-[a-zA-Z]{0,4}b[a-zA-Z]{0,4}')}${words('1,2')}(?=[^ ]+(?: ?$|[\\]"'\\n]))`],
+  [['rabbitmqctl'], `${flag('add_user|change_password|authenticate_user')}${words('1')}`],
+  [['acl setuser'], ' >'],
+  [['convertto-securestring'], '^[^ ]+ (?:-String )?(?![-$])'],
+  [['mc alias'], `${flag('set')}${words('3')}`],
 ];
 
 const MAX_COMMAND_LENGTH = 400;
@@ -36,13 +42,10 @@ const END_OF_PROGRAM = new RegExp(`[\\w-]{0,20}(?:\\.exe)?${GAP}`, 'y');
 /** Another flag, a variable, or ports that `docker run` publishes. */
 const NO_PASSWORD = /^(?:-|\$[A-Z_]+$|[\d.:]+:\d+$)/;
 
-function commandRule([programs, beforePassword]: [string, string]): Rule {
+function commandRule([programs, beforePassword]: [string[], string]): Rule {
   const pattern = new RegExp(beforePassword);
   return {
-    // A name with `_` is too short or too common to look for without the mark that ends it.
-    clues: programs
-      .split(' ')
-      .flatMap((name) => (name.endsWith('_') ? [...` "'\\`].map((mark) => name.slice(0, -1) + mark) : name)),
+    clues: programs,
     check(text: string, at: number): Secret | undefined {
       if (!matchAt(END_OF_PROGRAM, text, at)) return undefined;
       const command = text.slice(at, at + MAX_COMMAND_LENGTH);
@@ -56,4 +59,9 @@ function commandRule([programs, beforePassword]: [string, string]): Rule {
   };
 }
 
-export const COMMAND_FLAGS: Rule[] = COMMANDS.map(commandRule);
+const PIPED_PASSWORD = shapeRule(
+  ['echo '],
+  `echo (?:-n )?(?:${ANY_QUOTE})?(?![$])([^ "'\\\\\\n]{1,256})(?:${ANY_QUOTE})? ?\\|(?=[^|\\n]{0,200}(?:-stdin|chpasswd|sudo -S|--with-token))`,
+);
+
+export const COMMAND_FLAGS: Rule[] = [...COMMANDS.map(commandRule), PIPED_PASSWORD];

@@ -8,7 +8,7 @@ import { PLACEHOLDER } from './value-kinds.js';
 const NAME_FIELDS =
   'name|key|field(?:_?name)?|(?:instance|property|data)?_?path|pointer|param|parameter(?:_?(?:key|name))?|property(?:_?name)?|loc|label|attribute|column|header|variable|type|id';
 const VALUE_FIELDS =
-  '(?:rejected|attempted|invalid|original|parameter|input|string|new|old)?_?value(?:_before_type_cast)?|val|input|received|given|actual|provided';
+  '(?:rejected|attempted|invalid|original|parameter|input|string|new|old)?_?value(?:_before_type_cast)?|val|input|data|received|given|actual|provided';
 const SEPARATOR = `["']? ?(?:=>|[=:]) {0,9}`;
 /** The groups: a name's field and the name, which may end a list; a quoted or a bare value; an opening bracket. */
 const PARTS = new RegExp(
@@ -19,7 +19,7 @@ const PARTS = new RegExp(
   ].join('|'),
   'gi',
 );
-const ANY_VALUE_FIELD = /val|input|received|given|actual|provided|entry|got|\)=\(|instance\[|Path `/i;
+const ANY_VALUE_FIELD = /val|input|data["':]|received|given|actual|provided|entry|got|\)=\(|instance\[|Path `/i;
 const MAX_DEPTH = 100;
 
 const QUOTED = `(?:(?<!\\\\)"([^"\\n]{1,4096})"|'([^'\\n]{1,4096})'|\`([^\`\\n]{1,4096})\`|\\[([^[\\]\\n]{1,4096})\\])`;
@@ -30,6 +30,7 @@ const SENTENCES = [
   `${SECRET_NAME}(?![\\w/-])["'\`\\]]?[.:,]? (?:[\\w(),.:-]{1,20} ){0,12}?(?:value|got|received|input)(?: was| is)?:? ${QUOTED}`,
   `${SECRET_NAME}\` \\(\`([^\`\\n]{1,4096})\``, // Mongoose
   `${SECRET_NAME}"?(?:, [\\w" ,]{1,200})?\\)=\\(([^=\\n]{1,4096}?={0,2})\\) (?:already|is |conflicts)`, // PostgreSQL
+  `${SECRET_NAME}(?:"[^<>\\n]{0,100}|</(?:name|key))>\\s{0,40}<(?:value|string)>([^<\\n]{1,4096})`, // XML
   `${SECRET_NAME}'\\]:\\n +'([^\\n]{1,4096})'`, // jsonschema
   `${SECRET_NAME}\\n  [^\\n]{1,300}?input_value=(?:'([^\\n]{1,200}?)'|"([^\\n]{1,200}?)"|(\\d+)), input_type`, // Pydantic
 ].map((source) => new RegExp(source, 'dgi'));

@@ -1,3 +1,4 @@
+import { isSecretName } from './names.js';
 import { isRandom, isWords, PLACEHOLDER, UUID } from './value-kinds.js';
 
 // What follows a secret's name is often no secret: the cause of a failure, a state, or source code.
@@ -17,15 +18,24 @@ export interface KeyedValue {
 
 /** Words that say whether there is a value, or that open a sentence about it. */
 const STATE =
-  /^(?:null|nil|none|undefined|true|false|yes|no|not|n\/a|invalid|valid|expired|revoked|missing|present|absent|required|enabled|disabled|granted|failed|unable|cannot|could|error|connection|context|permission|unexpected|timeout|the|must|denied|EOF|<nil|chauthtok|[\w.$]+(?:Exception|Error))[.:]?$/i;
+  /^(?:null|nil|none|undefined|true|false|yes|no|not|n\/a|invalid|valid|expired|revoked|missing|present|absent|required|enabled|disabled|granted|pending|ok|success|failed|unable|cannot|could|error|connection|context|permission|unexpected|timeout|the|must|denied|EOF|str|string|bytes|SecretStr|chauthtok|[\w.$]+(?:Exception|Error))[.:]?$/i;
 /** Also in quotes: a CORS header, fetch's option, and the path of a file that holds the secret. */
 const SETTING =
   /^(?:true|false|include|omit|same-origin|(?:file:)?\/(?:etc|run|var|home|root|opt|srv|app|usr|tmp|mnt|data|certs|secrets)\/[\w./-]+:?)$/i;
+/** Names, and values that are no secret under them. */
+const HARMLESS_UNDER: [names: RegExp, values: RegExp][] = [
+  [/^tokens/i, /^[\d{]/],
+  // A count or a duration.
+  [/^(?:token|secrets|credentials|cookies)$/i, /^\d{1,3}$|^[\d.]{1,8}(?:ms|s|m|h)$/],
+  // Kubernetes' namespace and name.
+  [/^secret$/i, /^[a-z-]+\/[a-z-]+$/],
+  [/^cookies?$/i, /^[A-Za-z]{1,12}$/],
+];
 const COMPLAINT =
-  /^(?:\[ ?)?(?:\\*["'])?(?:(?:[Mm]ust|[Ss]hould|can\\?'t|cannot|may not|doesn\\?'t|does not|is (?:too|not)|has already|Ensure this|This (?:field|password|value)|(?:The [a-z ]{1,30}|Password|String|Value|size) (?:must|should|field|is)|Path) [\w`]|(?:is |Field )(?:required|invalid|incorrect)|[Tt]oo (?:short|long|weak|common))/;
-/** A call, an index or a field of a well-known object. */
+  /^(?:[[{] ?){0,2}(?:\\*"(?:message|msg)\\*": ?|\w+\(\w+=)?(?:\\*["'])?(?:(?:[Mm]ust|[Ss]hould|can\\?'t|cannot|may not|doesn\\?'t|does not|is (?:too|not)|has already|Ensure this|This (?:field|password|value)|(?:The [a-z ]{1,30}|Password|String|Value|size) (?:must|should|field|is)|Path) [\w`]|(?:is |Field )(?:required|invalid|incorrect)|[Tt]oo (?:short|long|weak|common))/;
+/** A call, an index, a description in angle brackets, or a field of a well-known object. */
 const EXPRESSION =
-  /^(?:(?:await|new) [\w$]|\$?[a-z_][A-Za-z_]{1,30}(?:(?:\.|->)[A-Za-z_]{1,40}){0,5}(?:\((?:\)|(?<=(?:get|env|fetch|read|input|load)\w*\()\\*["']|\$?[a-z_]+[.,)])|\[(?:\\*["']|:[a-z]))|(?:self|this|settings|config|cfg|conf|req|request|process|os|env|user|args|opts|options|form|body|params|ctx|excluded)\.[A-Za-z_.]+(?![^ ,;)\n\\"]))/;
+  /^(?:(?:await|new) [\w$]|<[A-Za-z_.]+[ >]|\$?[a-z_][A-Za-z_]{1,30}(?:(?:\.|->)[A-Za-z_]{1,40}){0,5}(?:\((?:\)|(?<=(?:get|env|fetch|read|input|load)\w*\()\\*["']|\$?[a-z_]+[.,)])|\[(?:\\*["']|:[a-z]))|(?:self|this|settings|config|cfg|conf|req|request|process|os|env|user|args|opts|options|form|body|params|ctx|excluded)\.[A-Za-z_.]+(?![^ ,;()[\n\\"]))/;
 /** The separator's line is indented, as in a trace. */
 const IN_SOURCE_LINE = /(?:\n|\\n) {2}(?:(?!\\n)[^\n])*$/;
 
@@ -40,7 +50,11 @@ const SENTENCE =
 const FAILED_ACTION =
   /(?:fail(?:ed|ure)(?: to| while)?|could(?: not|n\\?'t)|can(?:not|\\?'t)|unable to|(?:error|exception|problem)(?: while| when| during)? [a-z]+ing|error (?:in|on|during))(?: (?!(?:with|using) )[\w-]+){0,5} [\w-]*$/i;
 const FAILURE = /(?:[Ee]rror|[Ii]nvalid|[Bb]ad|[Mm]issing|[Rr]ejected|[Ee]xpired|[Mm]alformed)(?: [A-Za-z]+){0,3} ?$/;
+/** As in `MissingSecret`. */
+const ERROR_NAME = /\b(?:Missing|Invalid|Expired|Bad|No|Weak)(?:[A-Z][a-z]+)*$/;
 const PROSE = /[A-Za-z]{2} $/;
+const COUNT_OR_METHOD =
+  /^(?:\d{1,3}$|\d+\/\d|\{|https?:|(?:ok|success|basic|bearer|oauth2?|oidc|saml|ldap|jwt|password|token|anonymous)$)/i;
 const IN_QUERY = /(?:[?&;]|%3F|%26|\\u0026)$/;
 
 /** Whether the name before a colon ends a logger's name or a path, and so is no key. */
@@ -57,31 +71,40 @@ function isCause({ before, name, value, valueQuoted, rest }: KeyedValue): boolea
   const namesFault = FAULT_WORD.test(value) && isWords(value);
   const isCode = namesFault || (!valueQuoted && ERROR_CODE.test(value));
   const isSentence = valueQuoted ? false : SENTENCE.test(rest);
+  if (/^[a-z]+ error\b/.test(rest)) return true;
   if (!isCode && !isSentence && !HTTP_STATUS.test(rest) && (chosenByPerson || !isWords(value))) return false;
-  if (FAILED_ACTION.test(before)) return true;
+  if (FAILED_ACTION.test(before) || (isSentence && ERROR_NAME.test(before))) return true;
   if (chosenByPerson) return false;
   if (namesFault) return true;
   return FAILURE.test(before) ? !valueQuoted : PROSE.test(before) && (isSentence || HTTP_STATUS.test(rest));
 }
 
-function isSourceCode({ before, name, value, rest }: KeyedValue): boolean {
-  if (EXPRESSION.test(rest)) return true;
-  // `connect(host, password=db_password)`
-  return /^[a-z_]+[,)]/.test(rest) && value.endsWith(name) && IN_SOURCE_LINE.test(before);
+function isSourceCode({ before, name, nameQuoted, value, rest }: KeyedValue): boolean {
+  if (EXPRESSION.test(rest) || (nameQuoted && /^[a-z_]+[,}]/.test(rest) && isSecretName(value))) return true;
+  // `connect(host, password=password)`, or in a trace `password=db_password`.
+  if (!/^[A-Za-z_]+[,)]/.test(rest) || !value.toLowerCase().endsWith(name.toLowerCase())) return false;
+  return (before + name).endsWith(value) || IN_SOURCE_LINE.test(before);
 }
 
 export function isHarmless(keyed: KeyedValue): boolean {
   const { name, separator, value, valueQuoted, rest } = keyed;
   if (PLACEHOLDER.test(value) || SETTING.test(value) || COMPLAINT.test(rest)) return true;
-  if (/^tokens/i.test(name) && /^[\d{]/.test(value)) return true;
+  if (HARMLESS_UNDER.some(([names, values]) => names.test(name) && values.test(value))) return true;
   if ((!valueQuoted && STATE.test(value)) || isSourceCode(keyed)) return true;
   if (!separator.includes(':')) return false;
   return (!valueQuoted && endsLocation(keyed)) || (!keyed.nameQuoted && isCause(keyed));
 }
 
 /** `shortName` is one of the names that mean a secret only in some places, or with some values. */
-export function isSecretUnder(shortName: string, { before, separator, nameQuoted, value }: KeyedValue): boolean {
-  if (/^key$/i.test(shortName)) return value.length >= 16 && (IN_QUERY.test(before) || /^[\w%+/=-]+$/.test(value));
+export function isSecretUnder(
+  shortName: string,
+  { before, separator, nameQuoted, valueQuoted, value }: KeyedValue,
+): boolean {
+  if (/^key$/i.test(shortName))
+    return (
+      value.length >= 16 &&
+      (IN_QUERY.test(before) || (/^[\w%+/=-]+$/.test(value) && (shortName === 'KEY' || isRandom(value))))
+    );
   if (/^sig$/i.test(shortName)) return value.length >= 16 && (IN_QUERY.test(before) || isRandom(value));
   if (/^signature$/i.test(shortName)) return /^[\w%+/=-]{16,}$/.test(value) && !isWords(value);
   if (/^pwd$/i.test(shortName)) return !value.startsWith('/') || shortName !== 'PWD';
@@ -92,14 +115,10 @@ export function isSecretUnder(shortName: string, { before, separator, nameQuoted
   if (!startsWord) return /^otp$/i.test(shortName) && /^\d{6,8}$/.test(value);
   // Twilio calls its public ids SIDs.
   if (/^sid$/i.test(shortName)) return isRandom(value) && !/^[A-Z]{2}[\da-f]{32}$/.test(value);
+  if (/^salt$/i.test(shortName)) return isRandom(value);
   if (/^pin$/i.test(shortName)) return /^\d{4,8}$/.test(value);
-  if (
-    /^(?:pass|auth)$/i.test(shortName) &&
-    /^(?:\d{1,3}$|\d+\/\d|\{|https?:|(?:ok|success|basic|bearer|oauth2?|oidc|saml|ldap|jwt|password|token|anonymous)$)/i.test(
-      value,
-    )
-  )
-    return false;
-  const isLabel = !nameQuoted && /^(?:PASS|[Aa]uth|AUTH|jwt|JWT)$/.test(shortName) && separator.includes(':');
+  if (/^(?:pass|auth)$/i.test(shortName) && COUNT_OR_METHOD.test(value)) return false;
+  const isLabel =
+    !nameQuoted && !valueQuoted && /^(?:PASS|[Aa]uth|AUTH|jwt|JWT)$/.test(shortName) && separator.includes(':');
   return !isLabel || isRandom(value);
 }

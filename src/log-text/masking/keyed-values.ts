@@ -11,9 +11,10 @@ import { isRandom, isWords, looksSecret, PLACEHOLDER, UUID } from './value-kinds
 /** The group is a short name. */
 const NAME = new RegExp(`(?:${LONG_NAMES}|(${SHORT_NAMES}))${QUALIFIER}(?![a-z])`, 'iy');
 const IS_SECRET_NAME = new RegExp(SECRET_NAME, 'iy');
-/** Most keys are those of a cache or a map. This one is neither in a query nor a variable such as `OPENAI_KEY`. */
-const LOOKUP_KEY =
-  /(?<![?&;]|%3F|%26|\\u0026)(?:[Kk]ey|(?<![A-Z\d]_)KEY)|KEY(?<=(?:PRIMARY|FOREIGN|CACHE|PARTITION|SORT|ROUTING|IDEMPOTENCY|OBJECT|PUBLIC|PUBLISHABLE|GPG|LOCK|S3|DEDUP)_KEY)/y;
+const LOOKUP_KINDS =
+  'primary|foreign|cache|partition|sort|routing|idempotency|object|public|publishable|pub|site|host|gpg|lock|s3|dedup|row|group|message|job|unique|hash|shard|file|redis';
+/** A key of a map, a table or a cache: one with no kind outside a query, or of a kind that opens nothing. */
+const LOOKUP_KEY = new RegExp(`(?<![\\w?&;-])key|key(?<=(?:${LOOKUP_KINDS})[_-]?key)`, 'iy');
 
 /** Also as CSV, nginx, .NET, URLs and HTML escape it. */
 const QUOTE = `(?:(?:\\\\{0,15}"){1,2}|\\\\{0,15}'|\\\\{1,8}(?:x22|u0022)|%22|&quot;|&#34;)`;
@@ -21,21 +22,27 @@ const QUOTE = `(?:(?:\\\\{0,15}"){1,2}|\\\\{0,15}'|\\\\{1,8}(?:x22|u0022)|%22|&q
 const BEFORE_VALUE = `(?:rejected value |(?:(?:${NEWLINE} {0,40})?string\\(\\d+\\) |0x[\\da-f]+ |\\(string\\) \\(len=\\d+\\) |(?:str|[Ss]tring) = |Invalid value: |${NEWLINE}[ \\t]{0,40})(?=${QUOTE}))?`;
 /** The groups: the quote that closes the name, and the separator. */
 const ASSIGNMENT = new RegExp(
-  `(?:\\]|%5D|\`)?(${QUOTE})?(?:\\]|>>)?([ \\t]{0,40}(?:[=-]>|:=|=(?!=)|:(?!:)|%3[ADad]|\\\\u003d)[ \\t]{0,40}${BEFORE_VALUE})`,
+  `(?:\\]|%5D|\`)?(${QUOTE})?(?:(?::(?:[\\w\\\\"]{1,100}:)?(?:private|protected))?\\]|>>)?([ \\t]{0,40}(?:[=-]>|:=|=(?!=)|:(?!:)|%3[ADad]|\\\\u003d)[ \\t]{0,40}${BEFORE_VALUE})`,
   'y',
 );
-/** `--password x`, and SQL's `PASSWORD 'x'` and Clojure's `:password "x"`. */
+/** `--password x`, Redis's `requirepass x`, SQL's `PASSWORD 'x'` and Clojure's `:password "x"`. */
 const ARGUMENT = new RegExp(
-  `(?<=(?<![\\w-])--?[a-z][\\w.-]{1,60})(?<!-(?:no|ask|skip|with|show|reset|use)-\\w+) {1,9}(?![-<|>&])|(?:(?<=password)|(?<=(?<![\\w:]):[\\w-]{1,40})) (?=${ANY_QUOTE})`,
+  `(?<=(?<![\\w-])--?[a-z][\\w.-]{1,60})(?<!-(?:no|ask|skip|with|show|reset|use)-\\w+) {1,9}(?![-<|>&])|(?<=requirepass|masterauth|bindpw|rootpw) |(?:(?<=password)|(?<=(?<![\\w:]):[\\w-]{1,40})) (?=${ANY_QUOTE})`,
   'iy',
 );
+const AFTER_FLAG_IN_PROSE = /^(?:is|was|and|or|to|in|on|option|flag|argument|requires|needs|instead|when|with)[.:]?$/;
 /** Up to the next item of a list or a tuple. The group closes the name, unless that is a symbol or an atom. */
-const NEXT_ITEM = new RegExp(`(${QUOTE})?(?:>>)?,(?: |${NEWLINE} {0,40})?(?=(?:b|<<)?${QUOTE})`, 'y');
+const NEXT_ITEM = new RegExp(`(${QUOTE})?(?:>>)?(?:,(?: |${NEWLINE} {0,40})?|(?<=") )(?=(?:b|<<)?${QUOTE})`, 'y');
 const OPENS_PAIR = /(?:[({]|[[,] ?(?:\n|\\+n)? *\[|\[(?=b)) ?(?:(?:b|<<)?\\*["']|:|(?<=\{))[\w.-]*$/;
 const FIELD_NAME = /^(?:e?mail|user(?:name)?|login|name|id|role|salt|\w+_(?:at|id))$/i;
-/** `the password is x`, `token x has expired`, `password for bob: x`. */
+/** `password for bob: x` and `password is generated for root@localhost: x`, but not `password changed for user: x`. */
+const AFTER_PHRASE = new RegExp(
+  `(?<=pass\\w+)(?: [\\w@.'%-]{1,60}){1,8}?(?<! (?:user(?:name)?|account|request|trace|id|by|from|for|file|at))(?::| is|(?<=set|changed) to| =)(?: |${NEWLINE}){1,9}(?![a-z]+ )`,
+  'iy',
+);
+/** `token x has expired`, `the token for bob is x`. */
 const IN_SENTENCE =
-  /(?: (?:for|of) (?:user )?[^ \n]{1,60}?(?::| is| to)| (?:is|was|(?:set|changed|reset) to|provided|used|received):?)? (?=[^ ])/y;
+  /(?: (?:for|of) (?:user )?[^ \n]{1,60}?(?::| is| to)| (?:is|was|(?:set|changed|reset) to|provided|used|received|generated|created|issued|found|\d):?)? (?=[^ ])|, ?(?=[\w+/=-]{8,200}(?:[)\]}\n]|\\*"|$))/y;
 
 /** Formats that have a way of their own to join a name and a value. */
 const OTHER_FORMS = new RegExp(
@@ -45,8 +52,9 @@ const OTHER_FORMS = new RegExp(
     '\\\\{0,15}";s:\\d+:\\\\{0,15}"([^"\\\\\\n]{1,4096})',
     // A YAML block, up to the next key.
     `: ([|>][-+]?${NEWLINE} +[^\\n"\\\\]+(?:${NEWLINE} +[\\w+/=.-]+(?![^\\n"\\\\])){0,200})`,
+    `(?<=SET PASSWORD) (?:FOR [^ \\n]{1,100} )?= ?(?:PASSWORD\\()?'([^'\\n]{1,256})`,
     // In a connection string, a password may hold spaces.
-    `=(?<=;(?:[Pp]assword|PASSWORD|[Pp]wd|PWD)=)([^;="'\\\\\\n]{1,100});`,
+    `=(?<=;(?:[Pp]assword|PASSWORD|[Pp]wd|PWD)=)(?:\\{([^}\\n]{1,100})\\}(?![^;"\\\\\\s])|([^;="'\\\\\\n]{1,100});)`,
     // A variable may name its service last, as in `API_KEY_OPENAI`.
     '(?<=PASSWORD|SECRET|TOKEN|API_KEY)_(?!NAME|ID|FILE|PATH|DIR|VERSION)[A-Z]{2,20}=(?=\\w{0,64}[a-z])(?=[A-Za-z_]{0,64}\\d)([\\w+/=-]{8,})',
     // A part of a multipart form.
@@ -67,8 +75,12 @@ interface Form {
 
 const FORMS: Form[] = [
   { joint: ASSIGNMENT, isSecret: () => true },
-  { joint: ARGUMENT, isSecret: ({ valueQuoted, value }) => !valueQuoted || !/^[ ,)]/.test(value) },
+  {
+    joint: ARGUMENT,
+    isSecret: ({ valueQuoted, value }) => !(valueQuoted ? /^[ ,)]/ : AFTER_FLAG_IN_PROSE).test(value),
+  },
   { joint: NEXT_ITEM, isSecret: isSecondOfPair },
+  { joint: AFTER_PHRASE, isSecret: isSecretInSentence },
   { joint: IN_SENTENCE, isSecret: isSecretInSentence },
 ];
 
@@ -76,6 +88,8 @@ const FORMS: Form[] = [
 function isSecondOfPair({ before, nameQuoted, value }: KeyedValue, after: string): boolean {
   if (/["']--[\w-]*$/.test(before)) return !value.startsWith('-');
   if (FIELD_NAME.test(value) || (isSecretName(value) && isWords(value))) return false;
+  // Redis's monitor shows a command as words in quotes.
+  if (/" \\*"\w*$/.test(before)) return true;
   if (OPENS_PAIR.test(before) && /^\\*["'](?:>>)? ?[)\]}]/.test(after)) return true;
   const isItem = nameQuoted && /(?:[[(,]|\n|\\n) *b?\\*["'][\w.-]*$/.test(before);
   return isItem && !/^\\*["'] ?(?::|=>)/.test(after) && !isWords(value) && !/^[-/]/.test(value);
@@ -86,7 +100,7 @@ function isSecretInSentence({ name, value }: KeyedValue): boolean {
   if (/code$|^(?:otp|pin)$/i.test(name) && /^\d{4,8}$/.test(word)) return true;
   // A remark in brackets, or the next key.
   if (/^[([]|^[\w.]+=[^=]/.test(word)) return false;
-  if (/^pass/i.test(name)) return looksSecret(word) || /^[a-z]{4,}\d+$/.test(word);
+  if (/^pass|pw$/i.test(name)) return looksSecret(word) || UUID.test(word) || /^[a-z]{4,}\d+$/.test(word);
   return (
     (isRandom(word) && !/[/:].*[/:]|^[a-z]+-[a-z]+-/.test(word)) || (UUID.test(word) && /^(?:token|key)/i.test(name))
   );
@@ -106,7 +120,7 @@ function secretAfter(text: string, { 0: name, 1: shortName, index }: RegExpExecA
       joint === IN_SENTENCE ? undefined : /^(?:authorization(?!.?code)|cookie)/i.exec(name)?.[0].toLowerCase();
     const rest = text.slice(at, at + GLIMPSE);
     const seen = valueAt(rest, 0, nameQuote, header);
-    if (!seen) return undefined;
+    if (!seen) continue;
     const keyed: KeyedValue = {
       before: text.slice(Math.max(index - 60, 0), index),
       name,
@@ -117,9 +131,8 @@ function secretAfter(text: string, { 0: name, 1: shortName, index }: RegExpExecA
       rest,
     };
     if (shortName && !isSecretUnder(shortName, keyed)) return undefined;
-    return isSecret(keyed, rest.slice(seen.end)) && !isHarmless(keyed)
-      ? valueAt(text, at, nameQuote, header)
-      : undefined;
+    if (isSecret(keyed, rest.slice(seen.end)))
+      return isHarmless(keyed) ? undefined : valueAt(text, at, nameQuote, header);
   }
   return undefined;
 }

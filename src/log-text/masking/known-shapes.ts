@@ -1,4 +1,4 @@
-import { ANY_QUOTE, NEWLINE, type Rule, shapeRule } from './secret.js';
+import { ANY_QUOTE, NEWLINE, type Report, type Rule, scannerRule, secretOf, shapeRule } from './secret.js';
 import { isRandom, isWords } from './value-kinds.js';
 
 // Secrets that need no name, since their shape gives them away.
@@ -53,6 +53,8 @@ const VENDOR_KEYS: Rule[] = [
   prefixed('dapi key- pul-', '[a-z0-9]{32,40}\\b'), // Databricks, Mailgun, Pulumi
   prefixed('SG.', '[\\w-]{16,32}\\.[\\w-]{16,}'), // SendGrid
   prefixed('EAAA EAAB EAAC EAAD EAAE EAAF EAAG EAAM', '[\\w-]{56,}'), // Square, Meta
+  prefixed('re_', '[A-Za-z0-9]{8}_[A-Za-z0-9]{24}\\b', isRandom), // Resend
+  prefixed('MTA MTE MTI MTM MTQ', '[\\w-]{21,25}\\.[\\w-]{6}\\.[\\w-]{27,}'), // Discord
   shapeRule(['.atlasv1.'], '\\.atlasv1\\.([\\w=-]{40,})'), // Terraform Cloud
   shapeRule(['7Q~', '8Q~'], '(?<=(?<![\\w~.])[\\w~.-]{3})\\dQ~([\\w~.-]{31,34})'), // Microsoft Entra
   shapeRule([':AA', '%3AAA'], '(?<=\\d{8})(?::|%3A)(AA[\\w-]{30,})'), // Telegram
@@ -89,7 +91,19 @@ const PRIVATE_KEYS: Rule[] = [
   prefixed('LS0tLS1CRUdJTi', KEY_BODY, (file) => decoded(file).includes('PRIVATE KEY')),
 ];
 
+/** The members of a JSON Web Key that a public one lacks. */
+const PRIVATE_MEMBER = /"(?:d|p|q|dp|dq|qi|k)": ?"([\w-]{20,})"/dg;
+
+function scanWebKeys(text: string, report: Report): void {
+  for (const match of text.matchAll(PRIVATE_MEMBER)) report(secretOf(match));
+}
+
 const PROTOCOLS: Rule[] = [
+  scannerRule(['"kty'], '"kty\\\\*":', scanWebKeys),
+  shapeRule(
+    ["'auth'", '"auth"', '"auth\\'],
+    `(?<=name\\\\*"?: ?\\\\*).auth${ANY_QUOTE},[ \\n]*\\\\*"?args\\\\*"?: ?\\[ ?(?:${ANY_QUOTE}\\w+${ANY_QUOTE}, ?)?${ANY_QUOTE}([^"'\\\\\\n]{1,512})`,
+  ),
   shapeRule(['eyJ'], `${notAfter('\\w-')}eyJ[\\w-]{7,}={0,2}\\.[\\w.=-]{2,}[\\w=-]`), // JWT
   // In a sentence, "Bearer" is followed by an ordinary word.
   shapeRule(

@@ -23,22 +23,23 @@ const CODE_KINDS = [
 const KOREAN = inEitherText('비밀번호', '패스워드', '암호', '토큰', '주민번호', '등록번호', '카드번호').split('|');
 /** These mark a place in a list or a task, and open nothing. */
 const OTHER_TOKENS =
-  'page|next|continuation|cancellation|cancel|resume|sync|fencing|idempotency|unexpected|per|first|eos|pad';
+  'page|next|continuation|cancellation|cancel|resume|sync|fencing|idempotency|unexpected|per|first|eos|bos|pad|unk|sep';
 
 /** These may end any longer name: `DB_PASSWORD`, `clientSecret`. */
 export const LONG_NAMES: string = [
-  'pass(?:word|wd|phrase|code)|passwort|secret|credential|authorization|cookie|mnemonic',
+  'pass(?:word|wd|phrase|code)|passwort|(?<!pull)secret|credential|authorization|cookie|mnemonic',
   `(?<!(?:${OTHER_TOKENS})[ _-]?)token`,
-  `key(?<=(?:${KEY_KINDS})[ _.-]?key)`,
+  // Also the column `key` of a table of tokens.
+  `key(?<=(?:(?:${KEY_KINDS})[ _.-]?|(?:token|api_?key)s?\\\\*["\`]?\\.\\\\*["\`]?)key)`,
   `(?:${CODE_KINDS.join('|')})[ _-]?code|code[_-]?verifier`,
-  '(?<=j)sessionid|(?<=php)sessid|card[_-]?(?:number|no)|pass(?<=(?:store|key|require|bind|ssh)pass)|auth(?<=masterauth)',
+  '(?<=j)sessionid|(?<=php)sessid|card[_-]?(?:number|no)|pass(?<=(?:store|key|require|bind|ssh)pass)|masterauth|bindpw|rootpw',
   ...KOREAN,
 ].join('|');
 const ABBREVIATIONS = ['jwt', 'cvv', 'cvc', 'ssn', 'rrn', 'otp', 'sig', 'pin', 'psk', 'sid'];
 /** These are also the ends of everyday words, such as `bypass`, or name harmless things too. */
-export const SHORT_NAMES: string = `pass|pwd|pw|auth|signature|key|session(?:[ _.-]?id)?|sessid|${ABBREVIATIONS.join('|')}`;
+export const SHORT_NAMES: string = `pass|pwd|pw|auth|salt|signature|key|session(?:[ _.-]?id)?|sessid|${ABBREVIATIONS.join('|')}`;
 export const QUALIFIER =
-  '(?:s|[_.-]?(?:hash|digest|value|confirm|confirmation|check|repeat|again|base|string|str|val|plain|raw|new|old|text|header|encrypted|prod|production|staging|dev|test|live|b64|base64|hex|data|v?\\d))?';
+  '(?:s|[_.-]?(?:hash|digest|value|confirm|confirmation|check|repeat|again|base|string|str|val|plain|raw|new|old|text|header|encrypted|prod|production|staging|dev|test|live|b64|base64|hex|data|256|v?\\d))?';
 
 const followedBy = (names: string[], marks: string): string[] =>
   names.flatMap((name) => [...marks].map((mark) => name + mark));
@@ -49,7 +50,7 @@ export const NAME_CLUES: string[] = [
   ...CODE_KINDS.flatMap((kind) =>
     kind.startsWith('auth') ? [] : ['', ' ', '_', '-'].map((gap) => `${kind}${gap}code`),
   ),
-  ...['code_verifier', 'codeverifier'],
+  ...['code_verifier', 'codeverifier', 'masterauth', 'bindpw', 'rootpw', 'salt', 'pw_hash'],
   ...KOREAN.filter((name) => name.length > 2),
   ...followedBy(ABBREVIATIONS, '=:"\'\\]% ,'),
   ...followedBy(['pw', ...KOREAN.filter((name) => name.length === 2)], '=:"'),

@@ -1,7 +1,7 @@
 import { inEitherText, toByteText } from '../byte-text.js';
 import { type Item, readList, stringIn } from './lists.js';
 import { isSecretName } from './names.js';
-import { matchAt, type Report, type Rule, scannerRule } from './secret.js';
+import { ANY_QUOTE, matchAt, type Report, type Rule, scannerRule, shapeRule } from './secret.js';
 import { isWords, looksSecret, PLACEHOLDER } from './value-kinds.js';
 
 // A trace shows source lines, the arguments of its frames, and with some tools the value of each variable.
@@ -14,7 +14,7 @@ const TAKES_USER_PASSWORD =
     ' ',
   );
 const TAKES_SECRET =
-  'password passwd secret token apikey api_key password_hash password_verify hashpw checkpw bcrypt.hash bcrypt.hashsync bcrypt.compare bcrypt.comparesync encoder.encode encoder.matches jwt.sign jwt.verify jwt.encode jwt.decode'.split(
+  'password passwd secret token apikey api_key password_hash password_verify hashpw checkpw bcrypt.hash bcrypt.hashsync bcrypt.compare bcrypt.comparesync encoder.encode encoder.matches jwt.sign jwt.verify jwt.encode jwt.decode fernet secretkeyspec hmac.new createhmac'.split(
     ' ',
   );
 const FUNCTIONS = [...TAKES_ADDRESS_USER_PASSWORD, ...TAKES_USER_PASSWORD, ...TAKES_SECRET];
@@ -31,7 +31,8 @@ const HANDLE = /^(?:Object\(|Resource id|\$(?:conn|link|ftp|ldap)|request$|req$)
 const MAX_CALL_LENGTH = 1000;
 
 function passwordPlace([, takesAddress, takesUser]: RegExpExecArray, call: string, values: Item[]): number {
-  if (takesAddress) return 2;
+  // A port may follow the host, and in Perl's frames the class precedes the address.
+  if (takesAddress) return /:|^\d+$|port$/i.test(values[1]?.text ?? '') ? 3 : 2;
   if (!takesUser) return SETS_SECRET.test(call) ? 0 : -1;
   return values.length === 1 && /\bauth\($/i.test(call) ? 0 : 1;
 }
@@ -80,7 +81,16 @@ function scanAnnotations(text: string, report: Report): void {
   }
 }
 
+/** In a call of any other function, a password comes after some other string, such as a user's name. */
+const LATER_ARGUMENT: Rule = shapeRule(
+  ['", "', "', '", '", \\'],
+  `., ${ANY_QUOTE}(?=[^"'\\d ]{0,100}\\d)([^"'\\\\ \\n%]{8,200})(?=${ANY_QUOTE}[,)])(?<=\\w(?<!VALUES|values|IN)\\([^()[\\]{}\\n]{1,400})`,
+  '',
+  looksSecret,
+);
+
 export const SOURCE_LINES: Rule[] = [
+  LATER_ARGUMENT,
   scannerRule(
     FUNCTIONS.map((name) => `${name}(`),
     CALL,

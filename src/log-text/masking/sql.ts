@@ -20,8 +20,9 @@ const COMPARISON = new RegExp(
   'dgi',
 );
 const UNNUMBERED = /'[^'\n]{0,4096}'|(\?(?!\d)|%s)/g;
+/** Under one of many names, or right after the statement as Ecto and Sequelize have it. */
 const PARAMETER_LIST =
-  /\bexecute \w+\(|\b(?:param(?:eter)?s|args|arguments|bind(?:ing)?s|replacements|vars|values(?=["']?[:=]))["']?(?: ?(?:=>|[:=]) {0,2}| (?=[[(]))['"]?[[(]?/gi;
+  /\bexecute \w+\(|(?<=[)"\d?](?:['"],)?) \[(?![[\]])|;(?= ")|\b(?:param(?:eter)?s|args|arguments|bind(?:ing)?s|replacements|vars|values(?=["']?[:=]))["']?(?: ?(?:=>|[:=]) {0,2}| (?=[[(]))['"]?[[(]?/gi;
 /** `$2 = 'x'`, `@p1='x'`, `"2":"x"`. */
 const LABELLED_VALUE = new RegExp(`(?<![\\w$@:])[$@:]?(\\w{1,60})["']? ?(?:=>|[=:]) ?N?(${STRING})`, 'dg');
 const NO_VALUE = /^(?:null|none|nil|default|undefined|\w+\(.*)?$/is;
@@ -58,12 +59,23 @@ function secretOperands(text: string, start: number): Item[] {
   return operands.sort((a, b) => a.start - b.start);
 }
 
+function splitAtSpaces(item: Item): Item[] {
+  if (/^[[(]|["']/.test(item.text)) return [item];
+  return [...item.text.slice(0, 4096).matchAll(/[^ ]+/g)].map(({ 0: text, index }) => ({
+    start: item.start + index,
+    end: item.start + index + text.length,
+    text,
+  }));
+}
+
 function reportParameters(text: string, labels: Set<string>, places: Set<number>, report: Report): void {
   for (const match of text.matchAll(LABELLED_VALUE)) {
     if (labels.has(match[1] as string)) reportValue(itemAt(text, match.indices?.[2] as [number, number]), report);
   }
   for (let at = 0, match = matchAt(PARAMETER_LIST, text, at); match; match = matchAt(PARAMETER_LIST, text, at)) {
-    const { items, end } = readList(text, match.index + match[0].length, !/[[(]$/.test(match[0]));
+    const { items: listed, end } = readList(text, match.index + match[0].length, !/[[(]$/.test(match[0]));
+    // Go prints a list with spaces alone.
+    const items = listed.length === 1 && match[0].endsWith('[') ? listed.flatMap(splitAtSpaces) : listed;
     at = end;
     // A batch is a list of rows.
     const rows = items.every((item) => /^[[(]/.test(item.text))

@@ -32,10 +32,12 @@ const LINK_WORDS = [
   'unsubscribe',
   'password/',
   'token/',
+  'login/',
+  'signin/',
 ];
 /** The group is what follows the word's segment. An order's confirmation page only has the order's id. */
 const LINK = new RegExp(
-  `(?<=${SLASH}[\\w-]{0,30})(?<!(?:order|payment|booking|checkout)s?[/_-])[\\w.-]{1,40}((?:${SLASH}|\\?)(?:[\\w.~=&?%:+-]|\\\\{0,7}/){12,2048})`,
+  `(?<=${SLASH}[\\w-]{0,30})(?<!(?:order|payment|booking|checkout)s?[/_-])(?!verifications)[\\w.-]{1,40}((?:${SLASH}|\\?)(?:[\\w.~=&?%:+-]|\\\\{0,7}/){12,2048})`,
   'diy',
 );
 /** A segment, or a value in the query that is not an id. */
@@ -58,11 +60,12 @@ const ONE_TIME_LINKS: Rule = {
 
 const IN_QUERY = '(?<=[?&#]|&amp;|%3F|%26|\\\\u0026)';
 const QUERY_VALUE = '((?:[\\w.~/+*!-]|%(?!26)){8,4096}={0,2})';
-const isToken = (value: string): boolean => isRandom(value) || UUID.test(value.slice(0, 36));
+const isToken = (value: string): boolean =>
+  (isRandom(value) && /[a-z]|.{24}/.test(value)) || UUID.test(value.slice(0, 36));
 
 export const URL_PARTS: Rule[] = [
   ONE_TIME_LINKS,
-  // OAuth's code, where a country's or a coupon's is short or made of words.
+  // OAuth's code, where a country's or a coupon's is short, in capitals or made of words.
   shapeRule(
     ['code=', 'code%3D', 'oobcode=', 'ticket=', 'hmac=', 'samlresponse=', 'assertion='],
     `(?:${IN_QUERY}|(?<=device_|client_))\\w{4,12}(?:=|%3D)${QUERY_VALUE}`,

@@ -3,7 +3,8 @@ import { MASK, matchAt, type Secret } from './secret.js';
 // Where the value after a key begins and ends. None of these runs past the end of a JSON string that holds the key.
 
 /** Python's `b'…'`, SQL's `N'…'`, Erlang's `<<"…">>` and wrappers such as `Some("…")` come before the quote. */
-const OPENING_QUOTE = /(?:[buEN]|<<|[A-Za-z][\w.]{0,30}\()?(\\{0,15})(["'`])/y;
+const OPENING_QUOTE = /(?:[bfuEN]|<<|[A-Za-z][\w.]{0,30}\()?(\\{0,15})(["'`])/y;
+const OPENING_BRACKET = /[[{]|\(\\{0,15}["']/y;
 const ENDS_JSON_STRING = /[ \t]*(?:,[ \t]*\\*["{[]|[}\]](?![\w!@#$%^&*])|:[ \t]*\\*["\d{[]|\n|$)/y;
 const NEXT_KEY = '[\\w.%[\\]-]{1,60}(?:=|%3D)';
 /** Punctuation belongs to a password unless a space, a closing mark or another key follows it. */
@@ -45,8 +46,8 @@ function closingBracket(text: string, start: number, acrossLines: boolean): numb
       const depth = quote[0].length - 1;
       at = closingQuote(text, at + depth + 1, '"', depth) + depth;
     } else if (char === '\n' && !acrossLines) return at;
-    else if (char === '{' || char === '[') open++;
-    else if ((char === '}' || char === ']') && --open === 0) return at + 1;
+    else if ('{[('.includes(char)) open++;
+    else if ('}])'.includes(char) && --open === 0) return at + 1;
   }
   return text.length;
 }
@@ -93,7 +94,7 @@ function extent(
     return { start, end: closingQuote(text, start, quote, slashes.length) };
   }
   const jsonQuote = keyQuote?.endsWith('"') ? keyQuote : undefined;
-  if (/[[{]/.test(text.charAt(at)) && !text.startsWith(MASK, at)) {
+  if (matchAt(OPENING_BRACKET, text, at) && !text.startsWith(MASK, at)) {
     const end = closingBracket(text, at, keyQuote !== undefined);
     if (end - at === 2) return undefined;
     // A password may just begin with brackets, as in `{noop}secret`.

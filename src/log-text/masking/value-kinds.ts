@@ -1,6 +1,6 @@
 // What a value looks like, for the places where its name or position leaves doubt.
 
-const WORD = '(?:[A-Z]?[a-z]{1,15}(?:[A-Z][a-z]{1,15}){0,6}|[A-Z]{1,16})';
+const WORD = '(?:[A-Z]{0,5}[a-z]{1,15}(?:[A-Z][a-z]{1,15}){0,6}|[A-Z]{1,16})';
 const WORDS = new RegExp(`^${WORD}(?:[ _./:'-]{1,2}${WORD}){0,20}[.:!]?$`);
 const UNPRONOUNCEABLE = /[b-df-hj-np-tv-xz]{6}/;
 export const UUID: RegExp = /^[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}$/i;
@@ -10,7 +10,7 @@ const EVERYDAY_VALUE =
 
 /** Stands in for a value: a program's own mask, a template's variable or a statement's parameter. */
 export const PLACEHOLDER: RegExp =
-  /^(?:[*x•]{3,}|\.{3}|[[<(*]{0,3}(?:filtered|redacted|protected|hidden|masked|scrubbed|removed|omitted|sensitive|empty|unset|none|nil)[\]>)*]{0,3}|\?|\$\d\d?|%s|%\(\w+\)s?|\$?\{\{? ?[a-z_.]+ ?\}?\}?|[:@]p\d{1,3})$/i;
+  /^(?:[*x•]{3,}|\.{3}|[[<(*]{0,3}(?:filtered|redacted|protected|hidden|masked|scrubbed|removed|omitted|sensitive|empty|unset|none|nil)[\]>)*]{0,3}|\?|\$\d\d?|%s|%\(\w+\)s?|(?:(?:bearer|basic|token) )?(?:[$#]\{[a-z_.]+\}?|\{\{? ?[a-z_.]+ ?\}\}?)|[:@]p\d{1,3})$/i;
 
 /** `invalid_grant`, `Content-Type`, `accessDenied`. */
 export function isWords(value: string): boolean {

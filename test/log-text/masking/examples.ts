@@ -118,6 +118,10 @@ const NO_SECRETS = [
 ];
 
 const SQL = [
+  `SELECT 1 FROM "auth_token" WHERE "auth_token"."key" = '«sunshine»'`,
+  'sql="insert into account(town, token) values($1, $2)" args="[Oslo «sunshine»]"',
+  'INSERT INTO "account" ("town","hashed_password") VALUES ($1,$2) RETURNING "id" ["Oslo", "«sunshine»"]',
+  "SET PASSWORD FOR 'shop'@'%' = '«sunshine»'",
   "INSERT INTO account (email, `password`, town) VALUES ('a@b.test', '«sun, (shine»', 'Oslo'), ('o''b', '«it''s»', NULL)",
   "insert into account(email,api_key) values ('a@b.test',crypt('«sunshine»', gen_salt('bf')))",
   '(SQL: insert into `users` (`email`, `password`, `age`) values (a@b.test, «sunshine», 3))',
@@ -140,6 +144,8 @@ const SQL = [
 ];
 
 const PAIRS = [
+  `List((Accept,text/html), (X-Api-Key,«${letters(24)}»)) UID=sa;PWD={«a;b»}`,
+  '<name>db.password</name>\n<value>«sunshine»</value>',
   '[["town", "Oslo"], ["auth_token", "«sunshine»"]] [[:password, "«moonlight»"]]',
   '[{"accept", "text/html"}, {"x-api-key", "«sunshine»"}] [{password,<<"«moonlight»">>}]',
   "rawHeaders: [\n  'X-Auth-Token',\n  '«hunter2»',\n  'Host',\n  'shop.test'\n]",
@@ -162,6 +168,10 @@ const REJECTED_INPUT = [
 ];
 
 const TRACES = [
+  '["dbPassword":"Config":private]=>\n  string(8) "«sunshine»"',
+  '    ssh.connect(host, 22, "bob", "«sunshine»")',
+  '    store = Bucket("files:9000", "shop", "«Tr0ub-4dor»")',
+  `    get(url, auth=«('bob', 'sunshine')», timeout=3)`,
   '    db = DriverManager.getConnection("jdbc:h2:tcp://db/shop", "shop", "«sunshine»");',
   "    smtp.login('bob@shop.test', '«sunshine»')",
   "#0 /app/db.php(4): mysqli_connect('db', 'shop', '«sunshine»', 'orders')",
@@ -174,6 +184,9 @@ const TRACES = [
 ];
 
 const COMMANDS = [
+  'ACL SETUSER shop on >«sunshine» +@all, after masterauth «moonlight»',
+  '7z a -p«sunshine» a.7z; mc alias set s3 http://files:9000 shop «moonlight»',
+  'echo «sunshine» | docker login -u bob --password-stdin',
   "Command '['mariadb-dump', '-u', 'shop', '-p«sunshine»', 'shop']' returned 2",
   'redis-cli -h cache -a «sunshine» PING && sshpass -p «moonlight» ssh -p 2222 shop',
   "path: 'redis-cli',\n  spawnargs: [ '-a', '«sunshine»', 'PING' ]",
@@ -196,6 +209,8 @@ const LINKS = [
 ];
 
 const SENTENCES = [
+  'A temporary password is generated for root@localhost: «Tr0ub-4dor»',
+  `Unseal Key 1: «${letters(44)}» maps_key=«${letters(24)}»`,
   'the password is «hunter2» and the verification code is «481516»',
   `token «${letters(24)}» has expired; password for user bob: «Tr0ub-4dor»`,
   `Failed to refresh token: «${letters(24)}»`,
@@ -206,6 +221,8 @@ const der = (kind, options, type) =>
   generateKeyPairSync(kind, options).privateKey.export({ type, format: 'der' }).toString('base64');
 
 const SHAPES = [
+  `{"kty":"EC","x":"${letters(43)}","d":"«${letters(42)}»"}`,
+  `{ name: 'auth', args: [ '«sunshine»' ] } "CONFIG" "SET" "requirepass" "«moonlight»"`,
   `row «$2${'b'}$12$${letters(53)}», «$argon2id$v=19$m=65536,t=4,p=1$${letters(22)}$${letters(43)}» end`,
   `«pbkdf2_sha256$260000$${letters(22)}$${letters(43)}=» «$6$salt$${letters(86)}» «{SSHA}${letters(32)}»`,
   `value = «${der('rsa', { modulusLength: 512 }, 'pkcs1')}» saved`,
@@ -219,6 +236,8 @@ const SHAPES = [
 ];
 
 const CAUSES = [
+  'MissingSecret: Please define one',
+  'could not read secret: rpc error: code = Unavailable',
   'Failed to refresh token: invalid_grant',
   'Could not renew the access token: ECONNRESET',
   'Unable to fetch credentials: 403 Forbidden',
@@ -233,6 +252,9 @@ const CAUSES = [
 ];
 
 const LOOKALIKES = [
+  'secret=shop/shop-tls DB_PASSWORD: <set to a key> waited for token: 5s; def login(password: str)',
+  `headers = {"Authorization": f"Bearer {token}"}; the --password option is required; cache_key=${letters(24)}`,
+  'Password changed for user: Bob-2026',
   '"password"=>"[FILTERED]" token=*** secret=${SECRET} private_key=/etc/ssl/shop.key',
   '  File "a.py", line 3\n    token = fetch_token(user)\n    password = request.form[\'password\']\n    connect(host, password=db_password)',
   'INSERT INTO account (email, password) VALUES ($1, $2) ON CONFLICT DO UPDATE SET password = excluded.password',
