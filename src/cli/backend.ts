@@ -54,6 +54,7 @@ async function welcome({ url, context }: Backend): Promise<string> {
           ...(dataDir === defaultDataDir() ? [`Next, watch this machine:  ${command('init')}`] : []),
           `Add any server:            ${command('register NAME')}`,
         ]),
-    `Sign in, or connect MCP:   ${command('token create')}`,
+    `Sign in as an admin:       ${command('token create --admin')}`,
+    `Connect MCP, read-only:    ${command('token create')}`,
   ].join('\n');
 }
