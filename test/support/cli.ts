@@ -17,7 +17,9 @@ interface CliOptions {
 export function startCli(args: string[], { cwd, env, input, under = [] }: CliOptions = {}) {
   const home = scratchFolder();
   const [command, ...words] = [...under, process.execPath, EXECUTABLE, ...args];
-  const child = spawn(command as string, words, { cwd: cwd ?? home, env: { HOME: home, ...env } });
+  // So that `init` never finds this machine's own engine.
+  const defaults = { HOME: home, DOCKER_HOST: `unix://${home}/docker.sock` };
+  const child = spawn(command as string, words, { cwd: cwd ?? home, env: { ...defaults, ...env } });
   if (input !== undefined) child.stdin.end(input);
   const seen = { stdout: '', stderr: '', output: '' };
   for (const name of ['stdout', 'stderr'] as const) {
