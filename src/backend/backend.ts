@@ -11,6 +11,7 @@ import { type Listener, listen } from './http/listen.js';
 import { type BackendOptions, defaultOptions } from './options.js';
 import { registerConfiguredServers } from './registration.js';
 import { type Retention, startRetention } from './retention/retention.js';
+import { startSealing } from './retention/sealing.js';
 import { isUnavailable, refuseUnfinishedCopy } from './store/availability.js';
 import { noteRestore } from './store/backup.js';
 import { isDamage } from './store/damage.js';
@@ -94,7 +95,7 @@ export async function startBackend(
     writeNote(options.dataDir, 'url', listener.url);
     const alerts = startAlerts(context);
     retention = startRetention(context);
-    jobs.push(alerts, retention);
+    jobs.push(alerts, retention, startSealing(context));
     open();
     return { url: listener.url, adminToken, context, alerts, stop: () => (stopped ??= stop()) };
   } catch (error) {

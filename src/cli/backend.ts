@@ -3,6 +3,7 @@ import { type Backend, startBackend } from '../backend/backend.js';
 import { defaultDataDir } from '../backend/data-folder.js';
 import { lockDataFolder } from '../backend/store/folder-lock.js';
 import { listServers } from '../backend/store/servers.js';
+import { tuneV8ForIngest } from '../backend/tune-v8.js';
 import { VERSION } from '../common/package-info.js';
 import { ownCommand, shellWord } from '../common/shell.js';
 import { stopSignal } from '../common/stop-signal.js';
@@ -11,6 +12,7 @@ import { type BackendFlags, readBackendFlags } from './backend-flags.js';
 import { say } from './output.js';
 
 export async function backendCommand(flags: BackendFlags): Promise<void> {
+  tuneV8ForIngest();
   const { demo, ...options } = readBackendFlags(flags);
   const unlock = options.databaseUrl
     ? undefined

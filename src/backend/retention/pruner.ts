@@ -1,11 +1,10 @@
-import { setImmediate as yieldToIo } from 'node:timers/promises';
 import { HOUR_MS } from '../../common/time.js';
 import type { BackendContext } from '../context.js';
 import { isDiskFull } from '../store/availability.js';
 import { timeAgo } from '../store/clock.js';
 import { isDamage } from '../store/damage.js';
+import { deleteEvents } from '../store/events/write.js';
 import {
-  deleteEvents,
   deleteExpiredTokens,
   deleteHistory,
   forgetRemovedServer,
@@ -15,6 +14,7 @@ import {
 } from '../store/pruning.js';
 import { measure, SMALL_ROW_BYTES, shrinkFile } from '../store/size.js';
 import { PAGE_BYTES } from '../store/sqlite.js';
+import { createTurns } from './turns.js';
 
 /** Pruning goes down to this share of the limit, so that it does not start again at once. */
 const LOW_WATER = 0.9;
@@ -22,13 +22,11 @@ const LOW_WATER = 0.9;
 /** Logs give way first, down to this share of the limit; then the oldest samples and counts do. */
 const LOG_SHARE = 0.25;
 
-const MAX_TURN_MS = 1000;
-
 /** Deletes in small steps with ingest in between. `checkpoint` runs before each step, and throws to end the work. */
 export class Pruner {
   readonly #context: BackendContext;
   readonly #checkpoint: () => Promise<void>;
-  #turnEndsAt = 0;
+  readonly #takeTurns = createTurns();
 
   constructor(context: BackendContext, checkpoint: () => Promise<void> = async () => {}) {
     this.#context = context;
@@ -124,7 +122,7 @@ export class Pruner {
   async #shrink(): Promise<number> {
     const { store, options } = this.#context;
     const { usedBytes, fileBytes = 0 } = await measure(store);
-    if (fileBytes <= Math.max(usedBytes, Math.min(1.25 * usedBytes, options.maxSizeBytes))) return 0;
+    if (fileBytes <= Math.max(usedBytes, Math.min(1.03 * usedBytes, options.maxSizeBytes))) return 0;
     await shrinkFile(store);
     return fileBytes - ((await measure(store)).fileBytes ?? 0);
   }
@@ -138,15 +136,6 @@ export class Pruner {
       if (done <= 0) return sum;
       sum += done;
     }
-  }
-
-  /** Works for as long as it last waited. With one step a turn, ingest at full rate would outrun it and fill the disk. */
-  async #takeTurns(): Promise<void> {
-    const pausedAt = performance.now();
-    if (pausedAt < this.#turnEndsAt) return;
-    await yieldToIo();
-    const resumedAt = performance.now();
-    this.#turnEndsAt = resumedAt + Math.min(resumedAt - pausedAt, MAX_TURN_MS);
   }
 }
 

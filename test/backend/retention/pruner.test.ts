@@ -1,12 +1,15 @@
+import { randomBytes } from 'node:crypto';
 import { statSync } from 'node:fs';
 import { join } from 'node:path';
 import { sql } from 'kysely';
 import { expect, test } from 'vitest';
 import { Pruner } from '../../../src/backend/retention/pruner.js';
-import { HISTORY } from '../../../src/backend/store/pruning.js';
 import { measure } from '../../../src/backend/store/size.js';
 import { startTestBackend, type TestServer } from '../../support/backend.js';
 import { DAY, HOUR, MB } from '../../support/quantities.js';
+
+const TABLES =
+  'events metrics disks healthChecks probes lifecycle logGroups levelMinutes groupMinutes groupHours'.split(' ');
 
 async function start() {
   const clock = {
@@ -21,7 +24,7 @@ async function start() {
   const { store } = backend.context;
   const rowCounts = async () => {
     const counts = new Set<number>();
-    for (const table of ['events', ...HISTORY.map(({ table }) => table)]) {
+    for (const table of TABLES) {
       counts.add((await sql`select 1 from ${sql.table(table)}`.execute(store.db)).rows.length);
     }
     return [...counts];
@@ -32,7 +35,7 @@ async function start() {
   return { clock, backend, store, pruner: new Pruner(backend.context), limitedTo, rowCounts, read };
 }
 
-/** One row in each table. */
+/** One row in each of the tables. */
 async function sendEverything(server: TestServer, word: string) {
   await server.logs([{ level: 'WARN', message: `Listening on port 80 for ${word}` }]);
   await server.metrics({ disks: [{ mount: '/', usedBytes: 1, totalBytes: 2 }] });
@@ -74,7 +77,7 @@ test('over the size limit, the loudest server loses its oldest logs and the file
   const loud = await backend.register('loud');
   await loud.metrics();
   for (let batch = 0; batch < 4; batch++) {
-    await loud.logs(Array.from({ length: 3000 }, () => ({ message: `batch ${batch} `.repeat(120) })));
+    await loud.logs(Array.from({ length: 3000 }, () => ({ message: randomBytes(600).toString('base64') })));
   }
   expect(await limitedTo(50 * MB).pruneBySize()).toBeUndefined();
   expect(await limitedTo(6 * MB).pruneBySize()).toBe(6 * MB);
