@@ -6,6 +6,7 @@ import { createCoreTables } from './1-core.js';
 import { createAlertTables } from './2-alerts.js';
 import { createChatTables } from './3-chat.js';
 import { createIncidentTables } from './4-incidents.js';
+import { createGroupAliases } from './5-group-aliases.js';
 import { createUpkeepTables } from './6-upkeep.js';
 import { createRequestTables } from './7-requests.js';
 import { createBlockTables } from './8-blocks.js';
@@ -18,6 +19,7 @@ const MIGRATIONS: ((db: Kysely<Database>, dialect: Dialect) => Promise<void>)[] 
   createAlertTables,
   createChatTables,
   createIncidentTables,
+  createGroupAliases,
   createUpkeepTables,
   createRequestTables,
   createBlockTables,
