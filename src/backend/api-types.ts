@@ -40,3 +40,32 @@ export interface DashboardStatus {
   command: { program: string; flags: string } | null;
   brokenChannels: string[];
 }
+
+export interface RuleView {
+  name: string;
+  /** The rule in words. */
+  description: string;
+  text?: string;
+  pattern?: string;
+  servers: string[];
+  source?: string;
+  count?: number;
+  withinMs?: number;
+  absentForMs?: number;
+  severity: 'warning' | 'critical';
+  createdAt: number;
+  /** Why it is no longer applied. */
+  problem: string | null;
+}
+
+/** How often a rule would have fired in the stored logs. */
+export interface RulePreview {
+  firings: number;
+  matches: number;
+  /** False when there were too many logs or matches to read them all. The figures are then of the newest. */
+  complete: boolean;
+  /** Only those with a match or a firing. */
+  servers: { serverName: string; firings: number; matches: number; lastMatchAt: number | null }[];
+  /** All this in words. */
+  summary: string;
+}

@@ -53,6 +53,7 @@ export function addBackendCommands(program: Command): void {
   addTokenCommands(program);
   addAlertCommands(program);
   addChannelCommands(program);
+  addRuleCommands(program);
   client(program, 'mcp')
     .description("serve a running backend's MCP tools on stdio, for clients that cannot use HTTP")
     .action(async (options: ClientOptions) => (await import('./mcp.js')).mcpCommand(options));
@@ -143,6 +144,30 @@ function addChannelCommands(program: Command): void {
   client(channel, 'remove <id>')
     .description('remove a channel, with the alerts that wait for it')
     .action(async (id: string, options: ClientOptions) => (await load()).removeChannelCommand(id, options));
+}
+
+function addRuleCommands(program: Command): void {
+  const load = (): Promise<typeof import('./rule.js')> => import('./rule.js');
+  const rule = program.command('rule').description('alert when some text appears in the logs, or stops appearing');
+  client(rule, 'add <name>')
+    .description('add a rule, and show how often it would have fired in the stored logs')
+    .option('--text <phrase>', 'the text to look for, at any level, in upper or lower case')
+    .option('--pattern <pattern>', 'an RE2 pattern in place of a text')
+    .option('--count <number>', 'fire at this many matches (default: 1)')
+    .option('--within <time>', 'within this time (default: 5m)')
+    .option('--absent-for <time>', 'fire when there has been no match for this long, such as 26h')
+    .option('--server <glob>', "only on these servers, such as 'web-*'; repeatable (default: all)", collect)
+    .addOption(new Option('--servers <globs>').argParser(collect).hideHelp())
+    .option('--source <source>', 'only in this source, as the logs name it')
+    .option('--severity <severity>', 'warning or critical (default: warning)')
+    .option('--dry-run', 'only show how often it would have fired')
+    .action(async (name: string, options: ClientOptions) => (await load()).addRuleCommand(name, options));
+  client(rule, 'list')
+    .description('list the rules')
+    .action(async (options: ClientOptions) => (await load()).listRulesCommand(options));
+  client(rule, 'remove <name>')
+    .description('remove a rule')
+    .action(async (name: string, options: ClientOptions) => (await load()).removeRuleCommand(name, options));
 }
 
 function addDatabaseCommands(program: Command): void {

@@ -57,6 +57,33 @@ test('a channel is added, tested, shown as broken on every page, and removed', a
   await page.getByText('No channel yet').waitFor();
 });
 
+test('a rule is tried on the stored logs, added and removed, and so is one for an absence', async () => {
+  const backend = await startTestBackend();
+  await (await backend.register()).logs(Array(3).fill({ message: 'Refund issued' }));
+  const page = await openSettings(backend, 'Rules');
+  await page.getByLabel('Phrase', { exact: true }).fill('refund issued');
+  await page.getByLabel('Times').fill('3');
+  await press(page, 'Try on stored logs');
+  await page.getByText('It would have fired 1 time').waitFor();
+  await page.getByLabel('Name').fill('refunds');
+  await press(page, 'Add rule');
+  await page.getByText('Fires when "refund issued" appears 3 times in 5 min.').waitFor();
+  await expectToFit(page);
+  await press(page, 'Remove');
+  await page.getByText('No rule yet').waitFor();
+
+  await page.getByLabel('Name').fill('backup');
+  await page.getByLabel('Look for').selectOption('A pattern');
+  await page.getByLabel('Pattern', { exact: true }).fill('backup (done');
+  await page.getByLabel('Fire when').selectOption('It does not appear');
+  await page.getByLabel('For', { exact: true }).fill('26h');
+  await press(page, 'Add rule');
+  expect(await page.getByRole('alert').innerText()).toContain('missing closing )');
+  await page.getByLabel('Pattern', { exact: true }).fill('backup (done|finished)');
+  await press(page, 'Add rule');
+  await page.getByText('Fires when /backup (done|finished)/ has not appeared for 26 h.').waitFor();
+});
+
 test("a server's thresholds are set and reset, its token is replaced, and it is removed", async () => {
   const backend = await startTestBackend();
   const server = await backend.register();

@@ -8,6 +8,7 @@ import type { BackendContext } from '../context.js';
 import { dashboardRoutes } from '../dashboard/routes.js';
 import { mcpRoutes } from '../mcp/routes.js';
 import { requestRoutes } from '../requests/routes.js';
+import { ruleRoutes } from '../rules/routes.js';
 import { adminRoutes } from './admin-routes.js';
 import { answerError, errorHandler } from './answer-error.js';
 import { ApiError } from './api-error.js';
@@ -49,6 +50,7 @@ export function createApp(context: BackendContext): Hono {
   app.route('/', requestRoutes(context));
   app.route('/', alertRoutes(context));
   app.route('/', channelRoutes(context));
+  app.route('/', ruleRoutes(context));
   app.route('/', chatRoutes(context));
   app.route('/', dashboardRoutes(context));
   app.route('/', mcpRoutes(context));

@@ -4,10 +4,11 @@ import { href, type Route } from '../route.js';
 import { Choices } from '../ui/choices.js';
 import { AdminOnly } from './admin-only.js';
 import { Channels } from './channels.js';
+import { Rules } from './rules.js';
 import { Servers } from './servers.js';
 import { Tokens } from './tokens.js';
 
-const SCREENS = { Channels, Servers, Tokens };
+const SCREENS = { Channels, Rules, Servers, Tokens };
 
 export function SettingsPage({ route, session }: { route: Route; session: Session }): VNode {
   const screens = Object.entries(SCREENS);

@@ -1,0 +1,79 @@
+import { formatDuration, plural } from '../../common/format.js';
+import { sum } from '../../common/numbers.js';
+import type { RulePreview } from '../api-types.js';
+import type { BackendContext } from '../context.js';
+import { coversServer } from '../server-globs.js';
+import { searchLogs } from '../store/events/search.js';
+import type { Hit } from '../store/rules/matches.js';
+import type { RuleDefinition } from '../store/rules/rules.js';
+import type { Server } from '../store/schema.js';
+import { listServers } from '../store/servers.js';
+import { expectsMatches, findAbsences, findBursts } from './episodes.js';
+
+/** Someone is waiting for the answer. */
+const DEADLINE_MS = 15_000;
+const MAX_MATCHES_PER_SERVER = 20_000;
+const PAGE_SIZE = 5000;
+
+/** What the stored logs of one server hold for a rule. */
+export interface StoredMatches {
+  server: Server;
+  /** Oldest first. */
+  hits: Hit[];
+  /** False if there are older ones, or may be. */
+  complete: boolean;
+}
+
+export async function readStoredMatches({ store }: BackendContext, rule: RuleDefinition): Promise<StoredMatches[]> {
+  const { text, pattern, source } = rule;
+  const signal = AbortSignal.timeout(DEADLINE_MS);
+  const query = { text, pattern, source, since: 0, until: Number.MAX_SAFE_INTEGER, limit: PAGE_SIZE, signal };
+  const found: StoredMatches[] = [];
+  for (const server of await listServers(store)) {
+    if (!coversServer(rule.servers, server.name)) continue;
+    const hits: Hit[] = [];
+    let cursor: string | undefined;
+    let complete = false;
+    try {
+      while (!complete && hits.length < MAX_MATCHES_PER_SERVER) {
+        const page = await searchLogs(store, { ...query, serverIds: [server.id], cursor });
+        for (const { at, seq } of page.events) hits.push([at, 1, seq]);
+        cursor = page.nextCursor;
+        complete = !cursor;
+      }
+    } catch (error) {
+      if (!signal.aborted) throw error;
+    }
+    found.push({ server, hits: hits.reverse(), complete });
+  }
+  return found;
+}
+
+export function previewRule(rule: RuleDefinition, stored: StoredMatches[], now: number): RulePreview {
+  const isSeenAnywhere = stored.some(({ hits }) => hits.length > 0);
+  const servers = stored.map(({ server, hits, complete }) => {
+    const since = (complete ? server.firstLogAt : hits[0]?.[0]) ?? now;
+    const times = hits.map(([at]) => at);
+    let firings = 0;
+    if ('count' in rule) firings = findBursts(hits, rule, now).length;
+    else if (expectsMatches(rule, hits.length > 0, isSeenAnywhere)) {
+      firings = findAbsences(times, rule.absentForMs, since, now).length;
+    }
+    return { serverName: server.name, firings, matches: hits.length, lastMatchAt: times.at(-1) ?? null, since };
+  });
+  const firings = sum(servers.map((server) => server.firings));
+  const matches = sum(servers.map((server) => server.matches));
+  const complete = stored.every((each) => each.complete);
+  const span = formatDuration(now - Math.min(now, ...servers.map(({ since }) => since)));
+  const read = complete ? `the stored logs (${span})` : 'the newest of the stored logs';
+  return {
+    firings,
+    matches,
+    complete,
+    servers: servers.filter((server) => server.firings + server.matches > 0).map(({ since, ...server }) => server),
+    summary:
+      stored.length === 0
+        ? 'It covers no server yet.'
+        : `It would have fired ${plural(firings, 'time')} in ${read} of ${plural(stored.length, 'server')}, with ${plural(matches, 'matching event')}.`,
+  };
+}
