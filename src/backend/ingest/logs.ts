@@ -6,6 +6,7 @@ import { LEVELS } from '../../protocol/wire.js';
 import { ApiError } from '../http/api-error.js';
 import { validate } from '../http/read-json.js';
 import { measure } from '../requests/measure.js';
+import { markRuleMatches } from '../rules/matching.js';
 import { type NewEvent, storeLogs } from '../store/ingest/logs.js';
 import { markOf } from '../store/ingest/sources.js';
 import type { Store } from '../store/store.js';
@@ -55,6 +56,7 @@ export async function ingestLogs(
       group: severity >= WARN ? describeGroup(message) : undefined,
       lifecycle: markOf(message, event.lifecycle),
       measurement: measure(message, serverId, event.source),
+      rules: undefined,
     });
     characters += event.message.length;
     if (characters > CHARACTERS_BETWEEN_YIELDS) {
@@ -62,6 +64,7 @@ export async function ingestLogs(
       await yieldToIo();
     }
   }
+  await markRuleMatches(store, request, events);
   const accepted = await storeLogs(store, request, events);
   return { accepted, repeated: events.length - accepted };
 }

@@ -14,6 +14,7 @@ export const HISTORY = [
   { table: 'disks', time: 'receivedAt', spanMs: 0 },
   { table: 'healthChecks', time: 'receivedAt', spanMs: 0 },
   { table: 'probes', time: 'receivedAt', spanMs: 0 },
+  { table: 'ruleMatches', time: 'receivedAt', spanMs: 0 },
   { table: 'lifecycle', time: 'receivedAt', spanMs: 0 },
   { table: 'logGroups', time: 'lastReceivedAt', spanMs: 0 },
   { table: 'levelMinutes', time: 'receivedMinute', spanMs: MINUTE_MS },

@@ -2,6 +2,7 @@ import { createRequire } from 'node:module';
 import type { RE2JS } from 're2js';
 import { UserError } from '../../../common/errors.js';
 import { patternProblem } from '../../../log-text/user-pattern.js';
+import { requiredTexts } from '../../pattern-literals.js';
 import { readableText } from './readable-text.js';
 
 /** RE2's time grows with this times the text. At the limit, one block can take a few seconds. */
@@ -51,7 +52,10 @@ export function createMatcher({ text, not = [], pattern }: TextQuery): Matcher {
     required.every((phrase) => phrase.test(message)) &&
     !excluded.some((phrase) => phrase.test(message)) &&
     (program?.test(message) ?? true);
-  const phrases = [...wanted, ...literalsOf(program?.re2().prefilter)].sort((a, b) => b.length - a.length);
+  const needed = pattern ? requiredTexts(readableText(pattern)).filter((texts) => texts.length === 1) : [];
+  const phrases = [...wanted, ...needed.flat().filter((phrase) => !phrase.includes('\0'))].sort(
+    (a, b) => b.length - a.length,
+  );
   return Object.assign(matches, { phrases });
 }
 
@@ -66,19 +70,4 @@ function compile(pattern: string): RE2JS {
   }
   if (program.programSize() <= MAX_PROGRAM_SIZE) return program;
   throw new UserError('pattern: is too large. Use fewer or shorter repeats.');
-}
-
-/** The tree in which re2js lists the literal text that a pattern needs. */
-interface Prefilter {
-  type: number;
-  str: string;
-  subs: Prefilter[];
-}
-
-const LITERAL = 1;
-const ALL_OF = 2;
-
-function literalsOf(node: Prefilter | null | undefined): string[] {
-  if (node?.type === ALL_OF) return node.subs.flatMap(literalsOf);
-  return node?.type === LITERAL && !node.str.includes('\0') ? [node.str] : [];
 }

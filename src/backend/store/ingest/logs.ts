@@ -2,6 +2,7 @@ import type { GroupDescription } from '../../../log-text/grouping/describe-group
 import { findStoredIds } from '../events/event-ids.js';
 import { appendEvents } from '../events/write.js';
 import { type Measurement, requestWrites } from '../requests/write-counts.js';
+import { ruleWrites } from '../rules/matches.js';
 import type { EventsTable } from '../schema.js';
 import type { Store } from '../store.js';
 import { type Arrival, commitArrival } from './arrival.js';
@@ -15,6 +16,8 @@ export interface NewEvent extends EventsTable {
   group: GroupDescription | undefined;
   lifecycle: Mark | undefined;
   measurement: Measurement | undefined;
+  /** The ids of the user's rules that it matches. */
+  rules: number[] | undefined;
 }
 
 export type GroupedEvent = NewEvent & { group: GroupDescription };
@@ -48,6 +51,7 @@ export async function storeLogs(outer: Store, arrival: Arrival, events: NewEvent
       writes: [
         ...countWrites(store, arrival, fresh),
         ...groupWrites(store, arrival, grouped),
+        ...ruleWrites(store, arrival, fresh),
         ...(await requestWrites(store, arrival, fresh)),
       ],
       lastSeq: lastSeq + fresh.length,
