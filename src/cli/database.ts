@@ -4,8 +4,6 @@ import { copyToPostgres } from '../backend/store/copy.js';
 import { lockDataFolder } from '../backend/store/folder-lock.js';
 import { repairDatabase } from '../backend/store/repair.js';
 import { existingSqliteFile } from '../backend/store/sqlite.js';
-import { openStore } from '../backend/store/store.js';
-import { endTrouble } from '../backend/store/troubles.js';
 import { errorMessage, UserError } from '../common/errors.js';
 import { formatBytes, formatCount, plural } from '../common/format.js';
 import { type ClientOptions, dataDirOf } from './backend-connection.js';
@@ -24,19 +22,13 @@ export function backupCommand(file: string, options: ClientOptions): void {
 
 export async function repairCommand(options: ClientOptions): Promise<void> {
   const dataDir = dataDirOf(options);
-  const file = existingSqliteFile(dataDir);
+  existingSqliteFile(dataDir);
   const unlock = lockDataFolder(dataDir, 'Stop it first: forwarders keep their data meanwhile.');
-  try {
-    const { rows, damaged, original } = repairDatabase(file);
-    const { db } = await openStore({ dataDir });
-    await endTrouble(db, 'damage', Date.now()).finally(() => db.destroy());
-    const lost =
-      damaged.length > 0 ? `What lay on damaged pages is gone from: ${damaged.join(', ')}.` : 'None was lost.';
-    say(`Rebuilt the database with ${plural(rows, 'row')}. ${lost}`);
-    say(`Start the backend, and delete ${original} once all is well.`);
-  } finally {
-    unlock();
-  }
+  const { rows, damaged, original } = await repairDatabase(dataDir).finally(unlock);
+  const lost =
+    damaged.size > 0 ? `What lay on damaged pages is gone from: ${[...damaged].join(', ')}.` : 'None was lost.';
+  say(`Rebuilt the database with ${plural(rows, 'row')}. ${lost}`);
+  say(`Start the backend, and delete ${original} once all is well.`);
 }
 
 export async function copyCommand(flags: BackendFlags & ClientOptions): Promise<void> {

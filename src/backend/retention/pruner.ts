@@ -2,8 +2,8 @@ import { HOUR_MS } from '../../common/time.js';
 import type { BackendContext } from '../context.js';
 import { isDiskFull } from '../store/availability.js';
 import { timeAgo } from '../store/clock.js';
-import { isDamage } from '../store/damage.js';
-import { deleteEvents } from '../store/events/write.js';
+import { skipUnreadable } from '../store/events/read.js';
+import { type Deletion, deleteEvents, firstSeq } from '../store/events/write.js';
 import {
   deleteExpiredTokens,
   deleteHistory,
@@ -26,6 +26,8 @@ const LOG_SHARE = 0.25;
 export class Pruner {
   readonly #context: BackendContext;
   readonly #checkpoint: () => Promise<void>;
+  /** By server: the `seq` up to which events stay until a repair. */
+  readonly #damagedUpTo = new Map<number, number>();
   readonly #takeTurns = createTurns();
 
   constructor(context: BackendContext, checkpoint: () => Promise<void> = async () => {}) {
@@ -84,19 +86,32 @@ export class Pruner {
     });
   }
 
-  async #deleteEvents(
-    serverId: number,
-    { before, maxBytes = Infinity }: { before?: number; maxBytes?: number },
-  ): Promise<number> {
+  /** Steps over damage in growing strides, so that what lies behind it is still deleted. */
+  async #deleteEvents(serverId: number, limits: Deletion): Promise<number> {
+    const { store } = this.#context;
+    let afterSeq = this.#damagedUpTo.get(serverId) ?? 0;
+    for (let stride = 1; stride < Number.MAX_SAFE_INTEGER; stride *= 2) {
+      const freed = await this.#deleteWithinRoom(serverId, { ...limits, afterSeq }).catch(skipUnreadable);
+      if (freed !== undefined) {
+        if (freed > 0) this.#damagedUpTo.set(serverId, afterSeq);
+        return freed;
+      }
+      const first = await firstSeq(store, serverId, afterSeq).catch(skipUnreadable);
+      afterSeq = (first ?? afterSeq + 1) + stride - 1;
+    }
+    return 0;
+  }
+
+  async #deleteWithinRoom(serverId: number, deletion: Deletion): Promise<number> {
     const { store, reserve } = this.#context;
-    const stepBytes = Math.min(maxBytes, reserve?.room?.stepBytes ?? Infinity);
+    const maxBytes = Math.min(deletion.maxBytes ?? Infinity, reserve?.room?.stepBytes ?? Infinity);
     try {
-      return await deleteEvents(store, serverId, { before, maxBytes: stepBytes });
+      return await deleteEvents(store, serverId, { ...deletion, maxBytes });
     } catch (error) {
-      if (!reserve?.room || !isDiskFull(error) || stepBytes < PAGE_BYTES) return nothingIfDamaged(error);
+      if (!reserve?.room || !isDiskFull(error) || maxBytes < PAGE_BYTES) throw error;
       // Scattered index entries can make a step too large for what is left of the write-ahead log.
       await reserve.settle(store);
-      return this.#deleteEvents(serverId, { before, maxBytes: stepBytes / 4 });
+      return this.#deleteWithinRoom(serverId, { ...deletion, maxBytes: maxBytes / 4 });
     }
   }
 
@@ -132,15 +147,10 @@ export class Pruner {
     for (let sum = 0; ; ) {
       await this.#takeTurns();
       await this.#checkpoint();
-      const done = await step(sum).catch(nothingIfDamaged);
+      // Other servers and tables are still pruned.
+      const done = (await step(sum).catch(skipUnreadable)) ?? 0;
       if (done <= 0) return sum;
       sum += done;
     }
   }
-}
-
-/** Other servers and tables are still pruned. The store has reported the damage. */
-function nothingIfDamaged(error: unknown): number {
-  if (isDamage(error)) return 0;
-  throw error;
 }

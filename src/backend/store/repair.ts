@@ -2,7 +2,10 @@ import { closeSync, fsyncSync, openSync, renameSync, rmSync, writeFileSync } fro
 import type { DatabaseSyncInstance } from '@photostructure/sqlite';
 import { errorMessage, UserError } from '../../common/errors.js';
 import { isDamage } from './damage.js';
-import { closeSqlite, LAYOUT, openSqlite } from './sqlite.js';
+import { readBlock, skipUnreadable } from './events/read.js';
+import { closeSqlite, LAYOUT, openSqlite, sqliteFile } from './sqlite.js';
+import { openStore } from './store.js';
+import { endTrouble } from './troubles.js';
 
 type Row = unknown[];
 type Direction = 1 | -1;
@@ -10,13 +13,32 @@ type Direction = 1 | -1;
 export interface Repair {
   rows: number;
   /** The tables that lost rows. */
-  damaged: string[];
+  damaged: Set<string>;
   /** Where the old file is kept. */
   original: string;
 }
 
-/** Replaces a stopped backend's database with a new one that has every row which can be read. Indexes are built anew. */
-export function repairDatabase(file: string): Repair {
+/** Of a stopped backend. */
+export async function repairDatabase(dataDir: string): Promise<Repair> {
+  const repair = rebuildFile(sqliteFile(dataDir));
+  const store = await openStore({ dataDir });
+  try {
+    // SQLite does not notice damage to the last page of a long value.
+    for (const { id } of await store.db.selectFrom('blocks').select('id').execute()) {
+      if (await readBlock(store, id).catch(skipUnreadable)) continue;
+      await store.db.deleteFrom('blocks').where('id', '=', id).execute();
+      repair.rows--;
+      repair.damaged.add('blocks');
+    }
+    await endTrouble(store.db, 'damage', Date.now());
+    return repair;
+  } finally {
+    await store.db.destroy();
+  }
+}
+
+/** Replaces the file with a new one that has every row which can be read. Indexes are built anew. */
+export function rebuildFile(file: string): Repair {
   const partial = `${file}.partial`;
   const original = `${file}.damaged-${Date.now()}`;
   try {
@@ -47,7 +69,7 @@ function copyReadable(from: string, to: string): Omit<Repair, 'original'> {
     target.exec(`${LAYOUT}; pragma journal_mode = off; pragma foreign_keys = off; begin`);
     const schema = source.prepare("select sql from sqlite_schema where name not like 'sqlite%' order by rowid").all();
     for (const { sql } of schema) target.exec(sql);
-    const result = { rows: 0, damaged: [] as string[] };
+    const result = { rows: 0, damaged: new Set<string>() };
     // The counters of generated ids come first, so that each insert can raise them.
     const tables = target.prepare(
       "select name from sqlite_schema where type = 'table' order by name <> 'sqlite_sequence'",
@@ -58,7 +80,7 @@ function copyReadable(from: string, to: string): Omit<Repair, 'original'> {
       const isWhole = readTable(source, table, (row) => {
         result.rows += Number(insert.run(...row).changes);
       });
-      if (!isWhole) result.damaged.push(table);
+      if (!isWhole) result.damaged.add(table);
     }
     target.exec('commit');
     return result;

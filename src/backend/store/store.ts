@@ -15,6 +15,8 @@ export type Dialect = 'sqlite' | 'postgres';
 export interface Store {
   db: Kysely<Database>;
   dialect: Dialect;
+  /** SQLite only. For damage that SQLite cannot see itself, inside a value. */
+  onDamage?(): void;
 }
 
 export interface StoreLocation {
@@ -33,6 +35,7 @@ export async function openStore({ dataDir, databaseUrl }: StoreLocation, onDamag
     store = {
       db: new Kysely<Database>({ dialect, plugins: [new CamelCasePlugin()] }),
       dialect: databaseUrl ? 'postgres' : 'sqlite',
+      onDamage: databaseUrl ? undefined : onDamage,
     };
     await migrate(store);
     return store;

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { backUp } from '../../../src/backend/store/backup.js';
-import { repairDatabase } from '../../../src/backend/store/repair.js';
+import { rebuildFile } from '../../../src/backend/store/repair.js';
 import { closeSqlite, openSqlite, PAGE_BYTES, sqliteFile } from '../../../src/backend/store/sqlite.js';
 import { listTroubles } from '../../../src/backend/store/troubles.js';
 import { startTestBackend } from '../../support/backend.js';
@@ -30,9 +30,9 @@ test.each(Object.entries(TABLES))('a repair loses only the rows of damaged pages
     [index, ...damaged].map(({ pageno }) => pageno),
   );
 
-  const result = repairDatabase(file);
+  const result = rebuildFile(file);
   const expected = damaged.reduce((rows, { ncell }) => rows - ncell, 20_000);
-  expect(result.damaged).toEqual(['t']);
+  expect([...result.damaged]).toEqual(['t']);
   // A clustered table also keeps a row between each two pages, which only they lead to.
   expect(expected - result.rows).toBeLessThanOrEqual(create.includes('without') ? 2 * damaged.length : 0);
   const repaired = openSqlite(file);
