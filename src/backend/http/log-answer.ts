@@ -29,5 +29,9 @@ export interface LogAnswer {
   searchedBackTo?: number;
   hasNewer?: boolean;
   damaged?: true;
+  silent: { serverName: string; lastContactAt: number | null }[];
+  /** The range in epoch milliseconds. One that is open ends at the time of the answer. */
+  since: number;
+  until: number;
   tail: number | string;
 }

@@ -5,9 +5,8 @@ import { LEVELS, type Level } from '../../protocol/wire.js';
 import type { BackendContext } from '../context.js';
 import { level } from '../ingest/fields.js';
 import { readEvents } from '../store/events/read.js';
-import { CURSOR_PATTERN, type LogPage, searchAround, searchLogs } from '../store/events/search.js';
+import { CURSOR_PATTERN, type LogPage, searchAround, searchLogs, silentServers } from '../store/events/search.js';
 import type { Server } from '../store/schema.js';
-import { listServers } from '../store/servers.js';
 import { ApiError } from './api-error.js';
 import { type BackendEnv, requireRole } from './auth.js';
 import { requireServer } from './known-server.js';
@@ -57,7 +56,8 @@ async function answer(context: BackendContext, c: Context, server?: Server): Pro
   const { store } = context;
   const given = Object.fromEntries(Object.entries(c.req.query()).filter(([, value]) => value));
   const query = validate(logQuery, { ...given, not: c.req.queries('not')?.filter(Boolean) });
-  const { since, until } = readRange(query, context.now());
+  const now = context.now();
+  const { since, until } = readRange(query, now);
   const filter = {
     serverIds: server && [server.id],
     level: query.level,
@@ -77,6 +77,7 @@ async function answer(context: BackendContext, c: Context, server?: Server): Pro
         since,
         // Left open, because another replica's clock may be a little ahead.
         until: until ?? Number.MAX_SAFE_INTEGER,
+        now,
         orArrived: !query.since && !query.until,
         after: query.after === undefined ? undefined : readTail(query.after, server),
         cursor: query.cursor,
@@ -93,8 +94,7 @@ async function answer(context: BackendContext, c: Context, server?: Server): Pro
   const page = await search().catch((error: unknown) => {
     throw error instanceof UserError ? new ApiError(400, error.message) : error;
   });
-  const servers = server || page.total + page.events.length === 0 ? [] : await listServers(store);
-  return present(page, new Map(servers.map(({ id, name }) => [id, name])), server);
+  return { ...present(page, now, server), since, until: until ?? now };
 }
 
 /** One server's tail is its latest id. That of all is 0, then `-SERVER.ID` for each. */
@@ -106,12 +106,14 @@ function readTail(text: string, server?: Server): Map<number, number> {
   return new Map(pairs.map((pair) => pair.split('.').map(Number) as [number, number]));
 }
 
-function present({ events, spread, tails, ...rest }: LogPage, names: Map<number, string>, server?: Server): LogAnswer {
-  const pairs = [...tails].filter(([, seq]) => seq > 0).map(([serverId, seq]) => `${serverId}.${seq}`);
+function present(page: LogPage, now: number, server?: Server): Omit<LogAnswer, 'since' | 'until'> {
+  const { events, spread, servers, ...rest } = page;
+  const nameOf = (serverId: number): string | undefined => (server ? undefined : servers.get(serverId)?.name);
+  const tails = [...servers.values()].filter(({ lastSeq }) => lastSeq > 0);
   return {
     events: events.map(({ serverId, seq, ts, at, receivedAt, severity, message, source, fingerprint }) => ({
       id: seq,
-      serverName: names.get(serverId),
+      serverName: nameOf(serverId),
       ts,
       at,
       receivedAt,
@@ -123,14 +125,15 @@ function present({ events, spread, tails, ...rest }: LogPage, names: Map<number,
     ...rest,
     spread: spread && {
       ...spread,
-      sources: spread.sources
-        .slice(0, MAX_SOURCES)
-        .map(({ serverId, source, count }) => ({
-          serverName: names.get(serverId),
-          source: source ?? undefined,
-          count,
-        })),
+      sources: spread.sources.slice(0, MAX_SOURCES).map(({ serverId, source, count }) => ({
+        serverName: nameOf(serverId),
+        source: source ?? undefined,
+        count,
+      })),
     },
-    tail: server ? (tails.get(server.id) ?? 0) : [0, ...pairs].join('-'),
+    silent: silentServers(page, now).map(({ name, lastContactAt }) => ({ serverName: name, lastContactAt })),
+    tail: server
+      ? (tails[0]?.lastSeq ?? 0)
+      : [0, ...tails.map(({ serverId, lastSeq }) => `${serverId}.${lastSeq}`)].join('-'),
   };
 }

@@ -3,8 +3,6 @@ import { HOUR_MS, MINUTE_MS } from '../../common/time.js';
 import { lockServer } from './server-lock.js';
 import type { Store } from './store.js';
 
-export { deleteEvents } from './events/write.js';
-
 /** SQLite's steps block the process. PostgreSQL's do not, and must be large to outrun ingest on several replicas. */
 const STEP_ROWS = { sqlite: 5000, postgres: 50_000 };
 

@@ -1,61 +1,147 @@
-import type { VNode } from 'preact';
-import type { LogList } from '../../backend/dashboard/types.js';
+import { Fragment, type VNode } from 'preact';
+import { useEffect } from 'preact/hooks';
+import type { LogAnswer, LogEntry } from '../../backend/http/log-answer.js';
 import { formatCount, plural } from '../../common/format.js';
-import { MAX_TOTAL } from '../../protocol/limits.js';
-import { href, type Route } from '../route.js';
-import { rangeParams } from '../server/range.js';
-import { zoneName } from '../time.js';
+import { hrefWith, type Route } from '../route.js';
+import { formatTime, zoneName } from '../time.js';
+import { Icon } from '../ui/icon.js';
 import { Empty, Loaded, Problem } from '../ui/states.js';
+import { Histogram } from './histogram.js';
 import { LogEvent } from './log-event.js';
 import { LogFilters } from './log-filters.js';
-import { useLogs } from './use-logs.js';
+import { eventsOf, type Gap, keyOf, type LogList, type Logs, useLogs } from './use-logs.js';
 
-function describeCount({ events, total }: LogList): string {
-  const all = total >= MAX_TOTAL ? `${formatCount(MAX_TOTAL)}+ events` : plural(total, 'event');
-  return events.length < total ? `Newest ${formatCount(events.length)} of ${all}` : all;
-}
+const MAX_SILENT_NAMES = 5;
 
-export function LogsView({ name, route }: { name: string; route: Route }): VNode {
-  const { q = '', level, group, until } = route.params;
-  const live = route.params.live !== undefined && !until;
-  const logs = useLogs(name, { ...rangeParams(route), q, level, group }, live);
-  const groupLink = (id: string): string => href(['servers', name], { ...rangeParams(route), group: id });
+/** Of all servers, unless `name` is given. */
+export function LogsView({ name, route }: { name?: string; route: Route }): VNode {
+  const { since, until, q, not, pattern, source, level, group, around, serverName } = route.params;
+  const live = route.params.live !== undefined && !until && !around;
+  const filters = { q, not, pattern, source, level, group };
+  const logs = useLogs(name, { ...filters, ...(around ? { around, serverName } : { since, until }) }, live);
+  const { data, list, loading, problem } = logs;
+  const silent = list?.status.silent ?? [];
+
+  // The address says where "the last hour" began, so that a copy of it still finds these events tomorrow. This page
+  // does not hear of the change, and goes on with its own range.
+  useEffect(() => {
+    if (!data || loading || live || around) return;
+    history.replaceState(history.state, '', hrefWith(route, { since: data.since, until: until && data.until }));
+  }, [data, loading, route]);
+
   return (
     <>
-      <div class="card">
-        <LogFilters route={route} live={live} />
-      </div>
-      {logs.problem && <Problem>{logs.problem}</Problem>}
+      <LogFilters
+        route={route}
+        live={live}
+        stalled={problem !== undefined || (name !== undefined && silent.length > 0)}
+        searchAgain={logs.reload}
+      />
+      {problem && <Problem>{problem}</Problem>}
+      {live && silent.length > 0 && <Notice>{describeSilence(silent)}</Notice>}
+      {list?.status.damaged && (
+        <Problem>
+          {'Some events cannot be read, because the database is damaged. Stop the backend and run `repair`.'}
+        </Problem>
+      )}
       <Loaded resource={logs}>
-        {(list) => (
+        {(answer) => (
           <section class="card" aria-label="Log events">
-            {list.events.length === 0 ? (
-              <Empty icon="search" title={q || level || group ? 'No events match' : 'No logs in this range'}>
-                <p>{live ? 'New ones will appear here as they arrive.' : 'Try a longer range or fewer filters.'}</p>
-              </Empty>
-            ) : (
+            {list && (eventsOf(list.stretches).length > 0 || list.older) ? (
               <>
+                {!live && <Histogram answer={answer} route={route} />}
                 <p class="row spread log-count">
-                  <span>{describeCount(list)}</span>
+                  <span>{around ? 'The lines around one event' : describeCount(list, answer)}</span>
                   <span>Times in {zoneName()}</span>
                 </p>
-                <div class="rows">
-                  {list.events.map((event) => (
-                    <LogEvent key={event.id} event={event} query={q} groupLink={groupLink} />
-                  ))}
-                  {list.nextCursor && !live && (
-                    <div class="more">
-                      <button type="button" class="button quiet" onClick={logs.loadOlder}>
-                        Show older events
-                      </button>
-                    </div>
-                  )}
-                </div>
+                <Rows logs={logs} list={list} name={name} route={route} />
               </>
+            ) : (
+              <Empty
+                icon="search"
+                title={Object.values(filters).some(Boolean) ? 'No events match' : 'No logs in this range'}
+              >
+                <p>{live ? 'New ones will appear here as they arrive.' : 'Try a longer range or fewer filters.'}</p>
+                {!live && since !== '0' && (
+                  <a href={hrefWith(route, { since: 0, until: undefined })}>Search all that is kept</a>
+                )}
+              </Empty>
             )}
           </section>
         )}
       </Loaded>
     </>
   );
+}
+
+function Rows({ logs, list, name, route }: { logs: Logs; list: LogList; name?: string; route: Route }): VNode {
+  const { searchedBackTo } = list.status;
+  const row = (event: LogEntry): VNode => <LogEvent key={keyOf(event)} event={event} name={name} route={route} />;
+  return (
+    <div class="rows">
+      {list.hasNewer && <More onClick={logs.loadNewer}>Show newer events</More>}
+      {list.stretches.map((stretch) => (
+        <Fragment key={stretch.key}>
+          {[
+            ...stretch.events.map(row),
+            stretch.gap && (stretch.gap.count > 0 || stretch.gap.errors.length === 0) && (
+              <More key="gap" onClick={() => logs.openGap(stretch)}>
+                {describeGap(stretch.gap)}
+              </More>
+            ),
+            ...(stretch.gap?.errors.map(row) ?? []),
+          ]}
+        </Fragment>
+      ))}
+      {list.older && (
+        <More onClick={logs.loadOlder}>
+          {searchedBackTo === undefined
+            ? 'Show older events'
+            : `The pattern has searched back to ${formatTime(searchedBackTo)}. Go on`}
+        </More>
+      )}
+    </div>
+  );
+}
+
+function More({ children, onClick }: { children: string; onClick(): void }): VNode {
+  return (
+    <div class="more">
+      <button type="button" class="button quiet" onClick={onClick}>
+        {children}
+      </button>
+    </div>
+  );
+}
+
+function Notice({ children }: { children: string }): VNode {
+  return (
+    <p class="notice tone-degraded" role="status">
+      <Icon name="degraded" />
+      <span>{children}</span>
+    </p>
+  );
+}
+
+function describeCount({ stretches, total, status }: LogList, { estimated, searchedBackTo }: LogAnswer): string {
+  const shown = eventsOf(stretches).length;
+  if (searchedBackTo !== undefined) return `${plural(shown, 'event')}${status.searchedBackTo ? ' so far' : ''}`;
+  if (shown >= total) return plural(shown, 'event');
+  return `Newest ${formatCount(shown)} of ${estimated ? 'about ' : ''}${plural(total, 'event')}`;
+}
+
+function describeGap({ count, hasMoreErrors }: Gap): string {
+  const events = count > 0 ? plural(count, 'skipped event') : 'skipped events';
+  return `Show ${events}${hasMoreErrors ? ', with more errors' : ''}`;
+}
+
+function describeSilence(silent: LogAnswer['silent']): string {
+  const names = silent
+    .slice(0, MAX_SILENT_NAMES)
+    .map(
+      ({ serverName, lastContactAt: at }) =>
+        `${serverName} (${at ? `last heard at ${formatTime(at)}` : 'never heard'})`,
+    );
+  const more = silent.length > names.length ? ` and ${formatCount(silent.length - names.length)} more` : '';
+  return `Nothing can arrive while a forwarder is silent: ${names.join(', ')}${more}.`;
 }

@@ -1,71 +1,195 @@
-import { useEffect, useState } from 'preact/hooks';
-import type { LogList } from '../../backend/dashboard/types.js';
+import { useEffect, useMemo, useState } from 'preact/hooks';
+import type { LogAnswer, LogEntry } from '../../backend/http/log-answer.js';
 import { errorMessage } from '../../common/errors.js';
 import { requestJson, serverPath } from '../api.js';
 import { type Params, queryString } from '../route.js';
 import { poll, type Resource, useResource } from '../use-resource.js';
 
 const TAIL_INTERVAL_MS = 1000;
-const MAX_TAILED_EVENTS = 500;
+const TAILED_EVENTS = 500;
+const ERRORS_BESIDE_GAP = 500;
 
-interface Logs extends Resource<LogList> {
-  /** Why the tail or an older page could not be loaded. */
+/** While someone reads, the list is not trimmed. At this length the tail waits for them instead. */
+const MAX_EVENTS_WHILE_READING = 3000;
+
+/** What the tail left out because more arrived than a page holds. */
+export interface Gap {
+  after: LogAnswer['tail'];
+  cursor: string;
+  /** Without `errors`. */
+  count: number;
+  /** Those among it, which are shown all the same. */
+  errors: LogEntry[];
+  hasMoreErrors: boolean;
+}
+
+/** The events of one answer. */
+export interface Stretch {
+  key: number;
+  events: LogEntry[];
+  gap?: Gap;
+}
+
+export interface LogList {
+  /** The latest to arrive come first. */
+  stretches: Stretch[];
+  total: number;
+  /** What asks for the next older page, if there may be one. */
+  older?: Params;
+  hasNewer?: boolean;
+  status: Pick<LogAnswer, 'tail' | 'silent' | 'searchedBackTo' | 'damaged'>;
+}
+
+export interface Logs extends Resource<LogAnswer> {
+  list?: LogList;
+  /** Why the tail or another page could not be loaded. */
   problem?: string;
-  loadOlder(): Promise<void>;
+  loadOlder(): void;
+  loadNewer(): void;
+  openGap(stretch: Stretch): void;
 }
 
-function withNewer(shown: LogList, newer: LogList): LogList {
-  const total = shown.total + newer.total;
-  // More arrived than a page holds. Starting afresh leaves no hidden hole in the list.
-  if (newer.nextCursor) return { ...newer, total };
-  if (newer.events.length === 0) return { ...shown, tail: newer.tail };
-  const events = [...newer.events, ...shown.events];
-  const nextCursor = events.length > MAX_TAILED_EVENTS ? undefined : shown.nextCursor;
-  return { events: events.slice(0, MAX_TAILED_EVENTS), total, nextCursor, tail: newer.tail };
+export const keyOf = ({ serverName = '', id }: LogEntry): string => `${serverName} ${id}`;
+
+export const eventsOf = (stretches: Stretch[]): LogEntry[] =>
+  stretches.flatMap(({ events, gap }) => [...events, ...(gap?.errors ?? [])]);
+
+/** An event that arrives late with an old date can come both by the tail and in an older page. */
+function without(events: LogEntry[], shown: LogEntry[]): LogEntry[] {
+  const keys = new Set(shown.map(keyOf));
+  return events.filter((event) => !keys.has(keyOf(event)));
 }
 
-function withOlder(shown: LogList, older: LogList): LogList {
-  const ids = new Set(shown.events.map(({ id }) => id));
-  // One that arrives late with an old date would come by the tail as well.
-  const unseen = older.events.filter(({ id }) => !ids.has(id) && id <= shown.tail);
-  return { ...shown, events: [...shown.events, ...unseen], nextCursor: older.nextCursor };
+let stretchCount = 0;
+
+function stretchOf(events: LogEntry[], list?: LogList): Stretch {
+  return { key: stretchCount++, events: without(events, eventsOf(list?.stretches ?? [])) };
 }
 
-/** A search's events. The live tail asks the store for what has arrived since, so any replica can answer. */
-export function useLogs(serverName: string, search: Params, live: boolean): Logs {
-  // Corrected as the diagnosis is, or its links would find nothing in a log with a wrong zone.
-  const path = (changes: Params): string =>
-    serverPath(serverName, `logs${queryString({ ...search, ...changes, corrected: 1 })}`);
-  const firstPage = useResource<LogList>(path({}));
+const isReading = (): boolean => scrollY > innerHeight / 2 || document.querySelector('.log-event[open]') !== null;
+
+/** Drops the earliest stretches, and notes where paging must go on to get them back. */
+function trim(list: LogList): LogList {
+  let count = 0;
+  const kept = list.stretches.filter((stretch) => {
+    const hasRoom = count < TAILED_EVENTS;
+    count += eventsOf([stretch]).length;
+    return hasRoom;
+  });
+  const dropped = eventsOf(list.stretches.slice(kept.length));
+  if (dropped.length === 0) return list;
+  const until = dropped.reduce((latest, { at }) => Math.max(latest, at), Number(list.older?.until ?? 0));
+  return { ...list, stretches: kept, older: { until } };
+}
+
+/** A search's events, of one server or of all. The live tail asks what has arrived since, so any replica can answer. */
+export function useLogs(serverName: string | undefined, search: Params, live: boolean): Logs {
+  const path = (changes: Params): string => {
+    const rest = `logs${queryString({ ...search, ...changes })}`;
+    return serverName ? serverPath(serverName, rest) : rest;
+  };
+  const firstPage = useResource<LogAnswer>(path({}));
   const first = firstPage.data;
-  const [grown, setGrown] = useState<{ from?: LogList; list?: LogList }>({});
   const [problem, setProblem] = useState<string | undefined>(undefined);
-  const data = grown.from === first ? grown.list : first;
+  const [, render] = useState({});
+  // An answer that comes late changes the list that it was asked for, and not that of a later search.
+  const state = useMemo(() => {
+    if (!first) return undefined;
+    const older = first.nextCursor ? { cursor: first.nextCursor } : undefined;
+    const { total, hasNewer } = first;
+    const list: LogList = { stretches: [stretchOf(first.events)], total, older, hasNewer, status: first };
+    return { list, turn: Promise.resolve() };
+  }, [first]);
 
-  async function extend(changes: Params, merge: typeof withNewer, signal?: AbortSignal): Promise<LogList | undefined> {
-    try {
-      const page = await requestJson<LogList>(path(changes), { signal });
-      setGrown((old) => ({ from: first, list: merge(((old.from === first && old.list) || first) as LogList, page) }));
-      setProblem(undefined);
-      return page;
-    } catch (error) {
-      if (!signal?.aborted) setProblem(errorMessage(error));
-      return undefined;
+  /** One change at a time, so that each starts from the list that the last one left. */
+  function change(make: (list: LogList) => Promise<LogList>, signal?: AbortSignal): Promise<void> {
+    if (!state || firstPage.loading) return Promise.resolve();
+    state.turn = state.turn.then(async () => {
+      try {
+        state.list = await make(state.list);
+        setProblem(undefined);
+        render({});
+      } catch (error) {
+        if (!signal?.aborted) setProblem(errorMessage(error));
+      }
+    });
+    return state.turn;
+  }
+  const ask = (changes: Params, signal?: AbortSignal): Promise<LogAnswer> => requestJson(path(changes), { signal });
+
+  async function follow(list: LogList, signal: AbortSignal): Promise<LogList> {
+    if (isReading() && eventsOf(list.stretches).length > MAX_EVENTS_WHILE_READING) return list;
+    // Whatever its date, since a server's clock may be off.
+    const arrived = { after: list.status.tail, since: 0 };
+    const page = await ask(arrived, signal);
+    const stretch = stretchOf(page.events, list);
+    if (page.nextCursor) {
+      const skipped = { ...arrived, cursor: page.nextCursor, total: 'false' };
+      const errors = await ask({ ...skipped, level: 'ERROR', limit: ERRORS_BESIDE_GAP }, signal);
+      stretch.gap = {
+        ...{ after: arrived.after, cursor: page.nextCursor, errors: stretchOf(errors.events, list).events },
+        count: page.total - page.events.length - errors.events.length,
+        hasMoreErrors: errors.nextCursor !== undefined,
+      };
     }
+    const status = { ...list.status, tail: page.tail, silent: page.silent };
+    if (page.events.length === 0 && !stretch.gap) return { ...list, status };
+    const longer = { ...list, status, stretches: [stretch, ...list.stretches], total: list.total + page.total };
+    return isReading() ? longer : trim(longer);
+  }
+
+  async function addOlder(list: LogList): Promise<LogList> {
+    if (!list.older) return list;
+    // The range of the first page, which "the last hour" has left by now.
+    const since = search.around ? 0 : Math.min(first?.since ?? 0, first?.events.at(-1)?.at ?? Infinity);
+    const page = await ask({ since, ...list.older, around: undefined, total: 'false' });
+    const stretch = stretchOf(page.events, list);
+    const longer = {
+      ...list,
+      stretches: [...list.stretches, stretch],
+      older: page.nextCursor ? { ...list.older, cursor: page.nextCursor } : undefined,
+      status: { ...list.status, searchedBackTo: page.searchedBackTo, damaged: page.damaged ?? list.status.damaged },
+    };
+    return page.events.length > 0 && stretch.events.length === 0 ? addOlder(longer) : longer;
+  }
+
+  async function addNewer(list: LogList): Promise<LogList> {
+    const [top] = eventsOf(list.stretches);
+    const { events, hasNewer } = await ask({ around: top?.id, serverName: top?.serverName, limit: 201 });
+    const newer = events.slice(0, events.map(keyOf).indexOf(keyOf(top as LogEntry)));
+    return { ...list, hasNewer, stretches: [stretchOf(newer, list), ...list.stretches] };
+  }
+
+  async function fillGap(list: LogList, key: number): Promise<LogList> {
+    const { events = [], gap } = list.stretches.find((stretch) => stretch.key === key) ?? {};
+    if (!gap) return list;
+    const page = await ask({ after: gap.after, since: 0, cursor: gap.cursor, total: 'false' });
+    const found = without(page.events, without(eventsOf(list.stretches), gap.errors));
+    const errors = without(gap.errors, found);
+    const count = gap.count - without(found, gap.errors).length;
+    const filled = {
+      key,
+      events: [...events, ...found],
+      gap: page.nextCursor ? { ...gap, cursor: page.nextCursor, count, errors } : undefined,
+    };
+    return { ...list, stretches: list.stretches.map((stretch) => (stretch.key === key ? filled : stretch)) };
   }
 
   useEffect(() => {
     setProblem(undefined);
-    if (!live || !data || firstPage.loading) return;
-    let after = data.tail;
+    if (!live) return;
     return poll(async (signal) => {
-      // Whatever its date, since a server's clock may be off.
-      after = (await extend({ after, since: 0, until: undefined }, withNewer, signal))?.tail ?? after;
+      await change((list) => follow(list, signal), signal);
       return TAIL_INTERVAL_MS;
     });
-  }, [live, first, firstPage.loading]);
+  }, [live, state, firstPage.loading]);
 
-  const loadOlder = async (): Promise<void> =>
-    void (await extend({ cursor: data?.nextCursor, total: 'false' }, withOlder));
-  return { ...firstPage, data, problem, loadOlder };
+  return {
+    ...firstPage,
+    list: state?.list,
+    problem,
+    loadOlder: () => void change(addOlder),
+    loadNewer: () => void change(addNewer),
+    openGap: ({ key }) => void change((list) => fillGap(list, key)),
+  };
 }

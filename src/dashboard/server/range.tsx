@@ -27,11 +27,11 @@ export function absoluteRange({ params }: Route): TimeRange {
 }
 
 export function RangePicker({ route }: { route: Route }): VNode {
-  const { since, until } = route.params;
+  const { since, until, around } = route.params;
   const choices = PRESETS.map((name) => ({
     name,
-    href: hrefWith(route, { since: name === DEFAULT_PRESET ? undefined : name, until: undefined }),
-    chosen: !until && name === (since || DEFAULT_PRESET),
+    href: hrefWith(route, { since: name === DEFAULT_PRESET ? undefined : name, until: undefined, around: undefined }),
+    chosen: !until && !around && name === (since || DEFAULT_PRESET),
   }));
   return <Choices label="Time range" look="segments" choices={choices} />;
 }

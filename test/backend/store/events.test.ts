@@ -48,7 +48,16 @@ const query = fc.record({
   level: maybe(fc.constantFrom(...LEVELS)),
   text: maybe(fc.oneof(fc.constantFrom(...WORDS, 'PAID', '제', 'a', 'nowhere'), partOfId)),
   not: fc.constantFrom([], [], ['REFUSED'], ['..', 'a1']),
-  pattern: fc.constantFrom(undefined, undefined, undefined, '^(Paid|refused) [0-4]', 'fused [a-f]+\\d', 'x?😀'),
+  pattern: fc.constantFrom(
+    undefined,
+    undefined,
+    undefined,
+    '^(Paid|refused) [0-4]',
+    'fused [a-f]+\\d',
+    'x?😀',
+    '(?i)REFUSED 1|paid',
+    '(?i)échec',
+  ),
   source: fc.constantFrom(undefined, undefined, 'app.log', 'db', 'container:db', 'p.log'),
   isOfGroup: fc.constantFrom(false, false, false, true),
   limit: fc.constantFrom(1, 7, 400),
@@ -116,6 +125,8 @@ test('search returns what a plain scan would, and each event is stored once, thr
         const fingerprint = errors.events[0]?.fingerprint ?? '';
         const inGroup = errors.events.filter((event) => event.fingerprint === fingerprint);
         const filter = { ...wanted, serverIds, fingerprints: isOfGroup && fingerprint ? [fingerprint] : undefined };
+        const [, ignoresCase, source] = /^(\(\?i\))?(.*)/.exec(wanted.pattern ?? '') ?? [];
+        const pattern = new RegExp(source, ignoresCase ? 'iu' : 'u');
         const anyTime = model
           .filter(
             ({ serverId, seq, level, message, source }) =>
@@ -125,7 +136,7 @@ test('search returns what a plain scan would, and each event is stored once, thr
               (!filter.fingerprints || inGroup.some((event) => event.serverId === serverId && event.seq === seq)) &&
               fold(message).includes(fold(wanted.text ?? '')) &&
               !wanted.not.some((phrase) => fold(message).includes(fold(phrase))) &&
-              new RegExp(wanted.pattern ?? '', 'u').test(message),
+              pattern.test(message),
           )
           .sort((a, b) => b.ts - a.ts || b.serverId - a.serverId || b.seq - a.seq);
         const expected = anyTime.filter(({ ts }) => ts >= wanted.since && ts <= wanted.until);

@@ -8,10 +8,15 @@ import { DAMAGE_REMEDY } from '../../store/damage.js';
 import type { StoredEvent } from '../../store/events/block.js';
 import { phraseExpression } from '../../store/events/matcher.js';
 import { readEvents } from '../../store/events/read.js';
-import { CURSOR_PATTERN, cursorAfter, type LogPage, searchAround, searchLogs } from '../../store/events/search.js';
+import {
+  CURSOR_PATTERN,
+  cursorAfter,
+  type LogPage,
+  searchAround,
+  searchLogs,
+  silentServers,
+} from '../../store/events/search.js';
 import type { Spread } from '../../store/events/spread.js';
-import type { Server } from '../../store/schema.js';
-import { listServers } from '../../store/servers.js';
 import { LIST_BUDGET, takeWithin } from '../text/budget.js';
 import { caveats } from '../text/caveats.js';
 import { clipMiddle, oneLine, UNTRUSTED_NOTICE, untrusted, withEvidence } from '../text/fence.js';
@@ -28,9 +33,6 @@ const EVENT_FRAME_LENGTH = 300;
 const COUNT_MS = 15;
 const MAX_SOURCES = 6;
 const MAX_STEPS = 12;
-
-/** Three missed heartbeats, with time in transit. */
-const SILENT_MS = 60_000;
 
 const phrase = z.string().max(200).optional();
 
@@ -65,19 +67,20 @@ export const searchLogsTool: Tool = defineTool({
     const { store } = context;
     const { serverName: name, query, not, pattern, source, level, around } = args;
     const patient = name === undefined ? undefined : await findPatient(context, name);
-    const servers = patient ? [patient.server] : await listServers(store);
-    const names = new Map(patient ? [] : servers.map(({ id, name }) => [id, name]));
     const filter = { serverIds: patient && [patient.server.id], text: query, not: not ? [not] : [], signal };
     const search = { ...filter, pattern, source, level };
     const title = `# Logs of ${name ?? 'all servers'}`;
-    const warnings = patient ? caveats(patient) : silentServers(servers, now);
 
     if (around !== undefined) {
       if (!patient) throw new UserError('An id belongs to one server: pass its serverName with around.');
       const [center] = await readEvents(store, patient.server.id, [around]);
       if (!center) throw new UserError(`${name} has no event ${around}. Retention may have deleted it.`);
       const page = await searchAround(store, center, { ...search, limit: AROUND_SIZE });
-      return paragraphs(lines(title, warnings, damageNote(page)), renderAround(page.events, center), UNTRUSTED_NOTICE);
+      return paragraphs(
+        lines(title, caveats(patient), damageNote(page)),
+        renderAround(page.events, center),
+        UNTRUSTED_NOTICE,
+      );
     }
 
     const range = parseRange(args, now);
@@ -87,10 +90,11 @@ export const searchLogsTool: Tool = defineTool({
       orArrived: !args.until,
     });
     const { events, searchedBackTo } = page;
+    const names = new Map(patient ? [] : [...page.servers].map(([id, server]) => [id, server.name]));
     const head = lines(
       title,
       describeRange(range),
-      warnings,
+      patient ? caveats(patient) : silenceNote(page, now),
       damageNote(page),
       searchedBackTo !== undefined &&
         `The pattern ran out of time: only events after ${isoTime(searchedBackTo)} were searched. A query makes it faster.`,
@@ -130,9 +134,8 @@ export const searchLogsTool: Tool = defineTool({
   },
 });
 
-/** So that finding nothing is not read as good news. */
-function silentServers(servers: Server[], now: number): string {
-  const silent = servers.filter(({ lastContactAt }) => now - (lastContactAt ?? 0) > SILENT_MS).map(({ name }) => name);
+function silenceNote(page: LogPage, now: number): string {
+  const silent = silentServers(page, now).map(({ name }) => name);
   if (silent.length === 0) return '';
   const more = silent.length > 10 ? ` and ${formatCount(silent.length - 10)} more` : '';
   return `Silent now, so recent logs may be missing: ${silent.slice(0, 10).join(', ')}${more}.`;

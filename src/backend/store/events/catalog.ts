@@ -25,6 +25,8 @@ export interface BlockEntry extends Extent {
 /** One server's events at one moment. */
 export interface ServerLog {
   serverId: number;
+  name: string;
+  lastContactAt: number | null;
   lastSeq: number;
   newestLogAt: number | null;
   /** The range of `seq` that is still rows, if any is. */
@@ -59,7 +61,7 @@ class Catalog {
 
   async #read(serverIds?: number[]): Promise<ServerLog[]> {
     const own = sql`where server_id = servers.id`;
-    const { rows } = await sql<ServerState>`select id as server_id, last_seq, newest_log_at,
+    const { rows } = await sql<ServerState>`select id as server_id, name, last_contact_at, last_seq, newest_log_at,
       (select min(seq) from events ${own}) as first_row, (select max(seq) from events ${own}) as last_row,
       (select coalesce(max(id), 0) from blocks ${own}) as last_block_id,
       (select first_seq from blocks ${own} order by last_seq limit 1) as sealed_from

@@ -1,9 +1,10 @@
 // A search chooses the segments that can hold a match, reads the newest of them until its page is settled, and then
 // counts the rest: exactly if that is quick, and otherwise from a sample.
 import { sum } from '../../../common/numbers.js';
+import { CONTACT_BREAK_MS } from '../ingest/arrival.js';
 import type { Store } from '../store.js';
 import type { StoredEvent } from './block.js';
-import { type EventFilter, type Match, Scanner, type Segment } from './segments.js';
+import { type EventFilter, type Match, Scanner, type SearchedServer, type Segment } from './segments.js';
 import { type Spread, SpreadCounter } from './spread.js';
 
 /** What a `cursor` must look like. */
@@ -26,6 +27,8 @@ export interface LogQuery extends EventFilter {
   /** How long counting may go on after the page is found, before the rest is estimated. Without it, nothing is counted. */
   countMs?: number;
   patternBudgetMs?: number;
+  /** Where an open range ends, for choosing the size of the buckets. */
+  now?: number;
 }
 
 export interface LogPage {
@@ -42,8 +45,8 @@ export interface LogPage {
   hasNewer?: boolean;
   /** Some events cannot be read, and were skipped. */
   damaged?: true;
-  /** Pass it as `after` to get what has arrived since. */
-  tails: Map<number, number>;
+  /** By id. Pass each `lastSeq` in `after` to get what has arrived since. */
+  servers: Map<number, SearchedServer>;
 }
 
 type Position = Pick<StoredEvent, 'at' | 'serverId' | 'seq'>;
@@ -214,7 +217,7 @@ export async function searchLogs(store: Store, query: LogQuery): Promise<LogPage
     spread,
     searchedBackTo: timedOut ? next?.at : undefined,
     damaged: search.scanner.damaged || undefined,
-    tails: search.scanner.tails,
+    servers: search.scanner.servers,
   };
 }
 
@@ -235,6 +238,11 @@ export async function searchAround(
     total: events.length,
     searchedBackTo: older.timedOut ? older.next?.at : undefined,
     damaged: search.scanner.damaged || undefined,
-    tails: search.scanner.tails,
+    servers: search.scanner.servers,
   };
+}
+
+/** The servers from which nothing can be arriving, so that finding nothing is not read as good news. */
+export function silentServers({ servers }: LogPage, now: number): SearchedServer[] {
+  return [...servers.values()].filter(({ lastContactAt }) => now - (lastContactAt ?? 0) > CONTACT_BREAK_MS);
 }

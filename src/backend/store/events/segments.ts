@@ -52,6 +52,10 @@ export type Segment = BlockEntry | RowSlice;
 /** A match, whose message is read only if it is needed. It keeps its block in memory. */
 export type Match = Omit<StoredEvent, 'message'> & { read(): string };
 
+export type SearchedServer = Pick<ServerLog, 'serverId' | 'name' | 'lastSeq' | 'lastContactAt'>;
+
+type SearchedLog = ServerLog & { afterSeq: number; byArrival: boolean };
+
 export class Scanner {
   /** Whether something was skipped because it cannot be read. */
   damaged = false;
@@ -65,7 +69,7 @@ export class Scanner {
   readonly #finder: RegExp | undefined;
   /** Whether what the finder finds is not yet a match. */
   readonly #mustDecode: boolean;
-  readonly #logs = new Map<number, ServerLog & { afterSeq: number; byArrival: boolean }>();
+  readonly #logs = new Map<number, SearchedLog>();
   #turnEndsAt = performance.now() + TURN_MS;
 
   constructor(store: Store, filter: EventFilter) {
@@ -80,9 +84,9 @@ export class Scanner {
     this.#mustDecode = Boolean(filter.pattern || filter.not?.length);
   }
 
-  /** The `seq` of each server's latest event when the segments were chosen. No later one is read. */
-  get tails(): Map<number, number> {
-    return new Map([...this.#logs].map(([serverId, { lastSeq }]) => [serverId, lastSeq]));
+  /** Each server as it was when the segments were chosen. No later event is read. */
+  get servers(): Map<number, SearchedServer> {
+    return this.#logs;
   }
 
   async chooseSegments(): Promise<Segment[]> {
@@ -102,8 +106,8 @@ export class Scanner {
     return segments;
   }
 
-  #logOf({ serverId }: { serverId: number }): ServerLog & { afterSeq: number; byArrival: boolean } {
-    return this.#logs.get(serverId) as ServerLog & { afterSeq: number; byArrival: boolean };
+  #logOf({ serverId }: { serverId: number }): SearchedLog {
+    return this.#logs.get(serverId) as SearchedLog;
   }
 
   #overlaps(segment: Segment): boolean {

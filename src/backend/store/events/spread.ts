@@ -35,15 +35,12 @@ export class SpreadCounter {
   readonly #buckets = new Map<number, number>();
   readonly #servers = new Map<number, BySource>();
 
-  constructor(segments: Segment[], range: { since: number; until: number }) {
-    this.#range = range;
+  constructor(segments: Segment[], { since, until, now = until }: { since: number; until: number; now?: number }) {
+    this.#range = { since, until };
     // A damaged block has no count, and no real times.
-    const dated = segments.filter(({ count }) => count > 0);
-    const first = dated.reduce((first, { firstAt }) => Math.min(first, firstAt), Infinity);
-    const last = dated.reduce((last, { lastAt }) => Math.max(last, lastAt), -Infinity);
-    const until = range.until < Number.MAX_SAFE_INTEGER ? range.until : last;
-    const shortestStep = (until - (range.since > 0 ? range.since : first)) / MAX_BUCKETS;
-    this.#stepMs = STEPS_MS.find((step) => !(step < shortestStep)) ?? Math.ceil(shortestStep / DAY_MS) * DAY_MS;
+    const first = segments.reduce((first, { firstAt, count }) => (count > 0 ? Math.min(first, firstAt) : first), now);
+    const shortestStep = (Math.min(until, now) - (since > 0 ? since : Math.max(first, since))) / MAX_BUCKETS;
+    this.#stepMs = STEPS_MS.find((step) => step >= shortestStep) ?? Math.ceil(shortestStep / DAY_MS) * DAY_MS;
   }
 
   addMatches(segment: Segment, matches: Match[]): void {
