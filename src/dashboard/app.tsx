@@ -3,6 +3,7 @@ import { useEffect, useState } from 'preact/hooks';
 import type { DashboardStatus } from '../backend/api-types.js';
 import type { Session } from '../backend/dashboard/types.js';
 import { ChatPanel } from './chat/chat-panel.js';
+import { AllLogsPage } from './logs/all-logs.js';
 import { type Route, removeParam, useRoute } from './route.js';
 import { ServerPage } from './server/server-page.js';
 import { AddServerPage } from './servers/add-server.js';
@@ -91,6 +92,7 @@ function Shell({ route, session, control, status }: ShellProps): VNode {
 function Page({ route, session }: { route: Route; session: Session }): VNode {
   const [section, name] = route.path;
   if (section === 'add') return <AddServerPage name={name} session={session} />;
+  if (section === 'logs') return <AllLogsPage route={route} />;
   if (section === 'settings') return <SettingsPage route={route} session={session} />;
   if (section === 'servers' && name) return <ServerPage key={name} name={name} route={route} />;
   if (section === undefined || section === 'servers') return <ServersPage session={session} />;

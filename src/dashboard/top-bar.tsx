@@ -1,5 +1,6 @@
 import type { VNode } from 'preact';
 import { ROOT_URL } from './api.js';
+import { SearchAll } from './logs/all-logs.js';
 import { switchTheme, useTheme } from './theme.js';
 import { Icon, IconButton } from './ui/icon.js';
 
@@ -25,6 +26,7 @@ export function TopBar({
         <Logo />
         Server Doctor
       </a>
+      <SearchAll />
       {admin && (
         <a class="button quiet square" href="#/settings" aria-label="Settings" title="Settings">
           <Icon name="settings" />
