@@ -97,7 +97,9 @@ function markStep({ rule, test }: Matcher, events: LogEvent[], from: number): nu
     const event = events[index] as LogEvent;
     if (rule.source && !isSource(event.source, rule.source)) continue;
     characters += event.message.length;
-    if (test(event.message)) event.rules = [...(event.rules ?? []), rule.id];
+    if (!test(event.message)) continue;
+    event.rules ??= [];
+    event.rules.push(rule.id);
   }
   return index;
 }

@@ -107,7 +107,10 @@ test('a pattern that holds up ingest is suspended and says so, and the batch and
   await backend.api('POST', '/api/channels', { kind: 'webhook', url: webhook.url });
   // Its automaton has a state for each way to write the last 200 letters.
   await addRules(backend, { slow: { pattern: '[ab]*a[ab]{200}[cd]' }, quick: { text: 'abba' } });
-  const [message] = fc.sample(fc.string({ unit: fc.constantFrom('a', 'b'), minLength: 20_000, maxLength: 20_000 }), 1);
+  const [message] = fc.sample(fc.string({ unit: fc.constantFrom('a', 'b'), minLength: 20_000, maxLength: 20_000 }), {
+    numRuns: 1,
+    seed: 18,
+  });
   const server = await backend.register();
   expect(await server.logs(Array(100).fill({ message }))).toMatchObject({ acceptedCount: 100 });
   expect(await counted(backend)).toEqual({ quick: 100 });
