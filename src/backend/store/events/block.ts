@@ -1,9 +1,9 @@
-// A block's `data` is one byte for its format, then these parts under Brotli:
+// A block's `data` is one byte for its format, the CRC-32 of the rest, then these parts under Brotli:
 //   the lengths of the next two parts, as 32-bit little-endian numbers
 //   JSON of `Names`
 //   a column of numbers for each of `COLUMNS`, as signed varints
 //   the messages with NUL between them, which no stored text holds
-import { brotliCompressSync, brotliDecompressSync, constants } from 'node:zlib';
+import { brotliCompressSync, brotliDecompressSync, constants, crc32 } from 'node:zlib';
 import type { EventsTable } from '../schema.js';
 import { buildFilter } from './filter.js';
 import type { BlocksTable, SourceCount } from './tables.js';
@@ -14,6 +14,8 @@ export type StoredEvent = Omit<EventsTable, 'eventId'>;
 export type PackedBlock = Omit<BlocksTable, 'id' | 'storedBytes'>;
 
 const FORMAT = 1;
+/** The format and the checksum. Brotli has none, and can unpack a zeroed page into wrong text. */
+const PREFIX_BYTES = 5;
 const HEADER_BYTES = 8;
 
 /** Quality 1 takes 7% more room and unpacks more slowly. Quality 4 saves 3%, in half as much time again. */
@@ -125,6 +127,8 @@ export function packBlock(events: EventsTable[]): PackedBlock {
     bytes[end++] = 0;
   }
   const compressed = brotliCompressSync(bytes.subarray(0, end), { params: BROTLI, chunkSize: 128 * 1024 });
+  const prefix = Buffer.alloc(PREFIX_BYTES, FORMAT);
+  prefix.writeUInt32BE(crc32(compressed), 1);
   return {
     serverId: first.serverId,
     firstSeq: first.seq,
@@ -134,7 +138,7 @@ export function packBlock(events: EventsTable[]): PackedBlock {
     counts: JSON.stringify(counts.flat()),
     // With its groups, so that a search for one of them can skip blocks too.
     filter: buildFilter(bytes.subarray(textAt, end + bytes.write(groupNames, end))),
-    data: Buffer.concat([Uint8Array.of(FORMAT), compressed]),
+    data: Buffer.concat([prefix, compressed]),
   };
 }
 
@@ -229,7 +233,10 @@ export class Block {
     this.#serverId = serverId;
     try {
       if (data[0] !== FORMAT) throw new Error(`format ${data[0]} is unknown`);
-      const bytes = brotliDecompressSync(data.subarray(1), { chunkSize: textBytes + 64 * 1024 });
+      const compressed = data.subarray(PREFIX_BYTES);
+      if (crc32(compressed) !== Buffer.from(data.subarray(0, PREFIX_BYTES)).readUInt32BE(1))
+        throw new Error('its checksum is wrong');
+      const bytes = brotliDecompressSync(compressed, { chunkSize: textBytes + 64 * 1024 });
       const numbersAt = HEADER_BYTES + bytes.readUInt32LE(0);
       this.#bytes = bytes.subarray(numbersAt + bytes.readUInt32LE(4));
       if (this.#bytes.length !== textBytes) throw new Error('its text has another length');

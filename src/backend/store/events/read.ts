@@ -9,13 +9,18 @@ import { readableText } from './readable-text.js';
 export const isUnreadable = (error: unknown): boolean => error instanceof DamagedBlockError || isDamage(error);
 
 /** Undefined once retention has deleted it. */
-export async function readBlock({ db }: Store, id: number): Promise<Block | undefined> {
+export async function readBlock({ db, onDamage }: Store, id: number): Promise<Block | undefined> {
   const row = await db
     .selectFrom('blocks')
     .select(['serverId', 'textBytes', 'data'])
     .where('id', '=', id)
     .executeTakeFirst();
-  return row && new Block(row);
+  try {
+    return row && new Block(row);
+  } catch (error) {
+    if (error instanceof DamagedBlockError) onDamage?.();
+    throw error;
+  }
 }
 
 /** The first of a server's blocks that ends at `seq` or later. Reads an index only. */

@@ -19,8 +19,9 @@ export async function createBlockTables(db: Kysely<Database>, dialect: Dialect):
     blocks
       .addColumn('textBytes', 'integer', required)
       .addColumn('storedBytes', 'integer', required)
-      .addColumn('counts', 'text', required)
       .addColumn('filter', bytes, required)
+      // A zeroed page at the filter's end would pass for "no match". It spoils this JSON too, which shows.
+      .addColumn('counts', 'text', required)
       .addColumn('data', bytes, required),
     db.schema.createIndex('blocks_by_seq').on('blocks').columns(['serverId', 'lastSeq', 'firstSeq']),
     db.schema.createIndex('blocks_by_id').on('blocks').columns(['serverId', 'id', 'lastSeq', 'firstSeq']),
