@@ -1,6 +1,8 @@
-import { fingerprintOf, type GroupDescription } from '../../log-text/grouping/describe-group.js';
+import type { GroupDescription } from '../../log-text/grouping/describe-group.js';
 import { toTemplate } from '../../log-text/grouping/template.js';
 import { MASK } from '../../log-text/masking/masker.js';
+import type { GroupedEvent } from './ingest/logs.js';
+import { partition } from './ingest/tally.js';
 import { chunks } from './sql-helpers.js';
 import type { Store } from './store.js';
 
@@ -14,39 +16,41 @@ export type GroupAliasTables = {
 const SECRET_NAME = /(?:token|password|secret|key|credential|auth|session|cookie|signature)\w{0,10}["']?[:=] *["']?/gi;
 
 /**
- * Aliases for the beginnings of a title that end in a secret's name, where its value is masked or where it is not. They
- * find a group that was stored as `Failed to refresh token: [MASKED]` once masking has learned to leave the cause in.
+ * The fingerprint with the first punctuation of the message, which tells formats apart. So the two groups that a failed
+ * request had, in a proxy's log and in the app's, both go on although today's rules would make them one.
  */
-export function aliasesAtSecrets({ title, appFrame }: GroupDescription, masked: boolean): string[] {
-  return [...(appFrame ? [] : title.matchAll(SECRET_NAME))]
-    .map((match) => match.index + match[0].length)
-    .filter((end) => title.startsWith(MASK, end) === masked)
-    .map((end) => fingerprintOf(['before a secret', toTemplate(title.slice(0, end))]));
+function aliasInFormat(message: string, { fingerprint }: GroupDescription): string {
+  return `${fingerprint} ${message
+    .slice(0, 24)
+    .replace(/[^[\]{.:/-]/g, '')
+    .slice(0, 2)}`;
 }
 
-/** For groups that a server does not have: the stored id of each that it had under earlier rules, by fingerprint. */
-export async function findStoredIds(
-  { db }: Store,
-  serverId: number,
-  groups: GroupDescription[],
-): Promise<Map<string, string>> {
-  const ids = new Map<string, string>();
-  const rows = db
-    .withTables<GroupAliasTables>()
-    .selectFrom('groupAliases')
-    .select(['alias', 'fingerprint'])
-    .where('serverId', '=', serverId);
-  if (groups.length === 0 || !(await rows.limit(1).executeTakeFirst())) return ids;
+/**
+ * The aliases of a message, the most exact first. The last are the beginnings of its title that end in a secret's name:
+ * they find a group that was stored as `Failed to refresh token: [MASKED]` once masking leaves the cause in.
+ */
+export function aliasesOf(message: string, group: GroupDescription, side: 'stored' | 'arriving'): string[] {
+  const { fingerprint, title, appFrame } = group;
+  const beginnings = [...(appFrame ? [] : title.matchAll(SECRET_NAME))]
+    .map((match) => match.index + match[0].length)
+    .filter((end) => title.startsWith(MASK, end) === (side === 'stored'))
+    .map((end) => toTemplate(title.slice(0, end)));
+  return [aliasInFormat(message, group), fingerprint, ...beginnings];
+}
 
-  const candidates = groups.map((group) => [group.fingerprint, ...aliasesAtSecrets(group, false)] as const);
-  const known = new Map<string, string>();
+/** Moves the events that were known under earlier rules to their stored groups. */
+export async function useStoredGroups({ db }: Store, serverId: number, events: GroupedEvent[]): Promise<void> {
+  const parts = partition(events, ({ message, group }) => aliasInFormat(message, group));
+  const candidates = parts.map(([{ message, group }]) => aliasesOf(message, group, 'arriving'));
+  const rows = db.withTables<GroupAliasTables>().selectFrom('groupAliases').select(['alias', 'fingerprint']);
+  const ids = new Map<string, string>();
   for (const aliases of chunks(candidates.flat())) {
-    for (const { alias, fingerprint } of await rows.where('alias', 'in', aliases).execute())
-      known.set(alias, fingerprint);
+    const found = await rows.where('serverId', '=', serverId).where('alias', 'in', aliases).execute();
+    for (const { alias, fingerprint } of found) ids.set(alias, fingerprint);
   }
-  for (const aliases of candidates) {
-    const id = aliases.map((alias) => known.get(alias)).find(Boolean);
-    if (id) ids.set(aliases[0], id);
-  }
-  return ids;
+  parts.forEach((part, index) => {
+    const fingerprint = candidates[index]?.map((alias) => ids.get(alias)).find(Boolean);
+    if (fingerprint) for (const event of part) event.group = { ...event.group, fingerprint };
+  });
 }

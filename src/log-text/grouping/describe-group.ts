@@ -6,7 +6,7 @@ import { type Frame, parseFrame } from './frames.js';
 import { toTemplate } from './template.js';
 import { readTrace, type Trace } from './trace.js';
 
-/** Part of every stored fingerprint, so it never changes: see `aliasStoredGroups` for what a change of the rules needs. */
+/** Part of every stored fingerprint, so it never changes: a change of the rules needs a migration that adds aliases. */
 const KEY_FORMAT = 1;
 
 export interface GroupDescription {
@@ -31,7 +31,7 @@ const MAX_DETAIL_LINES = 8;
 const MAX_DETAIL_LENGTH = 500;
 
 export function describeGroup(message: string): GroupDescription {
-  const content = readContent(message.trimStart());
+  const content = readContent(message.trimStart().replaceAll('\u00a0', ' '));
   const trace = readTrace(content.lines);
   const rootCause = trace?.rootCause && [trace.rootCause.type, trace.rootCause.message].filter(Boolean).join(': ');
   const headline = [content.request, content.text].filter(Boolean).join(': ');

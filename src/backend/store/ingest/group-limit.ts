@@ -2,6 +2,7 @@ import { MINUTE_MS } from '../../../common/time.js';
 import { fingerprintOf, type GroupDescription } from '../../../log-text/grouping/describe-group.js';
 import { signOf } from '../../../log-text/signs.js';
 import { LEVELS } from '../../../protocol/wire.js';
+import { useStoredGroups } from '../group-aliases.js';
 import { chunks, countRows } from '../sql-helpers.js';
 import type { Store } from '../store.js';
 import type { Arrival } from './arrival.js';
@@ -39,8 +40,9 @@ function overflowGroup(event: GroupedEvent): GroupDescription {
   return isError(event) ? OTHER_ERRORS : OTHER_WARNINGS;
 }
 
-/** Bounds a server's groups: events of a group that finds no room move to a catch-all group. */
+/** Settles each event's group. A server's groups are bounded: events of one that finds no room move to a catch-all. */
 export async function admitGroups(store: Store, arrival: Arrival, events: GroupedEvent[]): Promise<void> {
+  await useStoredGroups(store, arrival.serverId, events);
   const groups = store.db.selectFrom('logGroups').where('serverId', '=', arrival.serverId);
   const parts = partition(events, ({ group }) => group.fingerprint);
   const known = new Set<string>();

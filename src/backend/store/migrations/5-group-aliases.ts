@@ -4,7 +4,7 @@ import { describeGroup } from '../../../log-text/grouping/describe-group.js';
 import { readLine } from '../../../log-text/read-line.js';
 import { MAX_MESSAGE_BYTES } from '../../../protocol/limits.js';
 import { cleanText } from '../../ingest/text.js';
-import { aliasesAtSecrets, type GroupAliasTables } from '../group-aliases.js';
+import { aliasesOf, type GroupAliasTables } from '../group-aliases.js';
 import { isOverflowGroup } from '../ingest/group-limit.js';
 import type { Database, EventsTable } from '../schema.js';
 import { chunks } from '../sql-helpers.js';
@@ -45,32 +45,31 @@ async function aliasStoredGroups(db: Db, serverId: number, lastSeq: number): Pro
       .filter(({ fingerprint }) => !isOverflowGroup(fingerprint))
       .map(({ fingerprint, firstSample }) => [
         fingerprint,
-        { own: new Set(aliasesOf(firstSample)), rejoined: new Set<string>(), tries: 0 },
+        { own: new Set(regroup(firstSample)), rejoined: new Set<string>(), tries: 0 },
       ]),
   );
 
   for await (const event of readGrouped(db, serverId, lastSeq)) {
     const group = groups.get(event.fingerprint as string);
     if (!group) continue;
-    for (const alias of aliasesOf(event.message)) group.own.add(alias);
+    for (const alias of regroup(event.message)) group.own.add(alias);
     if (group.tries++ >= MOST_REJOINED) continue;
     const whole = await rejoin(db, serverId, event);
-    if (whole) for (const alias of aliasesOf(whole)) group.rejoined.add(alias);
+    if (whole) for (const alias of regroup(whole)) group.rejoined.add(alias);
   }
 
   const ids = new Map<string, string>();
   for (const kind of ['own', 'rejoined'] as const) {
     for (const [id, group] of groups) for (const alias of group[kind]) if (!ids.has(alias)) ids.set(alias, id);
   }
-  const changed = [...ids].filter(([alias, id]) => alias !== id);
-  for (const chunk of chunks(changed.map(([alias, fingerprint]) => ({ serverId, alias, fingerprint }))))
+  for (const chunk of chunks([...ids].map(([alias, fingerprint]) => ({ serverId, alias, fingerprint }))))
     await db.withTables<GroupAliasTables>().insertInto('groupAliases').values(chunk).execute();
 }
 
 /** As the message would be grouped if it arrived today. */
-function aliasesOf(message: string): string[] {
-  const group = describeGroup(cleanText(message, MAX_MESSAGE_BYTES));
-  return [group.fingerprint, ...aliasesAtSecrets(group, true)];
+function regroup(stored: string): string[] {
+  const message = cleanText(stored, MAX_MESSAGE_BYTES);
+  return aliasesOf(message, describeGroup(message), 'stored');
 }
 
 const eventsOf = (db: Db, serverId: number, after: number, count: number) =>
