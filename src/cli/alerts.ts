@@ -1,6 +1,5 @@
-import type { Kind } from '../backend/alerts/notice.js';
 import type { AlertStatus } from '../backend/alerts/status.js';
-import type { AlertThresholds } from '../backend/alerts/thresholds.js';
+import type { Thresholds } from '../backend/incidents/thresholds.js';
 import { UserError } from '../common/errors.js';
 import { formatDuration, plural } from '../common/format.js';
 import { parseDuration } from '../common/units.js';
@@ -14,21 +13,9 @@ const THRESHOLD_OF_OPTION = {
   samples: 'samples',
   healthFailures: 'healthFailures',
   silence: 'silenceSeconds',
-} as const satisfies Record<string, keyof AlertThresholds>;
+} as const satisfies Record<string, keyof Thresholds>;
 
 type ThresholdOption = keyof typeof THRESHOLD_OF_OPTION;
-
-const KIND_NAMES: Record<Kind, string> = {
-  health: 'probe down',
-  silence: 'forwarder silent',
-  disk: 'disk full',
-  memory: 'memory high',
-  cpu: 'CPU high',
-  new: 'new error',
-  spike: 'spiking error',
-  return: 'returned error',
-  backlog: 'backlog',
-};
 
 export function showAlertsCommand(server: string, options: ClientOptions): Promise<void> {
   return call(options, 'GET', server, '');
@@ -46,13 +33,13 @@ export function setAlertsCommand(
   return call(options, 'PATCH', server, '/thresholds', Object.fromEntries(changes));
 }
 
-export function muteCommand(server: string, group: string, options: ClientOptions & { for?: string }): Promise<void> {
+export function muteCommand(server: string, target: string, options: ClientOptions & { for?: string }): Promise<void> {
   const forMs = options.for === undefined ? undefined : requireDuration('--for', options.for);
-  return call(options, 'PUT', server, `/mutes/${encodeURIComponent(group)}`, { forMs });
+  return call(options, 'PUT', server, `/mutes/${encodeURIComponent(target)}`, { forMs });
 }
 
-export function unmuteCommand(server: string, group: string, options: ClientOptions): Promise<void> {
-  return call(options, 'DELETE', server, `/mutes/${encodeURIComponent(group)}`);
+export function unmuteCommand(server: string, target: string, options: ClientOptions): Promise<void> {
+  return call(options, 'DELETE', server, `/mutes/${encodeURIComponent(target)}`);
 }
 
 function parseThreshold(option: ThresholdOption, text: string): number | null {
@@ -84,7 +71,7 @@ function describeStatus({ serverName, problem, waiting, thresholds, open, muted 
     lines.length === 0 ? [`${title}: none`] : [`${title}:`, ...lines.map((line) => `  ${line.trimEnd()}`)];
   const inARow = `for ${plural(thresholds.samples, 'sample')}`;
   return [
-    problem ? `${serverName}: ${problem}` : `${serverName}: alerts go to Discord.`,
+    problem ? `${serverName}: ${problem}` : `${serverName}: alerts are being delivered.`,
     ...(waiting > 0 ? [`${plural(waiting, 'alert')} waiting to be sent.`] : []),
     ...section('Thresholds', [
       `CPU above ${thresholds.cpuPercent}% ${inARow}`,
@@ -96,12 +83,12 @@ function describeStatus({ serverName, problem, waiting, thresholds, open, muted 
     ...section(
       'Open alerts',
       open.map(
-        ({ kind, subject, title, since }) =>
-          `${`${KIND_NAMES[kind]} ${subject}`.trim()}, since ${new Date(since).toISOString()}  ${title ?? ''}`,
+        ({ id, subject, summary, title, since }) =>
+          `${title === null ? id : subject}  ${summary}, since ${new Date(since).toISOString()}  ${title ?? subject}`,
       ),
     ),
     ...section(
-      'Muted groups',
+      'Muted',
       muted.map(
         ({ group, title, until }) =>
           `${group}${until ? ` until ${new Date(until).toISOString()}` : ''}  ${title ?? ''}`,

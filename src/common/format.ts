@@ -30,6 +30,15 @@ export function plural(count: number, noun: string, nouns: string = `${noun}s`):
   return `${formatCount(count)} ${count === 1 ? noun : nouns}`;
 }
 
+export function formatTimes(count: number): string {
+  return count === 1 ? 'once' : `${formatCount(count)} times`;
+}
+
+export function formatRate(perMinute: number): string {
+  if (perMinute >= 0.95) return `${formatCount(perMinute)}/min`;
+  return perMinute * 60 >= 0.95 ? `${formatCount(perMinute * 60)}/h` : 'under 1/h';
+}
+
 /** Text that is safe to print: control characters other than tab and newline cannot steer the terminal. */
 export function printable(text: string): string {
   return text.replace(/[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]/g, '\ufffd');

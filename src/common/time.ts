@@ -6,3 +6,13 @@ export const DAY_MS: number = 24 * HOUR_MS;
 export function floorTo(time: number, stepMs: number): number {
   return Math.floor(time / stepMs) * stepMs;
 }
+
+export interface TimeRange {
+  since: number;
+  until: number;
+}
+
+/** ISO 8601 in UTC, to the second. */
+export function isoTime(time: number): string {
+  return new Date(time).toISOString().replace(/\.\d+Z$/, 'Z');
+}

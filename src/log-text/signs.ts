@@ -17,14 +17,16 @@ const SIGNS: Sign[] = [
   {
     about: 'running out of memory',
     fatal: true,
-    pattern: /OutOfMemory|out of memory|\bMemoryError|Cannot allocate memory|Allowed memory size/i,
+    pattern:
+      /OutOfMemory|out of memory|\bMemoryError|(?:Cannot|failed to) allocate (?:memory|\d+ bytes)|Allowed memory size|insufficient memory for the Java|memory allocation of \S+ bytes failed|Exhausted heap space/i,
   },
   { about: 'a full disk', fatal: true, pattern: /ENOSPC|No space left|disk (?:is )?full|Disk quota exceeded/i },
   { about: 'too many open files', fatal: true, pattern: /Too many open files|EMFILE/i },
   {
     about: 'a failed start',
     fatal: true,
-    pattern: /APPLICATION FAILED TO START|Application run failed|EADDRINUSE|Address already in use|failed to boot/i,
+    pattern:
+      /APPLICATION FAILED TO START|Application run failed|EADDRINUSE|Address already in use|was already in use|failed to boot|during initialization of VM|error while loading shared libraries|exec format error/i,
   },
   {
     about: 'running out of connections',

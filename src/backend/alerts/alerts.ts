@@ -2,15 +2,16 @@ import { setTimeout } from 'node:timers/promises';
 import { errorMessage } from '../../common/errors.js';
 import { MINUTE_MS } from '../../common/time.js';
 import type { BackendContext } from '../context.js';
+import { judgeDueServers } from '../incidents/judge.js';
 import { pruneOutbox } from '../store/alerts/outbox.js';
 import { createTimetable } from '../timetable.js';
-import { Evaluator } from './evaluator.js';
+import { raiseAlerts } from './policy.js';
 import { Sender } from './sender.js';
 import { createAlertTelemetry } from './telemetry.js';
 
 const ROUND_MS = 1000;
 
-/** A longer gap between rounds means that this process was paused, or its machine asleep. */
+/** A longer gap between rounds means that this process was paused, its machine asleep, or its clock moved. */
 const PAUSE_MS = 15_000;
 
 export interface Alerts {
@@ -19,31 +20,36 @@ export interface Alerts {
   stop(): Promise<void>;
 }
 
-/** Ingest knows nothing of alerts, so they cannot slow it: they follow the store, once a second. */
+/** Once a second, and apart from ingest so as not to slow it: data becomes incidents, those notices, and those messages. */
 export function startAlerts(context: BackendContext): Alerts {
   const { store, log, now } = context;
   const telemetry = createAlertTelemetry(context);
-  const evaluator = new Evaluator(context, telemetry.raised);
   const sender = new Sender(context, telemetry);
-  let lastGoodRoundAt = Date.now();
   const isDue = createTimetable(now);
+  let listeningSince = now();
+  let lastRoundAt = Date.now();
   let isFailing = false;
+  let failure: unknown;
 
   async function round(): Promise<void> {
+    if (Math.abs(Date.now() - lastRoundAt) > PAUSE_MS || listeningSince > now()) listeningSince = now();
+    failure = undefined;
+    const endTiming = telemetry.timeEvaluation();
+    // What the other servers need to be told must not wait for one whose rows are damaged.
+    await judgeDueServers(context).catch((error: unknown) => (failure = error));
     try {
-      if (isFailing || Date.now() - lastGoodRoundAt > PAUSE_MS) evaluator.noteDeafness();
-      lastGoodRoundAt = Date.now();
-      const endTiming = telemetry.timeEvaluation();
-      await evaluator.run();
+      telemetry.raised(await raiseAlerts(context, listeningSince));
       endTiming();
       await sender.run();
-      if (isDue('prune', MINUTE_MS)) await pruneOutbox(store.db, now());
-      if (isFailing) log.info('Alerts are working again.');
-      isFailing = false;
+      if (isDue('prune', MINUTE_MS)) await pruneOutbox(store.db);
     } catch (error) {
-      if (!isFailing) log.warn(`Alerts are paused, and will catch up: ${errorMessage(error)}`);
-      isFailing = true;
+      failure = error;
+      listeningSince = now();
     }
+    if (failure && !isFailing) log.warn(`Alerts are paused, and will catch up: ${errorMessage(failure)}`);
+    if (!failure && isFailing) log.info('Alerts are working again.');
+    isFailing = failure !== undefined;
+    lastRoundAt = Date.now();
   }
 
   let rounds = Promise.resolve();

@@ -1,55 +1,84 @@
+import { setImmediate as yieldToIo } from 'node:timers/promises';
 import { type Context, Hono } from 'hono';
 import { every } from 'hono/combine';
 import { compress } from 'hono/compress';
 import type { BackendContext } from '../context.js';
-import { serverCharts } from '../diagnosis/charts.js';
-import { containerReport } from '../diagnosis/containers.js';
-import { diagnose } from '../diagnosis/diagnose.js';
-import { errorGroupDetail } from '../diagnosis/error-groups.js';
-import { listServerSummaries } from '../diagnosis/summaries.js';
-import type { TimeRange } from '../diagnosis/types.js';
+import { readSparklines, type Sparklines, serverCharts } from '../diagnosis/charts.js';
+import { diagnose, readKnownIncidents } from '../diagnosis/diagnose.js';
+import { diagnoseFleet } from '../diagnosis/fleet.js';
+import { errorGroupDetail } from '../diagnosis/groups.js';
+import { containersOf } from '../diagnosis/state.js';
+import type { Question, ServerSummary } from '../diagnosis/types.js';
+import { toQuestion } from '../diagnosis/verdict.js';
+import { ApiError } from '../http/api-error.js';
 import { type BackendEnv, requireRole } from '../http/auth.js';
+import { requireServer } from '../http/known-server.js';
 import { readRange } from '../http/read-range.js';
 import { pageRoutes } from './page.js';
 import { sessionRoutes } from './session.js';
 import type { ServerList, ServerOverview } from './types.js';
 
-/** Each comes with its own series, and the page asks every few seconds. */
-const MAX_GROUPS = 100;
+/** Each group comes with its own series, and the page asks every few seconds. */
+const MAX_ITEMS = 100;
+
+/** Past this many servers, a server's sparklines are reused until about when its next sample is due. */
+const ALWAYS_FRESH_SERVERS = 10;
+const REUSE_MS = 15_000;
 
 /** The dashboard, and as JSON the same data that the MCP tools put into words. */
 export function dashboardRoutes(context: BackendContext): Hono<BackendEnv> {
+  const { store, now } = context;
   const forReaders = every(requireRole(context, 'read'), compress());
-  const rangeOf = (c: Context): TimeRange => {
-    const now = context.now();
-    const { since, until = now } = readRange(c.req.query(), now);
-    // An alert's link reaches a little into what was then the future.
-    return { since: Math.min(since, now), until: Math.min(until, now) };
+  const questionOf = (c: Context): Question => {
+    const query = c.req.query();
+    return toQuestion(query.since || query.until ? readRange(query, now()) : {}, now());
   };
+  let recent = new Map<number, { at: number; sparklines: Sparklines }>();
+
+  async function listServers(): Promise<ServerList> {
+    const { servers, together } = await diagnoseFleet(context, toQuestion({}, now()));
+    const kept: typeof recent = new Map();
+    const summaries: ServerSummary[] = [];
+    for (const { id, ...status } of servers) {
+      let entry = recent.get(id);
+      if (!entry || servers.length <= ALWAYS_FRESH_SERVERS || Math.abs(now() - entry.at) > REUSE_MS) {
+        entry = { at: now(), sparklines: await readSparklines(store, id, now()) };
+        if (summaries.length % 10 === 9) await yieldToIo();
+      }
+      kept.set(id, entry);
+      summaries.push({ ...status, ...entry.sparklines });
+    }
+    recent = kept;
+    return { servers: summaries, together, now: now() };
+  }
 
   return new Hono<BackendEnv>()
     .route('/', pageRoutes(context.options.publicUrl))
     .route('/', sessionRoutes(context))
-    .get('/api/overview', forReaders, async (c) =>
-      c.json({ servers: await listServerSummaries(context), now: context.now() } satisfies ServerList),
-    )
+    .get('/api/overview', forReaders, async (c) => c.json(await listServers()))
     .get('/api/servers/:name/overview', forReaders, async (c) => {
-      const name = c.req.param('name');
-      const range = rangeOf(c);
-      const [diagnosis, charts, containers] = await Promise.all([
-        diagnose(context, name, range),
-        serverCharts(context, name, range),
-        containerReport(context, name),
-      ]);
+      const server = await requireServer(context, c.req.param('name'));
+      const { groups, findings, earlier, ...diagnosis } = await diagnose(context, server, questionOf(c));
+      const first = <Item>(items: Item[]): Item[] => items.slice(0, MAX_ITEMS);
       return c.json({
-        now: context.now(),
-        diagnosis: { ...diagnosis, groups: diagnosis.groups.slice(0, MAX_GROUPS) },
-        groupCount: diagnosis.groups.length,
-        charts,
-        containers,
+        now: now(),
+        diagnosis: { ...diagnosis, groups: first(groups), findings: first(findings), earlier: first(earlier) },
+        groupCount: groups.length,
+        incidentCount: findings.length + earlier.length,
+        charts: await serverCharts(store, server.id, diagnosis.range),
+        containers: containersOf(server, now()),
       } satisfies ServerOverview);
     })
-    .get('/api/servers/:name/groups/:id', forReaders, async (c) =>
-      c.json(await errorGroupDetail(context, c.req.param('name'), c.req.param('id'), rangeOf(c))),
-    );
+    .get('/api/servers/:name/incidents', forReaders, async (c) => {
+      const server = await requireServer(context, c.req.param('name'));
+      const { incidents, describe } = await readKnownIncidents(context, server, questionOf(c));
+      return c.json({ incidents: incidents.map(describe) });
+    })
+    .get('/api/servers/:name/groups/:id', forReaders, async (c) => {
+      const server = await requireServer(context, c.req.param('name'));
+      const group = await errorGroupDetail(context, server, c.req.param('id'), questionOf(c));
+      if (!group)
+        throw new ApiError(404, `${server.name} has no error group with this id. Its list of groups gives the ids.`);
+      return c.json(group);
+    });
 }

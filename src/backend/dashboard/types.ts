@@ -1,6 +1,6 @@
 // What the dashboard's own routes answer. The browser imports this file too.
 import type { Level } from '../../protocol/wire.js';
-import type { ContainerReport, Diagnosis, ServerCharts, ServerSummary } from '../diagnosis/types.js';
+import type { ContainerReport, Diagnosis, Fleet, ServerCharts, ServerSummary } from '../diagnosis/types.js';
 
 export interface Session {
   admin: boolean;
@@ -8,17 +8,17 @@ export interface Session {
   mcpUrl: string;
 }
 
-export interface ServerList {
+export interface ServerList extends Fleet<ServerSummary> {
   /** The backend's clock. */
   now: number;
-  servers: ServerSummary[];
 }
 
 export interface ServerOverview {
   now: number;
-  /** With its most telling groups only. */
+  /** With its most telling groups and incidents only. */
   diagnosis: Diagnosis;
   groupCount: number;
+  incidentCount: number;
   charts: ServerCharts;
   containers: ContainerReport | null;
 }

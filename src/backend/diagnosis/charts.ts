@@ -1,51 +1,49 @@
 import { groupBy } from '../../common/group-by.js';
-import { floorTo, MINUTE_MS } from '../../common/time.js';
-import type { BackendContext } from '../context.js';
+import { floorTo, HOUR_MS, MINUTE_MS, type TimeRange } from '../../common/time.js';
+import type { MetricScope } from '../../protocol/wire.js';
 import { readCheckSteps } from '../store/evidence/health.js';
 import { type LogVolume, readLogVolume } from '../store/evidence/logs.js';
-import { readDisks, readUsage } from '../store/evidence/usage.js';
-import { stepFor, toSeries, wholeMinutes } from './grid.js';
-import { findPatient } from './patient.js';
-import type { Series, ServerCharts, TimeRange } from './types.js';
+import { wholeMinutes } from '../store/evidence/range.js';
+import { readUsageSteps, type UsageStep } from '../store/evidence/usage.js';
+import type { Store } from '../store/store.js';
+import { stepFor, toSeries } from './series.js';
+import type { Series, ServerCharts, ServerStatus, ServerSummary } from './types.js';
 
 const POINTS = 160;
-/** A rate is taken over at least this long, so that one early event does not look like a spike. */
-const MIN_RATE_MS = 15_000;
 
-export async function serverCharts(
-  context: BackendContext,
-  serverName: string,
-  range: TimeRange,
-): Promise<ServerCharts> {
-  const { samples, logs } = await findPatient(context, serverName);
+/** A rate is taken over at least this long, so that four errors are never drawn as sixteen a minute. */
+const MIN_RATE_MS = MINUTE_MS;
+
+export async function serverCharts(store: Store, serverId: number, range: TimeRange): Promise<ServerCharts> {
   const stepMs = stepFor(range, POINTS);
-  const usage = await readUsage(samples, range, stepMs);
-  const disks = await readDisks(samples, range, stepMs);
-  const checks = await readCheckSteps(samples, range, stepMs);
-  const volume = await readLogVolume(logs, wholeMinutes(range), stepMs);
+  const usage = await readUsageSteps(store, serverId, range, stepMs);
+  const checks = await readCheckSteps(store, serverId, range, stepMs);
+  const volume = await readLogVolume(store, serverId, range, stepMs);
 
-  const chart = <Step extends { lastAt: number } | { start: number }>(
-    steps: Step[],
-    valueIn: (step: Step) => number | null,
-  ): Series =>
+  const chart = <Step extends { start: number }>(steps: Step[], valueIn: (step: Step) => number | null): Series =>
     toSeries(
       range,
       stepMs,
-      steps.map((step) => ['start' in step ? step.start : step.lastAt, valueIn(step)]),
+      steps.map((step) => [step.start, valueIn(step)]),
     );
-  const aliveAt = [...usage.map(({ lastAt }) => lastAt), ...checks.map(({ start }) => start)];
+  const percentOf = (steps: UsageStep[], wanted: UsageStep['resource']): Series =>
+    chart(steps, ({ resource, unit, value }) => (resource === wanted && unit === 'percent' ? value : null));
+  const byGauge = (isDisk: boolean): [string, UsageStep[]][] => [
+    ...groupBy(
+      usage.filter(({ resource }) => (resource === 'disk') === isDisk),
+      ({ of }) => of,
+    ),
+  ];
+  const aliveAt = [...usage, ...checks].map(({ start }) => start);
   const perMinute = (key: LogCount): Series => logRate(range, stepMs, volume, key, aliveAt);
   return {
-    usage: [...groupBy(usage, ({ scope }) => scope)].map(([scope, steps]) => ({
-      scope,
-      cpu: chart(steps, ({ cpu }) => cpu),
-      memory: chart(steps, ({ memory }) => memory),
+    usage: byGauge(false).map(([scope, steps]) => ({
+      scope: scope as MetricScope,
+      cpu: percentOf(steps, 'cpu'),
+      memory: percentOf(steps, 'memory'),
       memoryBytes: chart(steps, ({ usedBytes }) => usedBytes),
     })),
-    disks: [...groupBy(disks, ({ mount }) => mount)].map(([mount, steps]) => ({
-      mount,
-      used: chart(steps, ({ usedBytes, totalBytes }) => (100 * usedBytes) / totalBytes),
-    })),
+    disks: byGauge(true).map(([mount, steps]) => ({ mount, used: percentOf(steps, 'disk') })),
     probes: [...groupBy(checks, ({ name }) => name)].map(([name, steps]) => ({
       name,
       up: chart(steps, ({ passed, checks }) => passed / checks),
@@ -55,16 +53,28 @@ export async function serverCharts(
   };
 }
 
+export type Sparklines = Omit<ServerSummary, keyof ServerStatus>;
+
+/** The last hour, for the list of servers. */
+export async function readSparklines(store: Store, serverId: number, now: number): Promise<Sparklines> {
+  const range = { since: now - HOUR_MS, until: now };
+  const { usage, probes, logs } = await serverCharts(store, serverId, range);
+  const none = toSeries(range, logs.errors.stepMs, []);
+  const own = (resource: 'cpu' | 'memory'): Series => {
+    const known = usage.filter((scope) => scope[resource].values.some((value) => value !== null));
+    return (known.find(({ scope }) => scope !== 'host') ?? known[0])?.[resource] ?? none;
+  };
+  const worst = none.values.map((_, index) => {
+    const shares = probes.flatMap(({ up }) => up.values[index] ?? []);
+    return shares.length > 0 ? Math.min(...shares) : null;
+  });
+  return { health: { ...none, values: worst }, cpu: own('cpu'), memory: own('memory'), errorsPerMinute: logs.errors };
+}
+
 type LogCount = 'total' | 'warnings' | 'errors';
 
 /** Events a minute. A step with no events is 0 where something else shows that the forwarder ran, else a gap. */
-export function logRate(
-  range: TimeRange,
-  stepMs: number,
-  volume: LogVolume[],
-  key: LogCount,
-  aliveAt: number[],
-): Series {
+function logRate(range: TimeRange, stepMs: number, volume: LogVolume[], key: LogCount, aliveAt: number[]): Series {
   // The first and last steps are only partly in the range, and a range in the past takes in all of its last minute.
   const lengthOf = ({ start, lastAt }: LogVolume): number => {
     const end = Math.min(start + stepMs, Math.max(range.until, lastAt));

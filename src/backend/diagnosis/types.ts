@@ -1,12 +1,11 @@
 // Plain data that the MCP tools and the dashboard render. Times are epoch milliseconds on the backend's clock.
 // Fields marked "untrusted" hold text from the monitored server, and must stay text wherever they go.
 
+import type { TimeRange } from '../../common/time.js';
 import type { ContainerInfo, HealthStatus, Heartbeat, MetricScope } from '../../protocol/wire.js';
+import type { Incident, Severity } from '../incidents/incident.js';
 
-export interface TimeRange {
-  since: number;
-  until: number;
-}
+export type { Severity, TimeRange };
 
 /** Value `i` covers `start + i * stepMs` up to the next. Null is a gap: nothing was received for that time. */
 export interface Series {
@@ -17,35 +16,33 @@ export interface Series {
 
 export type Verdict = 'healthy' | 'degraded' | 'down' | 'unknown';
 
-/** `critical` and `warning` count against the verdict; `info` does not. */
-export type Severity = 'critical' | 'warning' | 'info';
-
-export interface Finding {
-  kind: 'errors' | 'health' | 'latency' | 'cpu' | 'memory' | 'disk' | 'restart' | 'container' | 'volume' | 'silence';
-  severity: Severity;
-  /** When it began, if that is known. */
-  at: number | null;
-  /** In our own words and figures, with no clock time and no text from the server. */
-  summary: string;
-  /** Untrusted: the lines that show it, such as a root cause and a frame, or a probe's name and answer. */
-  evidence: string[];
-  /** When it ended; null while it lasts. */
-  endedAt: number | null;
-  /** For `errors`: the group, which is also in `Diagnosis.groups`. */
-  groupId?: string;
+/** What a verdict is asked about. */
+export interface Question extends TimeRange {
+  /** The range ends in the past, so the verdict is the worst of it. Otherwise it is about now. */
+  isPast: boolean;
+  /** The range was named, so a part of it that went unseen rules out "healthy". */
+  isNamed: boolean;
 }
 
-export interface TimelineEntry {
-  at: number;
-  /** In our own words. */
-  summary: string;
+/** An incident, as people and models get it. `subject`, `source` and `evidence` are untrusted. */
+export interface Finding
+  extends Pick<Incident, 'id' | 'kind' | 'subject' | 'source' | 'severity' | 'start' | 'end' | 'summary' | 'evidence'> {
+  /** How many events it consists of, if it does, and when the last was. */
+  count?: number;
+  lastAt: number;
+  perMinute?: number;
   groupId?: string;
+  /** It is a stretch in which the doctor could not see. */
+  unseen: boolean;
+  muted: boolean;
+  /** `joined` went out as part of another incident's alert. */
+  alert: 'sent' | 'joined' | null;
+  /** Untrusted: the versions of a deploy that came just before it. */
+  afterDeploy?: string;
 }
 
-/** A way in which the evidence is incomplete. */
-export interface EvidenceGap {
-  /** Whether it rules out a verdict of healthy. */
-  blocksHealthy: boolean;
+/** Something that limits the evidence, and is no incident. */
+export interface Note {
   summary: string;
   /** Untrusted. */
   evidence: string[];
@@ -63,24 +60,31 @@ export interface RunbookPassage {
 export interface Diagnosis {
   serverName: string;
   range: TimeRange;
+  /** The range ends in the past. `forwarder` is then still the present state. */
+  isPast: boolean;
   verdict: Verdict;
-  /** One sentence, in our own words, on why. */
+  /** A sentence or two, in our own words, on why. */
   reason: string;
-  /** Most telling first. */
+  /** What is open, cause first; for a range in the past, all that overlaps it. `count` is that of the range. */
   findings: Finding[];
+  /** What has ended within the range. */
+  earlier: Finding[];
   /** Every group seen in the range, most telling first. */
   groups: ErrorGroup[];
-  /** Oldest first. */
-  timeline: TimelineEntry[];
-  gaps: EvidenceGap[];
+  notes: Note[];
   runbooks: RunbookPassage[];
+  /** As of the end of the range, like `resources`. */
   probes: ProbeState[];
+  /** Whether a health check has ever arrived. */
+  hasProbe: boolean;
   resources: ResourceUsage[];
   logs: { total: number; warnings: number; errors: number };
   forwarder: ForwarderState;
+  /** A request or trace id from the leading error, to search every server for. */
+  requestId?: string;
 }
 
-/** `unrated` means that the server has too little history to tell new from usual. */
+/** `unrated` is too young or too rare to be called steady. */
 export type GroupTrend = 'new' | 'spiking' | 'returned' | 'steady' | 'unrated';
 
 export interface ErrorGroup {
@@ -99,15 +103,11 @@ export interface ErrorGroup {
   firstSeen: number;
   /** For a range in the past, the last time within it, to the minute or hour. */
   lastSeen: number;
-  /** When it appeared, returned or began to spike; null for `steady` and `unrated`. */
-  onset: number | null;
-  /** New or returned, but so few that it may be a rare error that was not seen before. */
-  couldBeChance: boolean;
-  /** When its spike ended, else `lastSeen`. */
-  activeUntil: number;
-  /** Since the onset, else over the range. */
+  /** In our own words: its incident's summary, or that it is background. */
+  summary: string;
+  /** Within the range, since its incident began. */
   perMinute: number;
-  /** Before the onset; null with no history. */
+  /** Before its spike. */
   baselinePerMinute: number | null;
   /** Occurrences in each step of the range. */
   series: Series;
@@ -128,11 +128,9 @@ export interface ProbeState {
   checkedAt: number;
   stale: boolean;
   starting: boolean;
-  /** It has failed often enough in a row, and is not stale. */
   down: boolean;
-  /** When the present run of successes or of failures began, as far back as was looked, and its length. */
+  /** When the present run of successes or of failures began. Successes are looked back on for an hour. */
   statusSince: number;
-  streak: number;
 }
 
 export interface ResourceUsage {
@@ -148,8 +146,6 @@ export interface ResourceUsage {
   peakAt: number;
   usedBytes: number | null;
   totalBytes: number | null;
-  /** Steady growth, in `unit`s. `fullInMs` is null once it has ended, or with no known maximum. */
-  growth: { since: number; until: number; from: number; to: number; fullInMs: number | null } | null;
 }
 
 export interface ForwarderState {
@@ -158,7 +154,7 @@ export interface ForwarderState {
   /** The server's clock minus the backend's; 0 when they agree. */
   clockSkewMs: number;
   /** Null for a forwarder that sends none. Its strings are untrusted. */
-  heartbeat: (Omit<Heartbeat, 'ts' | 'containers'> & { receivedAt: number }) | null;
+  heartbeat: (Heartbeat & { receivedAt: number }) | null;
 }
 
 export interface ContainerReport {
@@ -178,8 +174,7 @@ export interface ServerCharts {
   logs: { total: Series; warnings: Series; errors: Series };
 }
 
-/** Of the last hour. */
-export interface ServerSummary {
+export interface ServerStatus {
   name: string;
   demo: boolean;
   verdict: Verdict;
@@ -187,8 +182,17 @@ export interface ServerSummary {
   /** Untrusted: the first line of evidence for `reason`. */
   evidence: string | null;
   lastContactAt: number | null;
-  /** Of its worst probe that is not stale; UNKNOWN with none. */
-  probeStatus: HealthStatus;
+}
+
+export interface Fleet<Server = ServerStatus> {
+  /** The likeliest origin of trouble first. */
+  servers: Server[];
+  /** Servers whose troubles began together, in the order in which they began. */
+  together: { name: string; start: number }[][];
+}
+
+/** With its last hour. */
+export interface ServerSummary extends ServerStatus {
   /** The worst probe's share of passed checks, from 0 to 1. */
   health: Series;
   /** Percentages of the app's own scope when it has one, else the host's. */

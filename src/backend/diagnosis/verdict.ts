@@ -1,69 +1,121 @@
-import { formatCount, formatDuration, plural } from '../../common/format.js';
-import type { Evidence } from './evidence.js';
-import type { Diagnosis, EvidenceGap, Finding } from './types.js';
-import { amount, resourceName } from './wording.js';
+import { formatDuration, plural } from '../../common/format.js';
+import { isoTime, MINUTE_MS } from '../../common/time.js';
+import { DEFAULT_RANGE_MS } from '../../protocol/limits.js';
+import { groupOf, type Incident } from '../incidents/incident.js';
+import { deployBefore, isDown, rankIncidents } from '../incidents/ranking.js';
+import { isMuted, type Mute } from '../store/alerts/settings.js';
+import type { Presence } from '../store/evidence/health.js';
+import type { Server } from '../store/schema.js';
+import type { Finding, Question, Verdict } from './types.js';
 
-export type Judgement = Pick<Diagnosis, 'verdict' | 'reason'>;
-
-/** The first rule that applies decides. docs/diagnosis.md states them. */
-export function judge(evidence: Evidence, findings: Finding[], gaps: EvidenceGap[]): Judgement {
-  const { patient, isCurrent, forwarder, logs } = evidence;
-  const probes = evidence.probes.map(({ state }) => state);
-  const fresh = probes.filter(({ stale }) => !stale);
-  const [first, ...further] = findings.filter(({ severity }) => severity !== 'info');
-  const blocker = gaps.find(({ blocksHealthy }) => blocksHealthy);
-
-  if (forwarder.lastContactAt === null) {
-    return { verdict: 'unknown', reason: 'No data has ever arrived: start its forwarder, or run `check` beside it.' };
-  }
-  if (isCurrent && forwarder.silent) {
-    const silence = formatDuration(patient.now - forwarder.lastContactAt);
-    return {
-      verdict: 'unknown',
-      reason: `The forwarder has been silent for ${silence}: it, its machine or the network is down, and the app's state is unseen.`,
-    };
-  }
-  const down = probes.filter((probe) => probe.down);
-  if (down.length > 0) {
-    const duration = formatDuration(
-      Math.max(1000, evidence.range.until - Math.min(...down.map(({ statusSince }) => statusSince))),
-    );
-    const which = fresh.length > 1 ? `${down.length} of ${fresh.length} health checks` : 'The health check';
-    const lead = first && first.kind !== 'health' ? ` ${first.summary}.` : '';
-    return {
-      verdict: 'down',
-      reason: `${which} ${down.length > 1 ? 'have' : 'has'} been failing for ${duration}.${lead}`,
-    };
-  }
-  if (first) {
-    const more = further.length > 0 ? ` ${plural(further.length, 'more finding')}.` : '';
-    return { verdict: 'degraded', reason: `${first.summary}.${more}` };
-  }
-  if (blocker) return { verdict: 'degraded', reason: `${blocker.summary}.` };
-  if (fresh.length === 0 && probes.length > 0) {
-    return { verdict: 'unknown', reason: 'Its health checks are stale: none has arrived lately.' };
-  }
-  if (fresh.length === 0 && logs.total === 0) {
-    return { verdict: 'unknown', reason: 'No data about the app in this range: no log lines and no health checks.' };
-  }
-  return { verdict: 'healthy', reason: whyHealthy(evidence, fresh.length > 0, findings) };
+/** `since` and `until` are as the caller named them. */
+export function toQuestion({ since, until }: { since?: number; until?: number }, now: number): Question {
+  // An alert's link reaches a little into what was then the future.
+  const end = Math.min(until ?? now, now);
+  return {
+    since: Math.min(since ?? end - DEFAULT_RANGE_MS, end),
+    until: end,
+    isPast: now - end >= MINUTE_MS / 2,
+    isNamed: since !== undefined || until !== undefined,
+  };
 }
 
-/** Says what was seen, and so also what was not. */
-function whyHealthy({ patient, logs, groups, resources }: Evidence, isProbed: boolean, findings: Finding[]): string {
-  const unusual = findings.filter(({ kind }) => kind === 'errors').length;
-  const errors =
-    (logs.total === 0 && 'there are no log lines to judge') ||
-    (unusual > 0 &&
-      `${plural(unusual, 'unfamiliar error or warning', 'unfamiliar errors or warnings')} ${unusual > 1 ? 'are' : 'is'} too young or too rare to judge`) ||
-    (logs.errors > 1 && `none of its ${formatCount(logs.errors)} errors is new or spiking`) ||
-    (groups.length > 0 ? 'no error is new or spiking' : 'the logs have no errors');
-  const health = isProbed ? 'Health checks pass' : 'It has no health probe';
-  if (resources.length === 0) return `${health}, and ${errors}.`;
-  const high = resources
-    .filter(({ usage }) => usage.unit === 'percent' && usage.latest > patient.thresholds[`${usage.resource}Percent`])
-    .map(({ usage }) => `${resourceName(usage)} at ${amount(usage.latest, usage)}`);
-  return high.length > 0
-    ? `${health}, and ${errors}. High, but too briefly to count: ${high.join(', ')}.`
-    : `${health}, ${errors}, and no resource is under pressure.`;
+/** What the verdict of one server rests on. */
+export interface Case {
+  server: Pick<Server, 'lastContactAt'>;
+  question: Question;
+  /** Those that overlap the range. */
+  incidents: Incident[];
+  mutes: Mute[];
+  presence: Presence | undefined;
+}
+
+/** The incidents that decide the verdict. Muting what went unseen stops its alerts, but does not make it seen. */
+export function decisiveIncidents({ question, incidents, mutes }: Omit<Case, 'server' | 'presence'>): Incident[] {
+  return incidents.filter(
+    (incident) =>
+      incident.severity !== 'info' &&
+      (question.isPast || incident.end === null) &&
+      (incident.role === 'unseen' || !isMuted(incident, mutes)),
+  );
+}
+
+/** The first rule that applies decides. `lead` is the incident that the reason is about. */
+export function judge(facts: Case): { verdict: Verdict; reason: string; lead?: Incident } {
+  const { server, question, incidents, presence } = facts;
+  const { isPast, isNamed, since, until } = question;
+  if (server.lastContactAt === null) {
+    return { verdict: 'unknown', reason: 'No data has ever arrived: start its forwarder, or run `check` beside it.' };
+  }
+  const decisive = rankIncidents(decisiveIncidents(facts));
+  const [lead] = decisive;
+  const down = decisive.find(isDown);
+  const silent = decisive.find(({ kind }) => kind === 'silent');
+  const seen = decisive.find(({ role }) => role !== 'unseen');
+  const lasting = ({ start, end }: Incident): string =>
+    formatDuration(Math.max(1000, Math.min(end ?? until, until) - start));
+  const stretch = ({ start, end }: Incident): string =>
+    `from ${isoTime(start)} to ${end === null ? 'now' : isoTime(end)}`;
+
+  if (silent && !isPast) {
+    const before = down ?? seen;
+    const reason =
+      `The forwarder has been silent for ${lasting(silent)}, since ${isoTime(silent.start)}: ` +
+      `it, its machine or the network is down, and the app's state is unseen.${before ? ` When last seen: ${before.summary}.` : ''}`;
+    return { verdict: 'unknown', reason, lead: before };
+  }
+  const gaps = incidents.filter(
+    ({ role, severity, end }) => role === 'unseen' && severity !== 'info' && (end ?? Infinity) > since,
+  );
+  const [gap] = gaps.toSorted((a, b) => +(b.kind === 'silent') - +(a.kind === 'silent'));
+  const unseen = gap
+    ? `${gap.summary}, ${stretch(gap)}.${gaps.length > 1 ? ` ${plural(gaps.length - 1, 'more such stretch', 'more such stretches')}.` : ''}`
+    : '';
+  const also = seen && gap ? ' Not all of the range was seen.' : '';
+  if (down && seen) {
+    const cause = seen === down ? '' : ` ${seen.summary}.`;
+    return { verdict: 'down', reason: `${down.summary}, for ${lasting(down)}.${cause}${also}`, lead: seen };
+  }
+  if (seen) {
+    const more = decisive.length > 1 ? ` ${plural(decisive.length - 1, 'more incident')}.` : '';
+    return { verdict: 'degraded', reason: `${seen.summary}.${more}${also}`, lead: seen };
+  }
+  if (lead && !isPast)
+    return { verdict: lead.kind === 'probe-stale' ? 'unknown' : 'degraded', reason: `${lead.summary}.`, lead };
+  if (gap && (isPast || isNamed)) return { verdict: 'unknown', reason: unseen, lead: gap };
+
+  const { checkedUntil = null, lastLogMinute = null } = presence ?? {};
+  const isProbed = checkedUntil !== null && checkedUntil >= (isPast ? since : until);
+  if (!isProbed && checkedUntil !== null && !isPast) {
+    return { verdict: 'unknown', reason: 'Its health checks are stale: none has arrived lately.' };
+  }
+  if (!isProbed && lastLogMinute === null) {
+    return { verdict: 'unknown', reason: 'No data about the app in this range: no log lines and no health checks.' };
+  }
+  const muted = incidents.filter((incident) => incident.severity !== 'info' && (isPast || incident.end === null));
+  const ended = incidents.filter(({ severity, end }) => severity !== 'info' && end !== null && !isPast).length;
+  const noted = incidents.filter(({ severity, end }) => severity === 'info' && end === null).length;
+  const reason = [
+    `${muted.length > 0 ? `Nothing but ${plural(muted.length, 'muted incident')}` : 'Nothing'} ${isPast ? 'was' : 'is'} wrong`,
+    isProbed ? '' : ', as far as the logs show: it has no health probe',
+    lastLogMinute === null ? ', as far as the health checks show: there are no log lines to judge.' : '.',
+    noted > 0 ? ` ${plural(noted, 'thing')} too brief or too slight to count ${noted > 1 ? 'are' : 'is'} noted.` : '',
+    ended > 0 ? ` ${plural(ended, 'incident')} ended earlier.` : '',
+    unseen && ` ${unseen}`,
+  ];
+  return { verdict: 'healthy', reason: reason.join('') };
+}
+
+/** `incidents` are all of the server's, among which a deploy is looked for. */
+export function toFinding(incident: Incident, incidents: Incident[], mutes: Mute[]): Finding {
+  const { id, kind, subject, source, severity, start, end, summary, evidence, count, lastAt, alert, role } = incident;
+  return {
+    ...{ id, kind, severity, summary, start, end, subject, source, evidence, count, lastAt },
+    perMinute: groupOf(incident) ? (count ?? 0) / Math.max(1, (lastAt - start) / MINUTE_MS) : undefined,
+    groupId: groupOf(incident),
+    unseen: role === 'unseen',
+    muted: isMuted(incident, mutes),
+    alert: alert === 'sent' || alert === 'joined' ? alert : null,
+    afterDeploy: severity === 'info' ? undefined : deployBefore(incident, incidents)?.evidence[0],
+  };
 }

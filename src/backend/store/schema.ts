@@ -44,9 +44,13 @@ export interface ServersTable {
   lastHealthAt: number | null;
   /** The lowest `at` of its data of any kind. */
   watchedSince: number | null;
+  /** The same without its logs, which may reach back further for one source than for another. */
+  sampledSince: number | null;
   /** Since when it has been heard without a break. Earlier stretches are in `contacts`. */
   contactSince: number | null;
   forwarderStartedAt: number | null;
+  /** When its forwarder last started with another version, which may call more lines errors. */
+  forwarderUpgradedAt: number | null;
   /** JSON of `Pending`: what the detectors have yet to look at. */
   pending: Generated<string>;
   /** When they next have to, and up to when all of them last did. */

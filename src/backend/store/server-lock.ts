@@ -19,8 +19,8 @@ export interface Pending {
 
 const COLUMNS = [
   ...['id', 'createdAt', 'lastSeq', 'logBytes', 'firstLogAt', 'newestLogAt', 'lastLogAt', 'lastErrorAt'],
-  ...['lastHealthAt', 'lastContactAt', 'contactSince', 'watchedSince', 'forwarderStartedAt', 'heartbeatAt'],
-  ...['sweptAt', 'alertsFrom', 'sources', 'pending'],
+  ...['lastHealthAt', 'lastContactAt', 'contactSince', 'watchedSince', 'forwarderStartedAt', 'forwarderUpgradedAt'],
+  ...['sampledSince', 'sweptAt', 'alertsFrom', 'sources', 'pending'],
 ] as const;
 
 export type LockedServer = Omit<Pick<Server, (typeof COLUMNS)[number]>, 'pending'> & { pending: Pending };
@@ -83,7 +83,7 @@ const TIMES = {
   outages: ['dueAt', 'endedAt'],
   servers: [
     ...['lastContactAt', 'lastLogAt', 'lastErrorAt', 'lastMetricAt', 'lastHealthAt', 'heartbeatAt', 'contactSince'],
-    ...['watchedSince', 'forwarderStartedAt', 'alertsFrom'],
+    ...['watchedSince', 'sampledSince', 'forwarderStartedAt', 'alertsFrom'],
   ],
 };
 

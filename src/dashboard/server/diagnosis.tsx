@@ -1,7 +1,7 @@
 import type { VNode } from 'preact';
 import type { Diagnosis, RunbookPassage, Severity } from '../../backend/diagnosis/types.js';
 import { hrefWith, type Route } from '../route.js';
-import { formatTime, zoneName } from '../time.js';
+import { formatTime } from '../time.js';
 import { type Tone, VERDICT_NAMES } from '../ui/badges.js';
 import { Card } from '../ui/card.js';
 import { Icon } from '../ui/icon.js';
@@ -29,21 +29,21 @@ interface DiagnosisProps {
 }
 
 export function DiagnosisCard({ diagnosis, route, withVerdict }: DiagnosisProps): VNode | null {
-  const { findings, gaps, timeline } = diagnosis;
+  const { findings, earlier, notes } = diagnosis;
   const rows = [
-    ...findings.map(({ groupId, ...finding }) => ({
-      ...finding,
+    ...[...findings, ...earlier].map(({ groupId, start, end, ...finding }) => ({
+      ...{ ...finding, at: start, endedAt: end },
       link: groupId && hrefWith(route, { group: groupId }),
     })),
-    ...gaps.map(
-      ({ blocksHealthy, elsewhere, ...gap }): FindingProps => ({
-        ...gap,
-        severity: blocksHealthy ? 'warning' : 'info',
+    ...notes.map(
+      ({ elsewhere, ...note }): FindingProps => ({
+        ...note,
+        severity: 'info',
         link: elsewhere && hrefWith(route, { ...elsewhere }),
       }),
     ),
   ];
-  if (!withVerdict && rows.length + timeline.length === 0) return null;
+  if (!withVerdict && rows.length === 0) return null;
   return (
     <section class="card" aria-label="Diagnosis">
       {withVerdict ? (
@@ -61,7 +61,6 @@ export function DiagnosisCard({ diagnosis, route, withVerdict }: DiagnosisProps)
             ))}
           </div>
         )}
-        {timeline.length > 0 && <Timeline diagnosis={diagnosis} route={route} />}
       </div>
     </section>
   );
@@ -100,29 +99,6 @@ function Finding({ severity, summary, evidence, at, endedAt, link }: FindingProp
       {content}
       <Icon name="next" />
     </a>
-  );
-}
-
-function Timeline({ diagnosis: { timeline, groups }, route }: { diagnosis: Diagnosis; route: Route }): VNode {
-  return (
-    <div class="timeline">
-      <h3>What happened first ({zoneName()})</h3>
-      <ol>
-        {timeline.map(({ at, summary, groupId }, index) => (
-          <li key={index}>
-            <p>
-              <time>{formatTime(at)}</time>
-              {summary}
-              {groupId && (
-                <a class="clamp" href={hrefWith(route, { group: groupId })}>
-                  {groups.find(({ id }) => id === groupId)?.title}
-                </a>
-              )}
-            </p>
-          </li>
-        ))}
-      </ol>
-    </div>
   );
 }
 

@@ -1,8 +1,7 @@
 import type { VNode } from 'preact';
 import { useLayoutEffect, useRef } from 'preact/hooks';
 import type { ErrorGroupDetail, TimeRange } from '../../backend/diagnosis/types.js';
-import { rate } from '../../backend/diagnosis/wording.js';
-import { formatAgo, formatCount } from '../../common/format.js';
+import { formatAgo, formatCount, formatRate as rate } from '../../common/format.js';
 import { serverPath } from '../api.js';
 import { href, hrefWith, queryString, type Route } from '../route.js';
 import { formatTime } from '../time.js';
@@ -81,8 +80,8 @@ function describeCount({ count, totalCount }: ErrorGroupDetail): string {
   return totalCount > count ? `${formatCount(count)} (${formatCount(totalCount)} in all)` : formatCount(count);
 }
 
-function describeRate({ perMinute, baselinePerMinute, onset }: ErrorGroupDetail): string {
-  const before = onset !== null && baselinePerMinute ? `, was ${rate(baselinePerMinute)}` : '';
+function describeRate({ perMinute, baselinePerMinute }: ErrorGroupDetail): string {
+  const before = baselinePerMinute ? `, was ${rate(baselinePerMinute)}` : '';
   return `${rate(perMinute)}${before}`;
 }
 

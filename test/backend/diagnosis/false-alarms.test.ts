@@ -1,6 +1,4 @@
 import { expect, test } from 'vitest';
-import { DEFAULT_ALERT_THRESHOLDS } from '../../../src/backend/alerts/thresholds.js';
-import { muteGroup, saveThresholds } from '../../../src/backend/store/alerts/settings.js';
 import { BACKGROUND, error, info, type Line, NEW_ERROR, REFUSED, REQUEST, stage, warn } from './stage.js';
 
 test('a healthy server with steady background errors has no findings, over any range', async () => {
@@ -64,14 +62,13 @@ test('the background is not new after two days with no forwarder', async () => {
 });
 
 test("the verdict honours a server's own thresholds and muted groups", async () => {
-  const { verdict, text, backend, serverId, diagnose } = await stage((ago) => ({
+  const { verdict, text, backend, diagnose } = await stage((ago) => ({
     memory: 85,
     logs: [...BACKGROUND, [NEW_ERROR, ago < 10 ? 5 : 0]],
   }));
   expect(verdict).toBe('degraded');
-  const { db } = backend.context.store;
-  await saveThresholds(db, serverId, { ...DEFAULT_ALERT_THRESHOLDS, memoryPercent: 90 });
-  await muteGroup(db, { serverId, fingerprint: /Group (\w+)/.exec(text)?.[1] as string, until: null });
+  await backend.api('PATCH', '/api/servers/shop-api/alerts/thresholds', { memoryPercent: 90 });
+  await backend.api('PUT', `/api/servers/shop-api/alerts/mutes/${/Group (\w+)/.exec(text)?.[1]}`);
   expect(await diagnose()).toMatchObject({ verdict: 'healthy', text: expect.stringContaining('muted') });
 });
 

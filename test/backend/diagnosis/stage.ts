@@ -1,11 +1,23 @@
 import { sql } from 'kysely';
+import type { Notice } from '../../../src/backend/alerts/notice.js';
+import { raiseAlerts } from '../../../src/backend/alerts/policy.js';
+import type { Diagnosis, Finding } from '../../../src/backend/diagnosis/types.js';
+import { judgeDueServers } from '../../../src/backend/incidents/judge.js';
 import { ingestHeartbeat } from '../../../src/backend/ingest/heartbeat.js';
 import { ingestLogs } from '../../../src/backend/ingest/logs.js';
 import { ingestHealth, ingestMetrics } from '../../../src/backend/ingest/samples.js';
 import type { BackendOptions } from '../../../src/backend/options.js';
 import { findServer } from '../../../src/backend/store/servers.js';
-import type { HealthCheck, Heartbeat, Level, MetricScope } from '../../../src/protocol/wire.js';
+import type {
+  HealthCheck,
+  Heartbeat,
+  Level,
+  LifecycleFact,
+  MetricSample,
+  MetricScope,
+} from '../../../src/protocol/wire.js';
 import { startTestBackend } from '../../support/backend.js';
+import { webhookUrl } from '../../support/discord.js';
 import { connectTestClient } from '../../support/mcp.js';
 import { GB, MINUTE } from '../../support/quantities.js';
 
@@ -14,6 +26,12 @@ export const END = Date.parse('2027-03-10T14:20:20Z');
 export interface Line {
   level: Level;
   text: string;
+  source?: string;
+  lifecycle?: LifecycleFact;
+  /** The text is the whole line, with no Spring Boot header before it. */
+  bare?: boolean;
+  /** Added to its time. */
+  shiftMs?: number;
 }
 
 /** What the server does at one moment. Null leaves a signal out. */
@@ -25,7 +43,8 @@ export interface Moment {
   cpu?: number;
   memory?: number | null;
   disk?: number;
-  health?: Partial<HealthCheck> | null;
+  sample?: Partial<MetricSample['data']>;
+  health?: Partial<HealthCheck> | Partial<HealthCheck>[] | null;
   heartbeat?: Partial<Heartbeat> | null;
   silent?: boolean;
 }
@@ -38,6 +57,8 @@ interface Script extends Partial<BackendOptions> {
   /** Of the logs alone. */
   zoneSkewMs?: number;
   seed?: number;
+  /** The length of a step in the last 70 minutes. */
+  stepSeconds?: number;
 }
 
 export const info = (text: string): Line => ({ level: 'INFO', text });
@@ -71,55 +92,138 @@ export const BACKGROUND: [Line, number][] = [
 ];
 export const REFUSED = { status: 'DOWN', httpStatus: 0, latencyMs: 1, message: 'connection refused' } as const;
 
-/**
- * Plays a server's past through the backend's own ingest code on an injected clock, and connects the real MCP client.
- * `script` gets the minutes left until the end. The last 70 minutes pass in half minutes, and those before in tens.
- */
-export async function stage(script: (ago: number, random: () => number) => Moment, settings: Script = {}) {
-  const { minutes = 180, scope = 'host', clockSkewMs = 0, zoneSkewMs = 0, seed = 1, ...options } = settings;
-  const clock = { now: END - minutes * MINUTE };
-  const backend = await startTestBackend({ ...options, now: () => clock.now });
-  const { store } = backend.context;
-  if (store.dialect === 'sqlite') await sql`pragma synchronous = off`.execute(store.db);
-  const server = await backend.register('shop-api');
-  const serverId = (await findServer(store, 'shop-api'))?.id as number;
-  const random = seededRandom(seed);
-  let knownSkewMs = 0;
+export type Play = (ago: number, random: () => number) => Moment;
 
-  for (let ago = minutes, step = 0; ago >= 0; step = ago >= 80 ? 10 : 0.5, ago -= step) {
-    clock.now = END - ago * MINUTE;
-    const moment = script(ago, random);
-    if (moment.silent) continue;
-    const ts = clock.now + clockSkewMs;
-    const request = (body: unknown) => ({ serverId, receivedAt: clock.now, clockSkewMs: knownSkewMs, body });
-    if (moment.heartbeat !== null) {
-      const usual = { version: '0.1.0', startedAt: END - minutes * MINUTE, files: 1, lagBytes: 0, spoolBytes: 0 };
-      await ingestHeartbeat(store, request({ ts, ...usual, losses: [], problems: [], ...moment.heartbeat }));
-      knownSkewMs = clockSkewMs;
-    }
+/** A backend on a clock that only the test moves. `round` runs the detectors and the alerts, and collects the notices. */
+export async function startWorld(start: number, options: Partial<BackendOptions> = {}) {
+  const clock = { now: start };
+  const backend = await startTestBackend({ ...options, now: () => clock.now });
+  await backend.alerts.stop();
+  const { context } = backend;
+  const { store } = context;
+  if (store.dialect === 'sqlite') await sql`pragma synchronous = off`.execute(store.db);
+  const notices: (Notice & { at: number })[] = [];
+  const get = async (path: string) => (await backend.api('GET', path)).body;
+  const query = (args: object) => new URLSearchParams(Object.entries(args).map(([key, value]) => [key, String(value)]));
+
+  return {
+    clock,
+    backend,
+    notices,
+    /** The notices that would make a phone ring. */
+    pages: () => notices.filter(({ phase, quiet }) => phase !== 'recovery' && !quiet),
+    async round() {
+      await judgeDueServers(context);
+      for (const notice of await raiseAlerts(context, 0)) notices.push({ ...notice, at: clock.now });
+    },
+    fleet: () => get('/api/overview'),
+    /** Its functions call the backend's ingest code directly, which is many times faster than HTTP. */
+    async add(name = 'shop-api') {
+      const client = await backend.register(name);
+      const serverId = (await findServer(store, name))?.id as number;
+      const webhook = { webhook: webhookUrl(), webhookIgnored: 0 as const };
+      let clockSkewMs: number | undefined;
+      const request = (body: unknown) => ({ serverId, receivedAt: clock.now, clockSkewMs, webhook, body });
+      const usual = {
+        version: '0.1.0',
+        startedAt: start,
+        files: 1,
+        lagBytes: 0,
+        spoolBytes: 0,
+        losses: [],
+        problems: [],
+      };
+      return {
+        client,
+        serverId,
+        async heartbeat(heartbeat: Partial<Heartbeat> = {}) {
+          await ingestHeartbeat(store, request({ ts: clock.now, ...usual, ...heartbeat }));
+          clockSkewMs = (heartbeat.ts ?? clock.now) - clock.now;
+        },
+        logs: (events: unknown[]) => ingestLogs(store, request(events)),
+        metrics: (ts: number, data: object) => ingestMetrics(store, request({ ts, data })),
+        health: (check: Partial<HealthCheck>) =>
+          ingestHealth(store, request({ status: 'UP', httpStatus: 200, latencyMs: 9, ...check })),
+        diagnosis: async (range = {}): Promise<Diagnosis> =>
+          (await get(`/api/servers/${name}/overview?${query(range)}`)).diagnosis,
+        incidents: async (range: object = { since: '30d' }): Promise<Finding[]> =>
+          (await get(`/api/servers/${name}/incidents?${query(range)}`)).incidents,
+      };
+    },
+  };
+}
+
+export type World = Awaited<ReturnType<typeof startWorld>>;
+export type Actor = Awaited<ReturnType<World['add']>>;
+
+/**
+ * Plays several servers' past, with a round after each step. A play gets the minutes left until the end. The last 70
+ * minutes pass in half minutes, and those before in tens.
+ */
+export async function stageFleet<Name extends string>(plays: Record<Name, Play>, settings: Script = {}) {
+  const {
+    minutes = 180,
+    scope = 'host',
+    clockSkewMs = 0,
+    zoneSkewMs = 0,
+    seed = 1,
+    stepSeconds = 30,
+    ...options
+  } = settings;
+  const world = await startWorld(END - minutes * MINUTE, options);
+  const servers = {} as Record<Name, Actor>;
+  for (const name of Object.keys(plays) as Name[]) servers[name] = await world.add(name);
+  const random = seededRandom(seed);
+
+  async function act(server: Actor, moment: Moment, step: number) {
+    if (moment.silent) return;
+    const ts = world.clock.now + clockSkewMs;
+    if (moment.heartbeat !== null) await server.heartbeat({ ts, ...moment.heartbeat });
     const dated = (moment.logs ?? BACKGROUND).flatMap(([line, perMinute]) =>
       arrivals(perMinute, step, random).map((before) => toEvent(line, ts + zoneSkewMs - before)),
     );
-    await ingestLogs(store, request([...dated, ...(moment.once ?? []).map((line) => toEvent(line, ts + zoneSkewMs))]));
+    await server.logs([...dated, ...(moment.once ?? []).map((line) => toEvent(line, ts + zoneSkewMs))]);
     if (moment.memory !== null) {
       const { cpu = 15 + 10 * random(), memory = 40 + 2 * random(), disk = 55 } = moment;
       const disks = [{ mount: '/var', usedBytes: disk * GB, totalBytes: 100 * GB }];
-      const data = { scope, cpuUsage: cpu / 100, memoryUsed: (memory / 25) * GB, memoryMax: 4 * GB, disks };
-      await ingestMetrics(store, request({ ts, data }));
+      await server.metrics(ts, {
+        scope,
+        cpuUsage: cpu / 100,
+        memoryUsed: (memory / 25) * GB,
+        memoryMax: 4 * GB,
+        disks,
+        ...moment.sample,
+      });
     }
-    if (moment.health !== null) {
-      const usual = { status: 'UP', httpStatus: 200, latencyMs: Math.round(8 + 10 * random()), intervalMs: 30_000 };
-      await ingestHealth(store, request({ ts, ...usual, ...moment.health }));
+    for (const check of moment.health === null ? [] : [moment.health ?? {}].flat()) {
+      await server.health({ ts, latencyMs: Math.round(8 + 10 * random()), intervalMs: stepSeconds * 1000, ...check });
     }
   }
 
-  const mcp = await connectTestClient(backend.url, await backend.readToken());
+  for (let left = minutes * 60, step = 0; left >= 0; step = left >= 4800 ? 600 : stepSeconds, left -= step) {
+    world.clock.now = END - left * 1000;
+    for (const name of Object.keys(plays) as Name[])
+      await act(servers[name], plays[name](left / 60, random), step / 60);
+    await world.round();
+  }
+  return { ...world, servers };
+}
+
+/** The same for the one server shop-api, with the real MCP client and its default diagnosis. */
+export async function stage(play: Play, settings: Script = {}) {
+  const { servers, ...world } = await stageFleet({ 'shop-api': play }, settings);
+  const shop = servers['shop-api'];
+  const mcp = await connectTestClient(world.backend.url, await world.backend.readToken());
   const tool = (name: string, args = {}) => mcp.text(name, { serverName: 'shop-api', ...args });
   const diagnose = async (args = {}) => {
     const text = await tool('diagnose_server', args);
-    return { text, verdict: /^Verdict: (\w+)/m.exec(text)?.[1], findings: findingsOf(text) };
+    return { text, verdict: /^Verdict: (\w+)/m.exec(text)?.[1], findings: findingsOf(text), earlier: earlierOf(text) };
   };
-  return { backend, server, serverId, clock, tool, diagnose, ...(await diagnose()) };
+  return { ...world, shop, server: shop.client, serverId: shop.serverId, mcp, tool, diagnose, ...(await diagnose()) };
+}
+
+function earlierOf(text: string) {
+  return /^## Earlier.*?\n(.*?)\n\n## /ms.exec(text)?.[1]?.split(/^(?=- \[)/m) ?? [];
 }
 
 function findingsOf(text: string) {
@@ -127,19 +231,21 @@ function findingsOf(text: string) {
   return section?.split(/^(?=\d+\. \[)/m) ?? [];
 }
 
-function toEvent({ level, text }: Line, ts: number) {
-  return { ts, level, message: `${new Date(ts).toISOString()} ${level} 7 --- [exec-1] c.s.App : ${text}` };
+export function toEvent({ level, text, source, lifecycle, bare, shiftMs = 0 }: Line, time: number) {
+  const ts = time + shiftMs;
+  const message = bare ? text : `${new Date(ts).toISOString()} ${level} 7 --- [exec-1] c.s.App : ${text}`;
+  return { ts, level, message, source, lifecycle };
 }
 
 /** Milliseconds before the end of a step, at random, as real errors come. */
-function arrivals(perMinute: number, minutes: number, random: () => number) {
+export function arrivals(perMinute: number, minutes: number, random: () => number) {
   const times: number[] = [];
   const gap = () => -Math.log(1 - random()) / perMinute;
   for (let at = gap(); at < minutes; at += gap()) times.push(Math.round(at * MINUTE));
   return times.reverse();
 }
 
-function seededRandom(seed: number) {
+export function seededRandom(seed: number) {
   let state = seed * 7919 + 104_729;
   return () => {
     state = (state * 48_271) % 2_147_483_647;

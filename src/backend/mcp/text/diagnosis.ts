@@ -1,6 +1,7 @@
-import { formatBytes, formatCount, formatDuration, plural } from '../../../common/format.js';
-import type { Diagnosis, ErrorGroup, EvidenceGap, Finding, TimelineEntry } from '../../diagnosis/types.js';
-import { describeTrend, groupEvidence, latestAmount, resourceName } from '../../diagnosis/wording.js';
+import { clip, formatBytes, formatCount, formatDuration, plural } from '../../../common/format.js';
+import type { Diagnosis, ErrorGroup, Finding, Note } from '../../diagnosis/types.js';
+import { groupEvidence } from '../../incidents/detectors/errors.js';
+import { resourceName } from '../../incidents/detectors/usage.js';
 import type { RangeArguments } from '../tools/arguments.js';
 import { suggestCall } from '../tools/tool.js';
 import { DIAGNOSIS_BUDGET, takeWithin } from './budget.js';
@@ -8,13 +9,18 @@ import { UNTRUSTED_NOTICE, withEvidence } from './fence.js';
 import { lines, paragraphs } from './layout.js';
 import { renderPassage } from './passage.js';
 import { describeRange, isoTime, shortTime, timeAndAge } from './times.js';
+import { describeFinding, describeGroup, describeTimes, evidenceOf, latestAmount } from './wording.js';
+
+const MAX_FINDINGS = 8;
+const MAX_EARLIER = 6;
+const MAX_TIMELINE_ENTRIES = 12;
 
 /** Room for the headings and the notes on what was cut. */
-const MARGIN = 350;
+const MARGIN = 500;
 
 /** The findings get what the verdict and the caveats leave; runbooks and the background get what the findings leave. */
 export function renderDiagnosis(diagnosis: Diagnosis, asked: RangeArguments, now: number): string {
-  const { serverName, verdict, reason, range, findings, timeline, groups } = diagnosis;
+  const { serverName, verdict, reason, range, isPast, findings, earlier, groups } = diagnosis;
   const head = lines(
     `# ${serverName}: ${verdict.toUpperCase()}`,
     `Verdict: ${verdict}. ${reason}`,
@@ -34,24 +40,25 @@ export function renderDiagnosis(diagnosis: Diagnosis, asked: RangeArguments, now
   };
 
   const passages = diagnosis.runbooks.map((passage) => renderPassage(passage, 450));
-  const blocks = findings.map((finding, index) => renderFinding(finding, index, now));
+  const blocks = findings.slice(0, MAX_FINDINGS).map((finding, index) => renderFinding(finding, `${index + 1}.`, now));
+  const ended = earlier.slice(0, MAX_EARLIER).map((finding) => renderFinding(finding, '-', now, 160));
   const leading = take(blocks.slice(0, 2));
-  const entries = timeline.map((entry) => renderEntry(entry, findings, now));
-  const [order] = take(entries.length > 1 ? [lines('## Timeline', ...entries)] : []);
-  const shown = leading.length < 2 ? leading : [...leading, ...take(blocks.slice(2), passages[0]?.length)];
+  const [timeline] = take(renderTimeline(diagnosis, now));
+  const keepBack = (passages[0]?.length ?? 0) + (ended[0]?.length ?? 0);
+  const shown = leading.length < 2 ? leading : [...leading, ...take(blocks.slice(2), keepBack)];
+  const past = take(ended, passages[0]?.length);
   const runbooks = take(passages);
-  const others = groups.filter(({ id }) => !findings.some(({ groupId }) => groupId === id));
+  const told = new Set([...findings, ...earlier].map(({ groupId }) => groupId));
+  const others = groups.filter(({ id }) => !told.has(id));
   const background = take(others.slice(0, 3).map(renderBackground));
+  const cut = (count: number): string | false =>
+    count > 0 && `${formatCount(count)} more cut for size; list_incidents has all.`;
+  const heading = isPast ? 'Findings in this range, cause first' : 'Findings that are open, cause first';
   return paragraphs(
     head,
-    findings.length > 0 &&
-      lines(
-        verdict === 'unknown' ? '## Findings, from the data that did arrive' : '## Findings, most telling first',
-        ...shown,
-        shown.length < findings.length &&
-          `${findings.length - shown.length} more cut for size; the calls below show them.`,
-      ),
-    order,
+    findings.length > 0 && lines(`## ${heading}`, ...shown, cut(findings.length - shown.length)),
+    earlier.length > 0 && lines('## Earlier, and over now', ...past, cut(earlier.length - past.length)),
+    timeline,
     others.length > 0 &&
       lines(
         '## Other errors and warnings',
@@ -65,66 +72,100 @@ export function renderDiagnosis(diagnosis: Diagnosis, asked: RangeArguments, now
   );
 }
 
-function renderFinding({ severity, at, summary, evidence, groupId }: Finding, index: number, now: number): string {
-  const from = at === null ? '' : ` From ${timeAndAge(at, now)}.`;
-  return withEvidence(`${index + 1}. [${severity}] ${summary}.${from}${groupId ? ` Group ${groupId}.` : ''}`, evidence);
+function renderFinding(finding: Finding, bullet: string, now: number, lineLength?: number): string {
+  const { severity, muted, groupId, afterDeploy } = finding;
+  const text = [
+    `${bullet} [${severity}${muted ? ', muted' : ''}] ${describeFinding(finding)}.`,
+    describeTimes(finding, now),
+    afterDeploy && 'It began just after a deploy.',
+    groupId && `Group ${groupId}.`,
+  ];
+  return withEvidence(text.filter(Boolean).join(' '), evidenceOf(finding), lineLength);
 }
 
-function renderEntry({ at, summary, groupId }: TimelineEntry, findings: Finding[], now: number): string {
-  const number = groupId ? findings.findIndex((finding) => finding.groupId === groupId) + 1 : 0;
-  return `- ${shortTime(at, now)} ${summary}${number > 0 ? ` (finding ${number})` : ''}`;
+/** The order in which things began. When there is too much, what counts stays, and of that the first. */
+function renderTimeline({ findings, earlier }: Diagnosis, now: number): string[] {
+  const all = [...findings, ...earlier];
+  const isTelling = ({ severity, kind }: Finding): boolean => severity !== 'info' || kind === 'deploy';
+  const byStart = (some: Finding[]): Finding[] => some.toSorted((a, b) => a.start - b.start);
+  const kept = [
+    ...byStart(findings.filter(isTelling)),
+    ...earlier.filter(isTelling),
+    ...all.filter((finding) => !isTelling(finding)),
+  ];
+  const entries = byStart(kept.slice(0, MAX_TIMELINE_ENTRIES)).map((finding) => {
+    const { start, end, summary, groupId } = finding;
+    const number = findings.indexOf(finding) + 1;
+    const which = number > 0 && number <= MAX_FINDINGS ? ` (finding ${number})` : groupId ? ` (group ${groupId})` : '';
+    return `- ${shortTime(start, now)} ${clip(summary, 70)}${which}${end !== null && end > start ? `, until ${shortTime(end, now)}` : ''}`;
+  });
+  const cut =
+    all.length > entries.length && `${formatCount(all.length - entries.length)} more cut; list_incidents has all.`;
+  return entries.length > 1 ? [lines('## Timeline', ...entries, cut)] : [];
 }
 
 function renderBackground(group: ErrorGroup): string {
-  const line = `- ${describeTrend(group)}${group.muted ? ', muted' : ''}. Group ${group.id}.`;
+  const line = `- ${describeGroup(group)}${group.muted ? ', muted' : ''}. Group ${group.id}.`;
   return withEvidence(line, groupEvidence(group).slice(0, group.level === 'ERROR' ? 2 : 1), 160);
 }
 
-function renderEvidence({ logs, probes, resources, forwarder, gaps }: Diagnosis, now: number): string {
+function renderEvidence({ isPast, logs, probes, resources, forwarder, notes: all }: Diagnosis, now: number): string {
   const { lastContactAt, heartbeat } = forwarder;
   const checks = probes
-    .slice(0, 4)
-    .map(({ status, latencyMs, stale }) => `${status} in ${formatDuration(latencyMs)}${stale ? ' (stale)' : ''}`);
+    .toSorted((a, b) => +(a.status === 'UP') - +(b.status === 'UP'))
+    .map(
+      ({ name, status, latencyMs, stale }) =>
+        `${clip(name, 80)}: ${status} in ${formatDuration(latencyMs)}${stale ? ' (stale)' : ''}`,
+    );
   const [fullestDisk] = resources.filter(({ resource }) => resource === 'disk').sort((a, b) => b.latest - a.latest);
   const usage = resources
     .filter((entry) => entry.resource !== 'disk' || entry === fullestDisk)
     .map((entry) => `${resourceName(entry)} ${latestAmount(entry)}`);
   const delivery =
-    heartbeat && `, following ${plural(heartbeat.files, 'file')}, lag ${formatBytes(heartbeat.lagBytes)}`;
-  const notes = takeWithin(gaps.map(renderGap), 1300);
+    heartbeat && `, following ${plural(heartbeat.files, 'source')}, lag ${formatBytes(heartbeat.lagBytes)}`;
+  const notes = takeWithin(all.map(renderNote), 1300);
   return lines(
     '## Evidence',
     logs.total > 0 &&
       `- Logs: ${plural(logs.total, 'event')}, ${formatCount(logs.errors)} ERROR, ${formatCount(logs.warnings)} WARN.`,
-    checks.length > 0 && `- Last health check: ${checks.join('; ')}.`,
+    checks.length > 0 &&
+      withEvidence(
+        `- Last health ${checks.length > 1 ? 'checks' : 'check'}${checks.length > 6 ? ` (6 of ${checks.length})` : ''}:`,
+        checks.slice(0, 6),
+      ),
     usage.length > 0 && `- Last sample: ${usage.join('; ')}.`,
-    `- Forwarder: last heard ${timeAndAge(lastContactAt ?? 0, now)}${delivery ?? '; no heartbeat, so lag and losses are unseen'}.`,
+    !isPast &&
+      `- Forwarder: last heard ${timeAndAge(lastContactAt ?? 0, now)}${delivery ?? '; no heartbeat, so lag and losses are unseen'}.`,
     ...notes,
-    notes.length < gaps.length &&
-      `- ${gaps.length - notes.length} more cut; \`status\` on the server lists its problems.`,
+    notes.length < all.length &&
+      `- ${all.length - notes.length} more cut; \`status\` on the server lists its problems.`,
   );
 }
 
-function renderGap({ summary, evidence }: EvidenceGap): string {
+function renderNote({ summary, evidence }: Note): string {
   const cut = evidence.length > 3 ? ` (3 of ${evidence.length} shown)` : '';
   return withEvidence(`- ${summary}${cut}.`, evidence.slice(0, 3), 200);
 }
 
-function furtherCalls({ serverName, findings, gaps, groups }: Diagnosis, asked: RangeArguments): string[] {
-  const has = (...kinds: Finding['kind'][]): boolean => findings.some(({ kind }) => kinds.includes(kind));
+function furtherCalls(diagnosis: Diagnosis, asked: RangeArguments): string[] {
+  const { serverName, notes, groups, requestId } = diagnosis;
+  const findings = [...diagnosis.findings, ...diagnosis.earlier].filter(({ severity }) => severity !== 'info');
+  const has = (...kinds: string[]): boolean => findings.some(({ kind }) => kinds.includes(kind));
   const groupId = findings.find((finding) => finding.groupId)?.groupId;
-  const elsewhere = gaps.find((gap) => gap.elsewhere)?.elsewhere;
-  const began = findings.find(({ severity, kind }) => severity !== 'info' && !['memory', 'disk'].includes(kind))?.at;
+  const elsewhere = notes.find((note) => note.elsewhere)?.elsewhere;
+  const began = findings.find(({ kind }) => !['memory', 'disk', 'growth'].includes(kind))?.start;
   const calls = [
     groupId && `The whole trace: ${suggestCall('fetch_error_logs', { serverName, groupId, ...asked })}`,
     !groupId && groups.length > 0 && `All groups: ${suggestCall('fetch_error_logs', { serverName, ...asked })}`,
+    requestId && `That request on every server: ${suggestCall('search_logs', { query: requestId, ...asked })}`,
     elsewhere && `The late errors: ${suggestCall('fetch_error_logs', { serverName, since: isoTime(elsewhere.since) })}`,
     began
       ? `What led up to it: ${suggestCall('search_logs', { serverName, until: isoTime(began + 1000) })}`
       : `The latest lines: ${suggestCall('search_logs', { serverName, ...asked })}`,
-    has('cpu', 'memory', 'disk') && `The trend: ${suggestCall('get_metrics', { serverName, since: '24h' })}`,
-    has('health', 'latency') && `Each probe: ${suggestCall('get_health_status', { serverName })}`,
-    has('container') && `Containers: ${suggestCall('list_containers', { serverName })}`,
+    has('cpu', 'memory', 'disk', 'growth') && `The trend: ${suggestCall('get_metrics', { serverName, since: '24h' })}`,
+    has('down', 'flapping', 'latency') && `Each probe: ${suggestCall('get_health_status', { serverName })}`,
+    findings.some(({ source }) => source?.startsWith('container:')) &&
+      `Containers: ${suggestCall('list_containers', { serverName })}`,
   ];
   return calls.flatMap((call) => (call ? [`- ${call}`] : []));
 }

@@ -1,10 +1,7 @@
 import { formatAgo, formatDuration } from '../../../common/format.js';
-import type { TimeRange } from '../../diagnosis/types.js';
+import { isoTime, type TimeRange } from '../../../common/time.js';
 
-/** ISO 8601 in UTC, which the tools take back as `since` and `until`. */
-export function isoTime(time: number): string {
-  return new Date(time).toISOString().replace(/\.\d+Z$/, 'Z');
-}
+export { isoTime };
 
 /** Without the date when that is today's. */
 export function shortTime(time: number, now: number): string {

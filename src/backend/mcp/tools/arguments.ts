@@ -2,7 +2,8 @@ import { z } from 'zod';
 import { UserError } from '../../../common/errors.js';
 import { parseMoment } from '../../../common/moment.js';
 import { DEFAULT_RANGE_MS } from '../../../protocol/limits.js';
-import type { TimeRange } from '../../diagnosis/types.js';
+import type { Question, TimeRange } from '../../diagnosis/types.js';
+import { toQuestion } from '../../diagnosis/verdict.js';
 import { isoTime } from '../text/times.js';
 
 export const serverName = z.string().trim().min(1).max(200).describe('As list_servers gives it');
@@ -30,6 +31,11 @@ export function parseRange(args: RangeArguments, now: number): TimeRange {
     );
   }
   return { since, until };
+}
+
+export function parseQuestion(args: RangeArguments, now: number): Question {
+  const range = parseRange(args, now);
+  return toQuestion(args.since?.trim() || args.until?.trim() ? range : {}, now);
 }
 
 function parseTime(name: string, given: string | undefined, now: number): number | undefined {

@@ -1,17 +1,20 @@
 import { z } from 'zod';
+import { UserError } from '../../../common/errors.js';
 import { formatCount, formatDuration, plural } from '../../../common/format.js';
-import { errorGroupDetail } from '../../diagnosis/error-groups.js';
-import { gatherEvidence } from '../../diagnosis/evidence.js';
-import { findGaps } from '../../diagnosis/gaps.js';
-import { findPatient } from '../../diagnosis/patient.js';
-import type { ErrorGroup, ErrorGroupDetail, TimeRange } from '../../diagnosis/types.js';
-import { describeTrend, groupEvidence } from '../../diagnosis/wording.js';
+import { diagnose } from '../../diagnosis/diagnose.js';
+import { errorGroupDetail } from '../../diagnosis/groups.js';
+import type { ErrorGroup, ErrorGroupDetail, Question, TimeRange } from '../../diagnosis/types.js';
+import { requireServer } from '../../http/known-server.js';
+import { groupEvidence } from '../../incidents/detectors/errors.js';
+import { readGroupSamples } from '../../store/evidence/groups.js';
+import type { Server } from '../../store/schema.js';
 import { LIST_BUDGET, takeWithin } from '../text/budget.js';
-import { caveats } from '../text/caveats.js';
+import { readCaveats } from '../text/caveats.js';
 import { clipMiddle, UNTRUSTED_NOTICE, untrusted, withEvidence } from '../text/fence.js';
 import { lines, paragraphs } from '../text/layout.js';
 import { describeRange, isoTime, timeAndAge } from '../text/times.js';
-import { parseRange, type RangeArguments, rangeArguments, repeatRange, serverName } from './arguments.js';
+import { describeGroup, describeTimes } from '../text/wording.js';
+import { parseQuestion, type RangeArguments, rangeArguments, repeatRange, serverName } from './arguments.js';
 import { defineTool, suggestCall, type Tool, type ToolCall } from './tool.js';
 
 export const fetchErrorLogs: Tool = defineTool({
@@ -27,28 +30,33 @@ export const fetchErrorLogs: Tool = defineTool({
     groupId: z.string().trim().max(64).optional().describe('From diagnose_server or from this list'),
   },
   async answer(args, call) {
-    const range = parseRange(args, call.now);
-    if (!args.groupId) return listGroups(args.serverName, range, repeatRange(args, range), call);
-    const group = await errorGroupDetail(call.context, args.serverName, args.groupId.toLowerCase(), range);
-    return renderDetail(args.serverName, group, range, call.now);
+    const range = parseQuestion(args, call.now);
+    const server = await requireServer(call.context, args.serverName);
+    if (!args.groupId) return listGroups(server, range, repeatRange(args, range), call);
+    const group = await errorGroupDetail(call.context, server, args.groupId.toLowerCase(), range);
+    if (!group)
+      throw new UserError(`${server.name} has no error group with this id. Its list of groups gives the ids.`);
+    return renderDetail(server.name, group, range, call.now);
   },
 });
 
 async function listGroups(
-  name: string,
-  range: TimeRange,
+  server: Server,
+  range: Question,
   asked: RangeArguments,
   { context, now }: ToolCall,
 ): Promise<string> {
-  const patient = await findPatient(context, name);
-  const evidence = await gatherEvidence(patient, range);
-  const { groups, logs } = evidence;
-  const gaps = findGaps(evidence).filter(({ blocksHealthy, elsewhere }) => blocksHealthy || elsewhere);
+  const { name } = server;
+  const { groups, logs, findings, earlier, notes } = await diagnose(context, server, range);
   const head = lines(
     `# Errors and warnings of ${name}`,
     describeRange(range),
-    caveats(patient),
-    ...gaps.map(({ summary, elsewhere }) => `${summary}.${elsewhere ? ` See since ${isoTime(elsewhere.since)}.` : ''}`),
+    await readCaveats(context, server),
+    ...[...findings, ...earlier]
+      .filter(({ unseen }) => unseen)
+      .slice(0, 5)
+      .map((gap) => `${gap.summary}. ${describeTimes(gap, now)}`),
+    ...notes.map(({ summary, elsewhere }) => elsewhere && `${summary}. See since ${isoTime(elsewhere.since)}.`),
   );
   const [first] = groups;
   if (!first) {
@@ -62,7 +70,7 @@ async function listGroups(
   const blocks = groups.slice(0, 100).map((group, index) => `${index + 1}. ${renderGroup(group, now)}`);
   const shown = takeWithin(blocks, LIST_BUDGET - head.length);
   // The usual reason to call, so it saves a round trip where there is room.
-  const [sample] = (await errorGroupDetail(context, name, first.id, range)).samples;
+  const [sample] = await readGroupSamples(context.store, server.id, first.id, range);
   const room = Math.min(LIST_BUDGET - paragraphs(head, ...shown).length, 6000);
   const cut = groups.length - shown.length;
   return paragraphs(
@@ -79,7 +87,7 @@ async function listGroups(
 
 function renderGroup(group: ErrorGroup, now: number, extra: string[] = []): string {
   const { id, level, count, muted, firstSeen, lastSeen } = group;
-  const trend = count > 0 ? describeTrend(group) : 'None in this range';
+  const trend = count > 0 ? describeGroup(group) : 'None in this range';
   const seen = `First seen ${timeAndAge(firstSeen, now)}, last ${timeAndAge(lastSeen, now)}.`;
   return withEvidence(`Group ${id}, ${level}${muted ? ', muted' : ''}. ${trend}. ${seen}`, [
     ...groupEvidence(group),
@@ -92,7 +100,7 @@ function renderDetail(name: string, group: ErrorGroupDetail, range: TimeRange, n
   const head = lines(
     `# One error group of ${name}`,
     describeRange(range),
-    renderGroup(group, now, source ? [`file: ${source}`] : []),
+    renderGroup(group, now, source ? [`source: ${source}`] : []),
     `${plural(totalCount, 'occurrence')} in all. In each ${formatDuration(series.stepMs)} from ${isoTime(series.start)}: ${series.values.join(' ')}`,
   );
   const room = LIST_BUDGET - head.length;

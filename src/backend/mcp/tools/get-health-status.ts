@@ -1,9 +1,9 @@
 import { plural } from '../../../common/format.js';
-import { sum } from '../../../common/numbers.js';
-import { findPatient } from '../../diagnosis/patient.js';
-import { type ProbeHistory, readLatestProbes } from '../../diagnosis/probes.js';
+import { readKnownIncidents } from '../../diagnosis/diagnose.js';
+import { type ProbeHistory, readProbes } from '../../diagnosis/state.js';
+import { requireServer } from '../../http/known-server.js';
 import { LIST_BUDGET, takeWithin } from '../text/budget.js';
-import { caveats } from '../text/caveats.js';
+import { readCaveats } from '../text/caveats.js';
 import { UNTRUSTED_NOTICE, withEvidence } from '../text/fence.js';
 import { lines, paragraphs } from '../text/layout.js';
 import { shortTime, timeAndAge } from '../text/times.js';
@@ -18,9 +18,10 @@ export const getHealthStatus: Tool = defineTool({
     'Use it to see whether an app is up right now, as after a fix. To learn why it is not, use diagnose_server.',
   input: { serverName },
   async answer({ serverName: name }, { context, now }) {
-    const patient = await findPatient(context, name);
-    const probes = await readLatestProbes(patient);
-    const head = lines(`# Health of ${name}`, caveats(patient));
+    const server = await requireServer(context, name);
+    const { incidents } = await readKnownIncidents(context, server, { since: now, until: now });
+    const probes = await readProbes(context.store, server, now, incidents, server.lastHealthAt ?? now);
+    const head = lines(`# Health of ${name}`, await readCaveats(context, server));
     if (probes.length === 0) {
       return paragraphs(
         head,
@@ -42,24 +43,24 @@ export const getHealthStatus: Tool = defineTool({
   },
 });
 
-function renderProbe({ state, runs }: ProbeHistory, now: number): string {
-  const { name, status, message, httpStatus, latencyMs, checkedAt, stale, starting, down, statusSince, streak } = state;
+function renderProbe({ state, checks }: ProbeHistory, now: number): string {
+  const { name, status, message, httpStatus, latencyMs, checkedAt, stale, starting, down, statusSince } = state;
   const doubt = starting
     ? ', while starting'
     : status !== 'UP' && !down
       ? ', not yet often enough to count as down'
       : '';
-  const failed = sum(runs.filter(({ last }) => last.outcome === 'failed').map(({ checks }) => checks));
-  const changes = runs
-    .slice(1)
+  const failed = checks.filter((check) => check.status !== 'UP' && !check.starting).length;
+  const changes = checks
+    .filter((check, index) => index > 0 && check.status !== checks[index - 1]?.status)
     .slice(-6)
-    .map(({ first }) => `${first.status} at ${shortTime(first.at, now)}`);
+    .map((check) => `${check.status} at ${shortTime(check.at, now)}`);
   const text = lines(
     stale
       ? `Status: UNKNOWN. The last check is stale; it said ${status}.`
-      : `Status: ${status}, ${plural(streak, 'check')} in a row since ${shortTime(statusSince, now)}${doubt}.`,
-    `Last check: ${timeAndAge(checkedAt, now)}, ${httpStatus ? `HTTP ${httpStatus}` : 'no reply'}, latency ${latencyMs} ms.`,
-    failed > 0 && `In its last hour ${failed} of ${sum(runs.map(({ checks }) => checks))} checks failed.`,
+      : `Status: ${status}, in every check since ${shortTime(statusSince, now)}${doubt}.`,
+    `Last check: ${timeAndAge(checkedAt, now)}, ${httpStatus ? `HTTP ${httpStatus}` : status === 'UP' ? 'connected' : 'no reply'}, latency ${latencyMs} ms.`,
+    failed > 0 && `In its last hour ${failed} of ${checks.length} checks failed.`,
     changes.length > 0 && `Latest changes: ${changes.join(', ')}.`,
   );
   return withEvidence(text, [`probe: ${name}`, ...(message ? [message] : [])], 500);

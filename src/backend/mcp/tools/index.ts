@@ -4,6 +4,7 @@ import { fetchErrorLogs } from './fetch-error-logs.js';
 import { getHealthStatus } from './get-health-status.js';
 import { getMetrics } from './get-metrics.js';
 import { listContainers } from './list-containers.js';
+import { listIncidents } from './list-incidents.js';
 import { listDemoServers, listServers } from './list-servers.js';
 import { searchKnowledge } from './search-knowledge.js';
 import { searchLogsTool } from './search-logs.js';
@@ -18,6 +19,7 @@ export const TOOLS: Tool[] = [
   getRequests,
   searchLogsTool,
   listServers,
+  listIncidents,
   registerServerTool,
   getSetupGuide,
   listDemoServers,

@@ -1,10 +1,10 @@
 import { z } from 'zod';
 import { plural } from '../../../common/format.js';
 import type { ContainerInfo } from '../../../protocol/wire.js';
-import { containersOf } from '../../diagnosis/containers.js';
-import { findPatient } from '../../diagnosis/patient.js';
+import { containersOf, heartbeatOf } from '../../diagnosis/state.js';
+import { requireServer } from '../../http/known-server.js';
 import { LIST_BUDGET, takeWithin } from '../text/budget.js';
-import { caveats } from '../text/caveats.js';
+import { readCaveats } from '../text/caveats.js';
 import { oneLine, UNTRUSTED_NOTICE, untrusted, withEvidence } from '../text/fence.js';
 import { lines, paragraphs } from '../text/layout.js';
 import { shortTime, timeAndAge } from '../text/times.js';
@@ -19,11 +19,11 @@ export const listContainers: Tool = defineTool({
     'Use it to see whether a dependency such as the database has stopped or keeps restarting. It cannot change them.',
   input: { serverName, status: z.enum(['running', 'stopped', 'all']).optional().describe('Default: all') },
   async answer({ serverName: name, status = 'all' }, { context, now }) {
-    const patient = await findPatient(context, name);
-    const report = containersOf(patient);
-    const head = lines(`# Containers of ${name}`, caveats(patient));
+    const server = await requireServer(context, name);
+    const report = containersOf(server, now);
+    const head = lines(`# Containers of ${name}`, await readCaveats(context, server));
     if (!report) {
-      const problem = patient.heartbeat?.problems.find(({ kind }) => kind === 'containers');
+      const problem = heartbeatOf(server)?.problems.find(({ kind }) => kind === 'containers');
       const off = 'No containers are reported. That is off until forwarder.yml names a Docker socket (docker.socket).';
       return paragraphs(
         head,

@@ -1,50 +1,20 @@
 import type { Kysely } from 'kysely';
-import { type AlertThresholds, DEFAULT_ALERT_THRESHOLDS } from '../../alerts/thresholds.js';
+import { groupOf, type Incident } from '../../incidents/incident.js';
+import { DEFAULT_THRESHOLDS, type Thresholds } from '../../incidents/thresholds.js';
 import type { Database } from '../schema.js';
 
-export interface AlertSettings {
-  thresholds: AlertThresholds;
-  /** Fingerprints, each with the time at which its mute ends, if it does. */
-  muted: Map<string, number | null>;
-}
-
-/** Returns a look-up, so that many servers cost two queries. */
-export async function readSettingsOf(
-  db: Kysely<Database>,
-  serverIds: number[],
-  now: number,
-): Promise<(serverId: number) => AlertSettings> {
-  const changed = await db.selectFrom('alertSettings').selectAll().where('serverId', 'in', serverIds).execute();
-  const mutes = await db.selectFrom('alertMutes').selectAll().where('serverId', 'in', serverIds).execute();
-  return (serverId) => ({
-    thresholds: {
-      ...DEFAULT_ALERT_THRESHOLDS,
-      ...JSON.parse(changed.find((row) => row.serverId === serverId)?.thresholds ?? '{}'),
-    },
-    muted: new Map(
-      mutes
-        .filter((mute) => mute.serverId === serverId && (mute.until === null || mute.until > now))
-        .map((mute) => [mute.fingerprint, mute.until]),
-    ),
-  });
-}
-
-export async function readAlertSettings(db: Kysely<Database>, serverId: number, now: number): Promise<AlertSettings> {
-  return (await readSettingsOf(db, [serverId], now))(serverId);
-}
-
-export async function readThresholds(db: Kysely<Database>, serverId: number): Promise<AlertThresholds> {
+export async function readThresholds(db: Kysely<Database>, serverId: number): Promise<Thresholds> {
   const row = await db
     .selectFrom('alertSettings')
     .select('thresholds')
     .where('serverId', '=', serverId)
     .executeTakeFirst();
-  return { ...DEFAULT_ALERT_THRESHOLDS, ...JSON.parse(row?.thresholds ?? '{}') };
+  return { ...DEFAULT_THRESHOLDS, ...JSON.parse(row?.thresholds ?? '{}') };
 }
 
-export async function saveThresholds(db: Kysely<Database>, serverId: number, given: AlertThresholds): Promise<void> {
+export async function saveThresholds(db: Kysely<Database>, serverId: number, given: Thresholds): Promise<void> {
   const changed = Object.entries(given).filter(
-    ([name, value]) => value !== DEFAULT_ALERT_THRESHOLDS[name as keyof AlertThresholds],
+    ([name, value]) => value !== DEFAULT_THRESHOLDS[name as keyof Thresholds],
   );
   const thresholds = JSON.stringify(Object.fromEntries(changed));
   await db
@@ -54,14 +24,43 @@ export async function saveThresholds(db: Kysely<Database>, serverId: number, giv
     .execute();
 }
 
-export async function muteGroup(db: Kysely<Database>, mute: Database['alertMutes']): Promise<void> {
+export type Mute = Database['alertMutes'];
+
+/** The target of a mute that holds back all of a server's alerts. Its incidents still count. */
+export const WHOLE_SERVER = 'all';
+
+export const incidentKey = ({ kind, subject }: Pick<Incident, 'kind' | 'subject'>): string => `${kind} ${subject}`;
+
+/** Those in force: of one server, or of all. */
+export function readMutes(db: Kysely<Database>, now: number, serverId?: number): Promise<Mute[]> {
+  const mutes = db
+    .selectFrom('alertMutes')
+    .selectAll()
+    .where((eb) => eb('until', 'is', null).or('until', '>', now));
+  return (serverId === undefined ? mutes : mutes.where('serverId', '=', serverId)).execute();
+}
+
+/** By itself or by its group. */
+export function isMuted(incident: Incident, mutes: Mute[]): boolean {
+  return mutes.some(
+    ({ serverId, fingerprint: target, incidentKey: key }) =>
+      serverId === incident.serverId &&
+      (target === groupOf(incident) || target === String(incident.id) || key === incidentKey(incident)),
+  );
+}
+
+export async function saveMute(db: Kysely<Database>, mute: Mute): Promise<void> {
   await db
     .insertInto('alertMutes')
     .values(mute)
-    .onConflict((conflict) => conflict.columns(['serverId', 'fingerprint']).doUpdateSet({ until: mute.until }))
+    .onConflict((conflict) => conflict.columns(['serverId', 'fingerprint']).doUpdateSet(mute))
     .execute();
 }
 
-export async function unmuteGroup(db: Kysely<Database>, serverId: number, fingerprint: string): Promise<void> {
-  await db.deleteFrom('alertMutes').where('serverId', '=', serverId).where('fingerprint', '=', fingerprint).execute();
+export async function deleteMutes(db: Kysely<Database>, serverId: number, target: string, key = ''): Promise<void> {
+  await db
+    .deleteFrom('alertMutes')
+    .where('serverId', '=', serverId)
+    .where((eb) => eb('fingerprint', '=', target).or('incidentKey', '=', key))
+    .execute();
 }

@@ -5,8 +5,6 @@ export interface AlertTables {
   alertSettings: { serverId: number; thresholds: string };
   /** `fingerprint` is a group's id, an incident's id or `all`. `incidentKey` extends a mute to the incident's like. */
   alertMutes: { serverId: number; fingerprint: string; until: number | null; incidentKey?: string | null };
-  /** `state` is the JSON of what a server's alerts have said so far. Only the writer who read `version` may replace it. */
-  alertStates: { serverId: number; version: number; state: string };
   incidents: {
     id: Generated<number>;
     serverId: number;

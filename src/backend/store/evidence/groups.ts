@@ -1,54 +1,129 @@
 import { sql } from 'kysely';
-import type { TimeRange } from '../../diagnosis/types.js';
+import { HOUR_MS, MINUTE_MS, type TimeRange } from '../../../common/time.js';
+import { LEVELS } from '../../../protocol/wire.js';
 import { readEvents } from '../events/read.js';
 import type { GroupsTable } from '../schema.js';
-import { type EvidenceScope, shifted, within } from './scope.js';
+import type { Store } from '../store.js';
+import { forEachSecond, splitRange, wholeMinutes, within } from './range.js';
 
-export type GroupRow = Omit<GroupsTable, 'serverId' | 'firstSeq' | 'lastSeq' | 'firstSample'>;
+const COLUMNS = [
+  'fingerprint',
+  'title',
+  'rootCause',
+  'appFrame',
+  'source',
+  'count',
+  'firstAt',
+  'lastAt',
+  'lastReceivedAt',
+] as const;
 
-/** Those that occurred or arrived at `since` or later, or the one with this fingerprint. */
-export function readGroups(scope: EvidenceScope, since: number, fingerprint?: string): Promise<GroupRow[]> {
-  return scope.store.db
+export type GroupRow = Pick<GroupsTable, (typeof COLUMNS)[number]> & { isError: boolean };
+
+/** Those that occurred at `since` or later, those that arrived since then, or the one with this fingerprint. */
+export async function readGroups(
+  { db }: Store,
+  serverId: number,
+  which: number | { arrivedSince: number } | string,
+): Promise<GroupRow[]> {
+  const rows = await db
     .selectFrom('logGroups')
-    .select(['fingerprint', 'severity', 'title', 'rootCause', 'appFrame', 'source', 'count'])
-    .select(['firstReceivedAt', 'lastReceivedAt'])
-    .select([shifted(scope, 'firstAt').as('firstAt'), shifted(scope, 'lastAt').as('lastAt')])
-    .where('serverId', '=', scope.serverId)
-    .where((eb) =>
-      fingerprint
-        ? eb('fingerprint', '=', fingerprint)
-        : eb.or([eb(shifted(scope, 'lastAt'), '>=', since), eb('lastReceivedAt', '>=', since)]),
-    )
+    .select([...COLUMNS, 'severity'])
+    .where('serverId', '=', serverId)
+    .where((eb) => {
+      if (typeof which === 'object') return eb('lastReceivedAt', '>=', which.arrivedSince);
+      return typeof which === 'string' ? eb('fingerprint', '=', which) : eb('lastAt', '>=', which);
+    })
     .execute();
+  return rows.map((row) => Object.assign(row, { isError: LEVELS[row.severity] === 'ERROR' }));
 }
 
-/** For each fingerprint, the count of each minute or hour that has one, by its start. */
-export async function readGroupCounts(
-  scope: EvidenceScope,
-  span: 'minute' | 'hour',
-  range: TimeRange,
-  fingerprint?: string,
-): Promise<Map<string, Map<number, number>>> {
-  const rows = await scope.store.db
-    .selectFrom(span === 'minute' ? 'groupMinutes' : 'groupHours')
-    // One row for a group is several times cheaper to fetch than one for each of its minutes.
-    .select(['fingerprint', sql<string>`string_agg(${sql.ref(span)} || ',' || count, ',')`.as('pairs')])
-    .where(within(scope, span, range))
-    .$if(fingerprint !== undefined, (query) => query.where('fingerprint', '=', fingerprint ?? ''))
-    // An expression, or SQLite walks the whole index by fingerprint to save itself a sort.
-    .groupBy(scope.store.dialect === 'sqlite' ? sql`+fingerprint` : 'fingerprint')
+/** The groups of which something dated `before` has arrived since about `arrivedSince`. */
+export async function readLateGroups(
+  { db }: Store,
+  serverId: number,
+  arrivedSince: number,
+  before: number,
+): Promise<Set<string>> {
+  const rows = await db
+    .selectFrom('groupMinutes')
+    .select('fingerprint')
+    .where('serverId', '=', serverId)
+    .where('receivedMinute', '>=', arrivedSince - 2 * MINUTE_MS)
+    // An expression, so that the index by arrival is used.
+    .where(sql`minute + 0`, '<', before)
     .execute();
-  return new Map(
-    rows.map(({ fingerprint, pairs }) => {
-      const numbers: number[] = JSON.parse(`[${pairs}]`);
-      const counts = new Map<number, number>();
-      for (let index = 0; index < numbers.length; index += 2) {
-        const start = (numbers[index] ?? 0) + scope.shiftMs;
-        counts.set(start, (counts.get(start) ?? 0) + (numbers[index + 1] ?? 0));
-      }
-      return [fingerprint, counts];
-    }),
-  );
+  return new Set(rows.map(({ fingerprint }) => fingerprint));
+}
+
+export interface Count {
+  at: number;
+  count: number;
+  /** How many of `count` were below ERROR. */
+  warnings: number;
+}
+
+/** With more groups than this, it is cheaper to read all. */
+const MAX_NAMED = 20;
+
+/**
+ * For each group, its count in each second, minute or hour that has one, oldest first. A step that is only partly in
+ * the range comes in smaller steps, so the counts are exactly those of the range.
+ */
+export async function readGroupCounts(
+  store: Store,
+  serverId: number,
+  range: TimeRange,
+  stepMs: number,
+  only: string[] = [],
+): Promise<Map<string, Count[]>> {
+  const counts = new Map<string, Map<number, Count>>();
+  const add = (fingerprint: string, at: number, count: number, warnings: number): void => {
+    const own = counts.get(fingerprint) ?? new Map<number, Count>();
+    const known = own.get(at);
+    counts.set(
+      fingerprint,
+      own.set(at, { at, count: count + (known?.count ?? 0), warnings: warnings + (known?.warnings ?? 0) }),
+    );
+  };
+  const isNamed = only.length > 0 && only.length <= MAX_NAMED;
+
+  const read = async (part: TimeRange, unitMs: number): Promise<void> => {
+    if (unitMs < MINUTE_MS) {
+      const rows = await store.db
+        .selectFrom('groupMinutes')
+        .select(['fingerprint', 'minute', 'count', 'firstAt', 'lastAt', 'seconds'])
+        .where(within(serverId, 'minute', wholeMinutes(part)))
+        .$if(isNamed, (query) => query.where('fingerprint', 'in', only))
+        .execute();
+      for (const row of rows)
+        forEachSecond(row, part, (at, count, isWarning) => add(row.fingerprint, at, count, isWarning ? count : 0));
+      return;
+    }
+    const { whole, edges } = splitRange(part, unitMs);
+    for (const edge of edges) await read(edge, unitMs === HOUR_MS ? MINUTE_MS : 1000);
+    if (!whole) return;
+    const column = unitMs === HOUR_MS ? 'hour' : 'minute';
+    const rows = await store.db
+      .selectFrom(unitMs === HOUR_MS ? 'groupHours' : 'groupMinutes')
+      // One row for a group is several times cheaper to fetch than one for each of its steps.
+      .select([
+        'fingerprint',
+        sql<string>`string_agg(${sql.ref(column)} || ',' || count || ',' || warnings, ',')`.as('steps'),
+      ])
+      .where(within(serverId, column, whole))
+      .$if(isNamed, (query) => query.where('fingerprint', 'in', only))
+      // An expression, or SQLite walks the whole index by fingerprint to save itself a sort.
+      .groupBy(store.dialect === 'sqlite' ? sql`+fingerprint` : 'fingerprint')
+      .execute();
+    for (const { fingerprint, steps } of rows) {
+      const numbers: number[] = JSON.parse(`[${steps}]`);
+      for (let at = 0; at < numbers.length; at += 3)
+        add(fingerprint, numbers[at] ?? 0, numbers[at + 1] ?? 0, numbers[at + 2] ?? 0);
+    }
+  };
+  await read(range, stepMs);
+  return new Map([...counts].map(([fingerprint, own]) => [fingerprint, [...own.values()].sort((a, b) => a.at - b.at)]));
 }
 
 export interface GroupSample {
@@ -58,32 +133,30 @@ export interface GroupSample {
 
 /** Newest first: the latest occurrence in each of the range's last few minutes with one, and the very first. */
 export async function readGroupSamples(
-  scope: EvidenceScope,
+  store: Store,
+  serverId: number,
   fingerprint: string,
   range: TimeRange,
 ): Promise<GroupSample[]> {
-  const { db } = scope.store;
-  const minutes = await db
+  const minutes = await store.db
     .selectFrom('groupMinutes')
-    .select('lastSeq')
+    .select(['firstSeq', 'lastSeq', 'lastAt'])
     .where('fingerprint', '=', fingerprint)
-    .where(within(scope, 'minute', range))
+    .where(within(serverId, 'minute', wholeMinutes(range)))
+    .where('firstAt', '<=', range.until)
+    .where('lastAt', '>=', range.since)
     .orderBy('minute', 'desc')
     .limit(3)
     .execute();
-  const events = await readEvents(
-    scope.store,
-    scope.serverId,
-    minutes.map(({ lastSeq }) => lastSeq),
-  );
-  const recent = events.map(({ at, message }) => ({ at: at + scope.shiftMs, message }));
-  const group = await db
+  const seqs = minutes.map(({ firstSeq, lastSeq, lastAt }) => (lastAt <= range.until ? lastSeq : firstSeq));
+  const recent = (await readEvents(store, serverId, seqs)).map(({ at, message }) => ({ at, message }));
+  const first = await store.db
     .selectFrom('logGroups')
-    .select(['firstAt', 'firstSample'])
-    .where('serverId', '=', scope.serverId)
+    .select(['firstAt as at', 'firstSample as message'])
+    .where('serverId', '=', serverId)
     .where('fingerprint', '=', fingerprint)
-    .executeTakeFirst();
-  if (!group) return recent;
-  const first = { at: group.firstAt + scope.shiftMs, message: group.firstSample };
-  return [...recent.filter(({ message }) => message !== first.message), first].sort((a, b) => b.at - a.at);
+    .execute();
+  return [...recent, ...first.filter(({ message }) => !recent.some((sample) => sample.message === message))].sort(
+    (a, b) => b.at - a.at,
+  );
 }

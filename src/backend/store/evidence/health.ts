@@ -1,49 +1,28 @@
 import { sql } from 'kysely';
-import type { TimeRange } from '../../diagnosis/types.js';
+import { floorTo, HOUR_MS, MINUTE_MS, type TimeRange } from '../../../common/time.js';
 import type { HealthChecksTable } from '../schema.js';
-import { type EvidenceScope, shifted, stepStart, within } from './scope.js';
+import type { Store } from '../store.js';
+import { stepStart, within } from './range.js';
 
-export interface CheckRow
-  extends Pick<HealthChecksTable, 'name' | 'at' | 'status' | 'message' | 'httpStatus' | 'latencyMs' | 'intervalMs'> {
-  outcome: 'passed' | 'starting' | 'failed';
-  /** Counts its probe's checks in the range, from 1. */
-  position: number;
-}
+const COLUMNS = [
+  ...['name', 'at', 'receivedAt', 'status', 'message', 'httpStatus', 'latencyMs'],
+  ...['intervalMs', 'starting', 'certificateExpiresAt'],
+] as const;
 
-const MAX_EDGES = 2000;
+export type Check = Pick<HealthChecksTable, (typeof COLUMNS)[number]>;
 
-/** The first and last check of each run with one outcome, oldest first. */
-export async function readRunEdges(scope: EvidenceScope, range: TimeRange): Promise<CheckRow[]> {
-  const outcome = sql`case when status = 'UP' then 'passed' when starting = 1 then 'starting' else 'failed' end`;
-  const { rows } = await sql<CheckRow>`
-    select name, ${shifted(scope, 'at')} as at, status, message, http_status, latency_ms, interval_ms, outcome, position
-    from (
-      select name, at, status, message, http_status, latency_ms, interval_ms, ${outcome} as outcome,
-        row_number() over probe as position,
-        lag(${outcome}, 1, '') over probe as previous,
-        lead(${outcome}, 1, '') over probe as following
-      from health_checks
-      where ${within(scope, 'at', range)}
-      window probe as (partition by name order by at, ts, received_at)
-    ) as checks
-    where outcome <> previous or outcome <> following
-    order by checks.at desc, position desc
-    limit ${sql.lit(MAX_EDGES)}`.execute(scope.store.db);
-  return rows.reverse();
-}
-
-/** When this probe last passed before `time`, however long ago. */
-export async function readLastPass(scope: EvidenceScope, name: string, time: number): Promise<number | undefined> {
-  const row = await scope.store.db
+/** Oldest first. */
+export function readChecks({ db }: Store, serverId: number, range: TimeRange): Promise<Check[]> {
+  const checks = db
     .selectFrom('healthChecks')
-    .select('at')
-    .where(within(scope, 'at', { since: 0, until: time }))
-    .where('name', '=', name)
-    .where('status', '=', 'UP')
-    .orderBy('at', 'desc')
-    .limit(1)
-    .executeTakeFirst();
-  return row && row.at + scope.shiftMs;
+    .select(COLUMNS)
+    .where(within(serverId, 'at', range));
+  return checks.orderBy('at').orderBy('ts').orderBy('receivedAt').execute();
+}
+
+/** One for each probe. */
+export function readLatestChecks({ db }: Store, serverId: number): Promise<Check[]> {
+  return db.selectFrom('probes').select(COLUMNS).where('serverId', '=', serverId).execute();
 }
 
 export interface CheckStep {
@@ -56,28 +35,47 @@ export interface CheckStep {
 }
 
 /** Oldest first. */
-export function readCheckSteps(scope: EvidenceScope, range: TimeRange, stepMs: number): Promise<CheckStep[]> {
-  return scope.store.db
+export function readCheckSteps(
+  { db }: Store,
+  serverId: number,
+  range: TimeRange,
+  stepMs: number,
+): Promise<CheckStep[]> {
+  return db
     .selectFrom('healthChecks')
     .select(({ fn }) => [
       'name',
-      stepStart(scope, 'at', stepMs).as('start'),
+      stepStart('at', stepMs).as('start'),
       fn.countAll<number>().as('checks'),
       sql<number>`sum(case when status = 'UP' then 1 else 0 end)`.as('passed'),
       sql<number | null>`avg(case when status = 'UP' then latency_ms end)`.as('latencyMs'),
     ])
-    .where(within(scope, 'at', range))
+    .where(within(serverId, 'at', range))
     .groupBy(['start', 'name'])
     .orderBy('start')
     .execute();
 }
 
-export async function readLastCheckTime({ store, serverId, shiftMs }: EvidenceScope): Promise<number | undefined> {
-  const row = await store.db
-    .selectFrom('probes')
-    .select('at')
-    .where('serverId', '=', serverId)
-    .orderBy('at', 'desc')
-    .executeTakeFirst();
-  return row && row.at + shiftMs;
+/** What there is to judge a server's app by, in a range. */
+export interface Presence {
+  id: number;
+  /** When the last check up to the end of the range goes stale. Null with none in the range or its last hour. */
+  checkedUntil: number | null;
+  lastLogMinute: number | null;
+}
+
+/** Of one server, or of all. */
+export function readPresence({ db }: Store, { since, until }: TimeRange, serverId?: number): Promise<Presence[]> {
+  const staleAt = sql<number>`at + case when 3 * interval_ms > ${sql.lit(MINUTE_MS)} then 3 * interval_ms else ${sql.lit(MINUTE_MS)} end`;
+  return db
+    .selectFrom('servers')
+    .select([
+      'id',
+      sql<number | null>`(select ${staleAt} from health_checks where server_id = servers.id
+        and at between ${until - HOUR_MS} and ${until} order by at desc limit 1)`.as('checkedUntil'),
+      sql<number | null>`(select max(minute) from level_minutes where server_id = servers.id
+        and minute between ${floorTo(since, MINUTE_MS)} and ${until})`.as('lastLogMinute'),
+    ])
+    .$if(serverId !== undefined, (query) => query.where('id', '=', serverId ?? 0))
+    .execute();
 }

@@ -1,50 +1,81 @@
 import { sql } from 'kysely';
+import { MINUTE_MS, type TimeRange } from '../../../common/time.js';
 import { LEVELS } from '../../../protocol/wire.js';
-import type { TimeRange } from '../../diagnosis/types.js';
 import type { LifecycleTable } from '../schema.js';
-import { type EvidenceScope, shifted, stepStart, within } from './scope.js';
+import type { Store } from '../store.js';
+import { forEachSecond, splitRange, stepStart, wholeMinutes, within } from './range.js';
 
-export interface LogVolume {
-  start: number;
+export interface LogTotals {
   total: number;
   warnings: number;
   errors: number;
+}
+
+export interface LogVolume extends LogTotals {
+  start: number;
   firstAt: number;
   lastAt: number;
 }
 
-/** The steps that have events, oldest first. `stepMs` is a whole number of minutes. */
-export function readLogVolume(scope: EvidenceScope, range: TimeRange, stepMs: number): Promise<LogVolume[]> {
+/** The steps that have events, oldest first, by whole minutes. `stepMs` is a whole number of them too. */
+export function readLogVolume({ db }: Store, serverId: number, range: TimeRange, stepMs: number): Promise<LogVolume[]> {
   const countOf = (level: 'WARN' | 'ERROR') =>
     sql<number>`sum(case when severity = ${sql.lit(LEVELS.indexOf(level))} then count else 0 end)`;
-  return scope.store.db
+  return db
     .selectFrom('levelMinutes')
     .select(({ fn }) => [
-      stepStart(scope, 'minute', stepMs).as('start'),
+      stepStart('minute', stepMs).as('start'),
       fn.sum<number>('count').as('total'),
       countOf('WARN').as('warnings'),
       countOf('ERROR').as('errors'),
-      fn.min<number>(shifted(scope, 'firstAt')).as('firstAt'),
-      fn.max<number>(shifted(scope, 'lastAt')).as('lastAt'),
+      fn.min<number>('firstAt').as('firstAt'),
+      fn.max<number>('lastAt').as('lastAt'),
     ])
-    .where(within(scope, 'minute', range))
+    .where(within(serverId, 'minute', wholeMinutes(range)))
     .groupBy('start')
     .orderBy('start')
     .execute();
 }
 
-export type LifecycleRow = Pick<LifecycleTable, 'at' | 'kind' | 'subject' | 'detail'>;
+/** Exact to the second. */
+export async function readLogTotals({ db }: Store, serverId: number, range: TimeRange): Promise<LogTotals> {
+  const totals = { total: 0, warnings: 0, errors: 0 };
+  const add = (severity: number, count: number): void => {
+    totals.total += count;
+    if (LEVELS[severity] === 'WARN') totals.warnings += count;
+    if (LEVELS[severity] === 'ERROR') totals.errors += count;
+  };
+  const { whole, edges } = splitRange(range, MINUTE_MS);
+  const minutes = (part: TimeRange) =>
+    db.selectFrom('levelMinutes').where(within(serverId, 'minute', wholeMinutes(part)));
+  const sums =
+    whole &&
+    minutes(whole)
+      .select(({ fn }) => ['severity', fn.sum<number>('count').as('sum')])
+      .groupBy('severity');
+  for (const { severity, sum } of (await sums?.execute()) ?? []) add(severity, sum);
+  for (const edge of edges) {
+    for (const row of await minutes(edge).selectAll().execute())
+      forEachSecond(row, edge, (_, count) => add(row.severity, count));
+  }
+  return totals;
+}
 
-const MAX_LIFECYCLE_ROWS = 1000;
+export type LifecycleRow = Omit<LifecycleTable, 'serverId' | 'ts' | 'receivedAt'>;
 
-/** Oldest first. */
-export async function readLifecycle(scope: EvidenceScope, range: TimeRange): Promise<LifecycleRow[]> {
-  const rows = await scope.store.db
+/** The latest `limit`, oldest first. What ends a run goes before a start in the same millisecond. */
+export async function readLifecycle(
+  { db }: Store,
+  serverId: number,
+  range: TimeRange,
+  limit: number,
+): Promise<LifecycleRow[]> {
+  const rows = await db
     .selectFrom('lifecycle')
-    .select([shifted(scope, 'at').as('at'), 'kind', 'subject', 'detail'])
-    .where(within(scope, 'at', range))
-    .orderBy('lifecycle.at', 'desc')
-    .limit(MAX_LIFECYCLE_ROWS)
+    .select(['at', 'kind', 'source', 'subject', 'detail', 'version', 'exitCode'])
+    .where(within(serverId, 'at', range))
+    .orderBy('at', 'desc')
+    .limit(limit)
     .execute();
-  return rows.reverse();
+  return rows.sort((a, b) => a.at - b.at || +(a.kind === 'start') - +(b.kind === 'start'));
 }

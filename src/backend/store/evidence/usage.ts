@@ -1,112 +1,102 @@
-import { type RawBuilder, sql } from 'kysely';
-import type { MetricScope } from '../../../protocol/wire.js';
-import type { TimeRange } from '../../diagnosis/types.js';
-import type { Times } from '../schema.js';
+import { sql } from 'kysely';
+import type { TimeRange } from '../../../common/time.js';
+import type { Consumer } from '../../../protocol/wire.js';
 import type { Store } from '../store.js';
-import { type EvidenceScope, shifted, stepStart, within } from './scope.js';
+import { stepStart, within } from './range.js';
 
-/** The samples of one step. */
-interface Step {
-  lastAt: number;
-  samples: number;
+export interface Gauge {
+  resource: 'cpu' | 'memory' | 'disk';
+  /** A `MetricScope`, or for a disk its mount point (untrusted). */
+  of: string;
 }
 
-export interface UsageStep extends Step {
-  scope: MetricScope;
-  /** Percentages, like `memory`. */
-  cpu: number | null;
-  cpuPeak: number | null;
-  memory: number | null;
-  memoryPeak: number | null;
+export interface Reading extends Gauge {
+  at: number;
+  percent: number;
+}
+
+const GAUGES = [
+  { resource: 'cpu', table: 'metrics', of: 'scope', percent: '100 * cpu_usage', used: 'null', total: 'null' },
+  {
+    resource: 'memory',
+    table: 'metrics',
+    of: 'scope',
+    percent: 'memory_percent',
+    used: 'memory_used',
+    total: 'memory_max',
+  },
+  {
+    resource: 'disk',
+    table: 'disks',
+    of: 'mount',
+    percent: '100 * used_bytes / nullif(total_bytes, 0)',
+    used: 'used_bytes',
+    total: 'total_bytes',
+  },
+] as const;
+
+/** Oldest first. */
+export async function readSamples({ db }: Store, serverId: number, range: TimeRange): Promise<Reading[]> {
+  const parts = GAUGES.map(
+    ({
+      resource,
+      table,
+      of,
+      percent,
+    }) => sql`select ${sql.raw(`'${resource}' as resource, ${of} as "of", at, ${percent} as percent`)}
+      from ${sql.table(table)} where ${within(serverId, 'at', range)} and ${sql.raw(percent)} is not null`,
+  );
+  return (await sql<Reading>`${sql.join(parts, sql` union all `)} order by at`.execute(db)).rows;
+}
+
+/** The samples of one step. */
+export interface UsageStep extends Gauge {
+  start: number;
+  lastAt: number;
+  samples: number;
+  /** Bytes for memory with no known maximum. */
+  unit: 'percent' | 'bytes';
+  value: number;
+  peak: number;
   usedBytes: number | null;
-  usedBytesPeak: number | null;
   totalBytes: number | null;
 }
 
-export interface DiskStep extends Step {
-  mount: string;
-  usedBytes: number;
-  usedBytesPeak: number;
-  totalBytes: number;
-}
-
-/** The latest samples stay apart, so that "now" is a real sample and not an average. */
-const UNMERGED_MS = 120_000;
-
-function stepOrSample(scope: EvidenceScope, range: TimeRange, stepMs: number): RawBuilder<number> {
-  const at = shifted(scope, 'at');
-  return sql<number>`case when ${at} > ${range.until - UNMERGED_MS} then ${at} else ${stepStart(scope, 'at', stepMs)} end`;
-}
-
 /** Oldest first. */
-export function readUsage(scope: EvidenceScope, range: TimeRange, stepMs: number): Promise<UsageStep[]> {
-  return scope.store.db
-    .selectFrom('metrics')
-    .select(({ fn }) => [
-      'scope',
-      stepOrSample(scope, range, stepMs).as('step'),
-      fn.max<number>(shifted(scope, 'at')).as('lastAt'),
-      fn.countAll<number>().as('samples'),
-      sql<number | null>`100 * avg(cpu_usage)`.as('cpu'),
-      sql<number | null>`100 * max(cpu_usage)`.as('cpuPeak'),
-      fn.avg<number | null>('memoryPercent').as('memory'),
-      fn.max('memoryPercent').as('memoryPeak'),
-      fn.avg<number | null>('memoryUsed').as('usedBytes'),
-      fn.max('memoryUsed').as('usedBytesPeak'),
-      fn.max('memoryMax').as('totalBytes'),
-    ])
-    .where(within(scope, 'at', range))
-    .groupBy(['step', 'scope'])
-    .orderBy('step')
-    .execute();
-}
-
-/** Oldest first. */
-export function readDisks(scope: EvidenceScope, range: TimeRange, stepMs: number): Promise<DiskStep[]> {
-  return scope.store.db
-    .selectFrom('disks')
-    .select(({ fn }) => [
-      'mount',
-      stepOrSample(scope, range, stepMs).as('step'),
-      fn.max<number>(shifted(scope, 'at')).as('lastAt'),
-      fn.countAll<number>().as('samples'),
-      fn.avg<number>('usedBytes').as('usedBytes'),
-      fn.max('usedBytes').as('usedBytesPeak'),
-      fn.max('totalBytes').as('totalBytes'),
-    ])
-    .where(within(scope, 'at', range))
-    .where('totalBytes', '>', 0)
-    .groupBy(['step', 'mount'])
-    .orderBy('step')
-    .execute();
-}
-
-/** The first and last sample of each step that has any, oldest first. */
-export function readSampledSpans(
-  scope: EvidenceScope,
+export async function readUsageSteps(
+  { db }: Store,
+  serverId: number,
   range: TimeRange,
   stepMs: number,
-): Promise<{ firstAt: number; lastAt: number }[]> {
-  return scope.store.db
-    .selectFrom('metrics')
-    .select(({ fn }) => [
-      stepStart(scope, 'at', stepMs).as('step'),
-      fn.min<number>(shifted(scope, 'at')).as('firstAt'),
-      fn.max<number>(shifted(scope, 'at')).as('lastAt'),
-    ])
-    .where(within(scope, 'at', range))
-    .groupBy('step')
-    .orderBy('step')
-    .execute();
+): Promise<UsageStep[]> {
+  const parts = GAUGES.map(({ resource, table, of, percent, ...bytes }) => {
+    const [used, total] = [bytes.used, bytes.total].map((column) => `cast(${column} as double precision)`);
+    const columns = `'${resource}' as resource, ${of} as "of", max(at) as last_at, count(*) as samples,
+      case when count(${percent}) > 0 then 'percent' else 'bytes' end as unit,
+      coalesce(avg(${percent}), avg(${used})) as value, coalesce(max(${percent}), max(${used})) as peak,
+      avg(${used}) as used_bytes, max(${total}) as total_bytes`;
+    return sql`select ${stepStart('at', stepMs)} as start, ${sql.raw(columns)}
+      from ${sql.table(table)} where ${within(serverId, 'at', range)} group by 1, 3`;
+  });
+  const { rows } = await sql<UsageStep>`${sql.join(parts, sql` union all `)} order by 1`.execute(db);
+  return rows.filter(({ resource, unit, value }) => value !== null && (unit === 'percent' || resource === 'memory'));
 }
 
-/** The times of the newest few rows, newest first. */
-export function readNewestTimes({ db }: Store, serverId: number, table: 'metrics' | 'healthChecks'): Promise<Times[]> {
-  return db
-    .selectFrom(table)
-    .select(['ts', 'at', 'receivedAt'])
-    .where('serverId', '=', serverId)
-    .orderBy('at', 'desc')
-    .limit(6)
+/** Who used the machine at one moment. The names are untrusted. */
+export interface Consumers {
+  at: number;
+  processes?: Consumer[];
+  containers?: Consumer[];
+}
+
+/** Oldest first. */
+export async function readConsumers({ db }: Store, serverId: number, range: TimeRange): Promise<Consumers[]> {
+  const rows = await db
+    .selectFrom('metrics')
+    .select(['at', 'consumers'])
+    .where(within(serverId, 'at', range))
+    .where('consumers', 'is not', null)
+    .orderBy('at')
     .execute();
+  return rows.map(({ at, consumers }) => ({ at, ...JSON.parse(consumers ?? '{}') }));
 }

@@ -29,8 +29,6 @@ export interface News {
   topic: Topic;
   at: number;
   notable?: boolean;
-  /** It tells of a time that was not watched, as a container's start of last week does. */
-  isHearsay?: boolean;
 }
 
 export type ArrivalChanges = ServerChanges & { writes?: Compilable[]; news?: News[] };
@@ -49,10 +47,13 @@ export function commitArrival(
       const { writes = [], news = [], ...changes } = await write(store, server);
       const { lastContactAt, contactSince, pending } = server;
       const dated = news.map((item) => ({ ...item, at: Math.max(item.at, receivedAt - ANCIENT_MS) }));
-      const watchedSince = Math.min(
-        changes.watchedSince ?? server.watchedSince ?? receivedAt,
-        ...dated.map(({ at, isHearsay }) => (at > receivedAt - ANCIENT_MS && !isHearsay ? at : receivedAt)),
-      );
+      const firstOf = (...topics: Topic[]): number =>
+        Math.min(
+          ...dated.map(({ topic, at }) => (topics.includes(topic) && at > receivedAt - ANCIENT_MS ? at : receivedAt)),
+          receivedAt,
+        );
+      const sampledSince = Math.min(server.sampledSince ?? Infinity, firstOf('contact'));
+      const watchedSince = Math.min(server.watchedSince ?? Infinity, firstOf('contact', 'logs'));
 
       const isBack = lastContactAt !== null && receivedAt - lastContactAt > CONTACT_BREAK_MS;
       if (isBack) {
@@ -66,7 +67,7 @@ export function commitArrival(
         changed[topic] = Math.min(changed[topic] ?? at, at);
       }
       const contact = serverUpdate(store, serverId, {
-        ...{ ...changes, ...webhook, watchedSince },
+        ...{ ...changes, ...webhook, watchedSince, sampledSince },
         lastContactAt: Math.max(receivedAt, lastContactAt ?? 0),
         contactSince: isBack ? receivedAt : (contactSince ?? receivedAt),
         sweptAt: server.sweptAt ?? receivedAt,

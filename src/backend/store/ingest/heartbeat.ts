@@ -62,10 +62,11 @@ export function storeHeartbeat(outer: Store, arrival: Arrival, heartbeat: Heartb
       .map((mark) => ({ ...mark, serverId, at: place(mark.ts), receivedAt }));
     const news = await storeLifecycle(store, marks);
     const at = Math.min(receivedAt, ...losses.map(({ lastAt }) => lastAt));
-    if (isNews) news.push({ topic: 'heartbeat', at, notable: true, isHearsay: true });
+    if (isNews) news.push({ topic: 'heartbeat', at, notable: true });
     return {
       ...{ heartbeat: JSON.stringify(heartbeat), heartbeatAt: receivedAt, clockSkewMs },
       forwarderStartedAt: place(heartbeat.startedAt),
+      forwarderUpgradedAt: previous && previous.version !== heartbeat.version ? place(heartbeat.startedAt) : undefined,
       writes: isNews ? [store.db.insertInto('reports').values({ serverId, at: receivedAt, report })] : [],
       news,
     };

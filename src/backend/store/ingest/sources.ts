@@ -13,6 +13,8 @@ import { placeInTime, type SourceClock } from './clock.js';
 export interface SourceState extends SourceClock {
   /** When it logged its shutdown, if it has not started since. */
   stoppedAt?: number;
+  /** How far its lines reach back, if that is to before the server's first contact or sample. */
+  firstAt?: number;
 }
 
 export type Mark = Pick<LifecycleTable, 'kind' | 'detail' | 'version' | 'exitCode'> & { words?: string };
@@ -29,6 +31,7 @@ const MAX_STATES = 100;
 /** A service logs for a while as it shuts down. */
 const SHUTDOWN_MS = 30_000;
 
+const WARN = LEVELS.indexOf('WARN');
 const ERROR = LEVELS.indexOf('ERROR');
 
 /** What an event says about its service's life: by the `fact` that its forwarder added, or in its own words. */
@@ -52,7 +55,6 @@ export class Sources {
   readonly #server: LockedServer;
   readonly #arrival: Arrival;
   readonly #states: Map<string, SourceState>;
-  #watchedSince: number | undefined;
 
   constructor(server: LockedServer, arrival: Arrival) {
     this.#server = server;
@@ -71,17 +73,34 @@ export class Sources {
   }
 
   place(source: string, items: { ts: number; at: number }[]): void {
-    const { stoppedAt, ...known } = this.#states.get(source) ?? {};
-    const isUnstated = source === SAMPLES && this.#arrival.clockSkewMs === undefined;
-    const { offsetMs, lag } = placeInTime(items, known, { ...this.#arrival, anyOffset: isUnstated });
+    const known = this.#states.get(source) ?? {};
+    const { receivedAt, clockSkewMs: stated } = this.#arrival;
     // With a stated clock, a sample that is late is a backlog.
-    if (source !== SAMPLES || isUnstated) this.#states.set(source, { stoppedAt, offsetMs, lag });
-    else this.#states.delete(source);
-
+    if (source === SAMPLES && stated !== undefined) {
+      this.#states.delete(source);
+      placeInTime(items, {}, this.#arrival);
+      return;
+    }
+    // Without one, the samples show how far the machine's clock is off.
+    const clockSkewMs = source === SAMPLES ? 0 : (stated ?? -(this.#states.get(SAMPLES)?.offsetMs ?? 0));
+    const { offsetMs, lag } = placeInTime(items, known, { receivedAt, clockSkewMs, anyOffset: source === SAMPLES });
     // Its first lines, left where they were dated, would pass for hours of history without errors.
-    const { watchedSince, createdAt } = this.#server;
-    if (offsetMs && offsetMs > 0 && known.offsetMs === undefined && watchedSince !== null && watchedSince < createdAt) {
-      this.#watchedSince = Math.min(watchedSince + offsetMs, createdAt);
+    const wasMisdated =
+      (offsetMs ?? 0) > (known.offsetMs ?? 0) || (known.lag !== undefined && stated === undefined && clockSkewMs !== 0);
+    this.#states.set(source, { ...known, offsetMs, lag, firstAt: wasMisdated ? undefined : known.firstAt });
+  }
+
+  /** A few stray errors do not show that the time between them was watched. */
+  #noteHistory(events: SourcedEvent[]): void {
+    const { sampledSince } = this.#server;
+    const early = events.filter(({ at }) => at < (sampledSince ?? Infinity));
+    for (const [source, own] of groupBy(early, (event) => event.source ?? '')) {
+      if (own.length < 10 && own.every(({ severity }) => severity >= WARN)) continue;
+      const state = this.#states.get(source);
+      this.#states.set(source, {
+        ...state,
+        firstAt: own.reduce((first, { at }) => Math.min(first, at), state?.firstAt ?? Infinity),
+      });
     }
   }
 
@@ -120,6 +139,7 @@ export class Sources {
       if (!isFirstOfStart(words ?? ''))
         this.#states.set(source, { ...state, stoppedAt: mark.kind === 'stop' ? at : undefined });
     }
+    if (firstAt < (this.#server.sampledSince ?? Infinity)) this.#noteHistory(events);
     const news: News[] = [
       { topic: 'logs', at: firstAt },
       // Late lines of any level show that watching began earlier.
@@ -132,7 +152,7 @@ export class Sources {
 
   changes(): ArrivalChanges {
     const kept = [...this.#states].filter(([, state]) => Object.values(state).some((value) => value !== undefined));
-    return { sources: JSON.stringify(Object.fromEntries(kept.slice(-MAX_STATES))), watchedSince: this.#watchedSince };
+    return { sources: JSON.stringify(Object.fromEntries(kept.slice(-MAX_STATES))) };
   }
 }
 
@@ -146,7 +166,7 @@ export async function storeLifecycle({ db }: Store, marks: LifecycleTable[]): Pr
       .returning('at')
       .execute();
     if (stored.length > 0)
-      news.push({ topic: 'lifecycle', at: Math.min(...stored.map(({ at }) => at)), notable: true, isHearsay: true });
+      news.push({ topic: 'lifecycle', at: Math.min(...stored.map(({ at }) => at)), notable: true });
   }
   return news;
 }

@@ -45,10 +45,17 @@ export async function createIncidentTables(db: Kysely<Database>, dialect: Dialec
       .addColumn('at', 'bigint', required)
       .addColumn('report', 'text', required),
     schema.createIndex('reports_by_at').on('reports').columns(['serverId', 'at']),
+    schema.dropTable('alertStates'),
 
-    ...['watchedSince', 'contactSince', 'sweptAt', 'judgeAt', 'forwarderStartedAt'].map((name) =>
-      schema.alterTable('servers').addColumn(name, 'bigint'),
-    ),
+    ...[
+      'watchedSince',
+      'sampledSince',
+      'contactSince',
+      'sweptAt',
+      'judgeAt',
+      'forwarderStartedAt',
+      'forwarderUpgradedAt',
+    ].map((name) => schema.alterTable('servers').addColumn(name, 'bigint')),
     schema.alterTable('servers').addColumn('alertsFrom', 'bigint', orElse(0)),
     schema.alterTable('servers').addColumn('pending', 'text', orElse('{"changed":{},"watched":[]}')),
     schema.alterTable('servers').addColumn('sources', 'text', orElse('{}')),
@@ -83,6 +90,7 @@ export async function createIncidentTables(db: Kysely<Database>, dialect: Dialec
         union all select min(at) from metrics where server_id = servers.id
         union all select min(at) from health_checks where server_id = servers.id) as firsts)
       where last_contact_at is not null`,
+    sql`update servers set sampled_since = watched_since`,
   ];
   for (const statement of rawStatements) await statement.execute(db);
 }

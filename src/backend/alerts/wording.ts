@@ -1,0 +1,111 @@
+import { formatDuration, formatTimes, plural } from '../../common/format.js';
+import { isoTime } from '../../common/time.js';
+import { groupOf, type Incident } from '../incidents/incident.js';
+import type { Told } from '../store/alerts/outages.js';
+import type { Notice } from './notice.js';
+
+const MAX_LINES = 6;
+
+function about(incident: Told['lead'] & Partial<Incident>): Omit<Notice, 'phase' | 'detail'> {
+  const { id, kind, severity, summary, start, evidence } = incident;
+  return {
+    ...{ kind, headline: summary, evidence, since: start, incidentId: id, group: groupOf(incident) },
+    severity: severity === 'critical' ? 'critical' : 'warning',
+  };
+}
+
+const sentences = (...parts: (string | false | undefined)[]): string => parts.filter(Boolean).join(' ');
+
+function often({ count, kind }: Incident): string {
+  if (count === undefined || kind === 'restart') return '';
+  return `${formatTimes(count).replace('once', 'Once')}.`;
+}
+
+function list(incidents: Incident[], describe: (incident: Incident) => string): string {
+  const more = incidents.length > MAX_LINES ? [`…and ${incidents.length - MAX_LINES} more`] : [];
+  return [...incidents.slice(0, MAX_LINES).map((incident) => `- ${describe(incident)}`), ...more].join('\n');
+}
+
+const withEvidence = ({ summary, evidence: [line] }: Incident): string =>
+  line ? `${summary}: ${line.slice(0, 100)}` : summary;
+
+interface Circumstances {
+  /** Those that began with it. */
+  others?: Incident[];
+  nameOf?: (incident: Incident) => string;
+  deploy?: Incident;
+  relapses?: number;
+  /** What has ended while this goes on. */
+  ended?: Incident;
+}
+
+export function announce(
+  phase: 'start' | 'update',
+  lead: Incident,
+  { others = [], nameOf, deploy, relapses, ended }: Circumstances,
+): Notice {
+  const where = (other: Incident): string => (other.serverId === lead.serverId ? '' : `${nameOf?.(other)}: `);
+  const detail = sentences(
+    ended && `${ended.recovery}, but this goes on.`,
+    often(lead),
+    !!relapses && phase === 'start' && `It has come back ${formatTimes(relapses)} within half an hour.`,
+    deploy && `It began just after a deploy: ${deploy.evidence[0]}.`,
+    lead.kind === 'silent' && 'On the machine, run: server-doctor-forwarder status',
+  );
+  const together = others.length > 0 && `With it:\n${list(others, (other) => where(other) + withEvidence(other))}`;
+  return { ...about(lead), phase, detail: [detail, together].filter(Boolean).join('\n'), quiet: ended !== undefined };
+}
+
+export function announceRepeat(incident: Incident, told: Told['lead'], now: number): Notice {
+  const more = told.id === incident.id && (incident.count ?? 0) - (told.count ?? 0);
+  const detail = sentences(
+    `Still going on, for ${formatDuration(now - incident.start)} now.`,
+    !!more && `${plural(more, 'more time')} since the last alert.`,
+    often(incident).replace(/\.$/, ' in all.'),
+  );
+  return { ...about(incident), phase: 'repeat', detail };
+}
+
+/** Nothing for an outage of single events, which have no end to speak of. */
+export function announceEnd(told: Told['lead'], members: Incident[], now: number): Notice | undefined {
+  const isLike = ({ kind, subject }: Incident): boolean => kind === told.kind && subject === told.subject;
+  const alike = members.filter(isLike);
+  const lead =
+    alike.findLast(({ recovery }) => recovery) ?? members.find(({ recovery, alert }) => recovery && alert === 'sent');
+  if (alike.length === 0 && !lead) {
+    // A backlog has filled the silence, or a threshold was raised.
+    const headline = told.kind === 'silent' ? told.recovery : `No longer counts: ${told.summary}`;
+    return { ...about(told), phase: 'recovery', headline: headline ?? '', detail: '', until: now, quiet: true };
+  }
+  if (!lead?.recovery) return undefined;
+  const spells = alike.length > 0 ? alike : [lead];
+  const lastedMs = spells.reduce((total, { start, end }) => total + (end ?? now) - start, 0);
+  const lasted = `It lasted ${formatDuration(Math.max(lastedMs, 1000))}${spells.length > 1 ? ` in all, over ${spells.length} outages` : ''}.`;
+  return {
+    ...{ ...about(lead), phase: 'recovery', headline: lead.recovery, detail: sentences(lasted, often(lead)) },
+    since: Math.min(...spells.map(({ start }) => start)),
+    until: lead.end ?? now,
+    evidence: lead.kind === 'down' ? [`probe: ${lead.subject}`] : lead.evidence.slice(0, 1),
+    quiet: lead.kind === 'errors',
+  };
+}
+
+/** `incidents` are ranked. */
+export function announcePast(incidents: Incident[]): Notice {
+  const [lead] = incidents as [Incident];
+  const describe = (incident: Incident): string =>
+    sentences(
+      `${isoTime(incident.start)} to ${isoTime(incident.end ?? incident.lastAt)}: ${withEvidence(incident)}.`,
+      often(incident),
+    );
+  return {
+    ...{
+      ...about(lead),
+      phase: 'past',
+      headline: 'There was trouble earlier, which is over',
+      detail: list(incidents, describe),
+    },
+    since: Math.min(...incidents.map(({ start }) => start)),
+    until: Math.max(...incidents.map(({ end, lastAt }) => end ?? lastAt)),
+  };
+}

@@ -1,0 +1,21 @@
+import { mean } from '../../common/numbers.js';
+import { floorTo, MINUTE_MS, type TimeRange } from '../../common/time.js';
+import type { Series } from './types.js';
+
+/** A multiple of `unitMs` that cuts the range into at most about `points` steps. */
+export function stepFor({ since, until }: TimeRange, points: number, unitMs: number = MINUTE_MS): number {
+  return Math.max(1, Math.round((until - since) / points / unitMs)) * unitMs;
+}
+
+/** Combines the values that fall in each step. A step with none is null. */
+export function toSeries(
+  range: TimeRange,
+  stepMs: number,
+  points: [time: number, value: number | null][],
+  combine: (values: number[]) => number = mean,
+): Series {
+  const start = floorTo(range.since, stepMs);
+  const steps = Array.from({ length: Math.floor((range.until - start) / stepMs) + 1 }, (): number[] => []);
+  for (const [time, value] of points) if (value !== null) steps[Math.floor((time - start) / stepMs)]?.push(value);
+  return { start, stepMs, values: steps.map((values) => (values.length > 0 ? combine(values) : null)) };
+}

@@ -1,0 +1,106 @@
+import { groupBy, type Some } from '../../common/group-by.js';
+import { sum } from '../../common/numbers.js';
+import { HOUR_MS, MINUTE_MS, type TimeRange } from '../../common/time.js';
+import type { Heartbeat } from '../../protocol/wire.js';
+import { type Incident, overlaps } from '../incidents/incident.js';
+import { RULES } from '../incidents/rules.js';
+import { type Check, readChecks } from '../store/evidence/health.js';
+import { readUsageSteps, type UsageStep } from '../store/evidence/usage.js';
+import { significantSkew } from '../store/ingest/clock.js';
+import type { Server } from '../store/schema.js';
+import type { Store } from '../store/store.js';
+import { stepFor } from './series.js';
+import type { ContainerReport, ForwarderState, ProbeState, ResourceUsage } from './types.js';
+
+// What the probes, the resources, the forwarder and the containers last said. Nothing here judges.
+
+export interface ProbeHistory {
+  state: ProbeState;
+  /** Of the hour up to `lastHeardAt`, oldest first. */
+  checks: Check[];
+}
+
+/** Each probe as it stood at `time`. */
+export async function readProbes(
+  store: Store,
+  server: Server,
+  time: number,
+  incidents: Incident[],
+  lastHeardAt: number = time,
+): Promise<ProbeHistory[]> {
+  const all = await readChecks(store, server.id, { since: lastHeardAt - HOUR_MS, until: time });
+  return [...groupBy(all, ({ name }) => name)].map(([name, checks]) => {
+    const { status, message, httpStatus, latencyMs, at: checkedAt, intervalMs, starting } = checks.at(-1) as Check;
+    const outage = incidents.find(
+      (incident) => incident.kind === 'down' && incident.subject === name && overlaps(incident, time, time),
+    );
+    const first = checks[checks.findLastIndex((check) => (check.status === 'UP') !== (status === 'UP')) + 1];
+    const state = {
+      ...{ name, status, message, httpStatus, latencyMs, checkedAt },
+      stale: time - checkedAt > Math.max(RULES['probe-stale'].minMs, 3 * (intervalMs ?? 0)),
+      starting: status !== 'UP' && starting === 1,
+      down: status !== 'UP' && outage?.severity === 'critical',
+      statusSince: (status !== 'UP' && outage?.start) || (first?.at ?? checkedAt),
+    };
+    return { state, checks };
+  });
+}
+
+/** One resource of one scope or mount. A trend never mixes them. */
+export interface ResourceHistory {
+  usage: ResourceUsage;
+  /** Oldest first. */
+  steps: UsageStep[];
+}
+
+/** The latest samples stay apart, so that "now" is a real sample and not an average. */
+const UNMERGED_MS = 2 * MINUTE_MS;
+
+export async function readResources(
+  store: Store,
+  server: Server,
+  { since, until }: TimeRange,
+  points: number,
+): Promise<ResourceHistory[]> {
+  const split = Math.max(since, until - UNMERGED_MS);
+  const steps = [
+    ...(await readUsageSteps(store, server.id, { since, until: split - 1 }, stepFor({ since, until }, points, 1000))),
+    ...(await readUsageSteps(store, server.id, { since: split, until }, 1)),
+  ];
+  return [...groupBy(steps, ({ resource, of }) => `${resource === 'disk' ? '~' : ''}${of} ${resource}`)]
+    .sort(([a], [b]) => (a < b ? -1 : 1))
+    .map(([, own]) => summarize(own));
+}
+
+function summarize(all: Some<UsageStep>): ResourceHistory {
+  const { resource, of, unit, value: latest, lastAt: latestAt, usedBytes, totalBytes } = all.at(-1) as UsageStep;
+  const steps = all.filter((step) => step.unit === unit);
+  const { peak, lastAt: peakAt } = steps.reduce((highest, step) => (step.peak > highest.peak ? step : highest));
+  const average = sum(steps.map(({ value, samples }) => value * samples)) / sum(steps.map(({ samples }) => samples));
+  return { steps, usage: { resource, of, unit, latest, latestAt, average, peak, peakAt, usedBytes, totalBytes } };
+}
+
+/** With its times on the backend's clock. Null if none has come for an hour of contact, as from a client that sends none. */
+export function heartbeatOf({ heartbeat, heartbeatAt, lastContactAt, clockSkewMs }: Server): Heartbeat | null {
+  if (!heartbeat || (lastContactAt ?? 0) - (heartbeatAt ?? 0) >= HOUR_MS) return null;
+  const skewMs = significantSkew(clockSkewMs);
+  return JSON.parse(heartbeat, (key, value) => (key.endsWith('At') && value ? value - skewMs : value));
+}
+
+export function forwarderState(server: Server, silent: boolean): ForwarderState {
+  const { lastContactAt, heartbeatAt, clockSkewMs } = server;
+  const heartbeat = heartbeatOf(server);
+  return {
+    lastContactAt,
+    silent: silent || lastContactAt === null,
+    clockSkewMs: significantSkew(clockSkewMs),
+    heartbeat: heartbeat && { ...heartbeat, containers: undefined, receivedAt: heartbeatAt ?? 0 },
+  };
+}
+
+/** Null when the latest heartbeat listed none, as it does with no Docker socket configured. */
+export function containersOf(server: Server, now: number): ContainerReport | null {
+  const containers = heartbeatOf(server)?.containers;
+  const reportedAt = server.heartbeatAt ?? 0;
+  return containers ? { reportedAt, stale: now - reportedAt > MINUTE_MS, containers } : null;
+}

@@ -1,0 +1,134 @@
+import { formatBytes } from '../../../common/format.js';
+import { groupBy } from '../../../common/group-by.js';
+import { MINUTE_MS } from '../../../common/time.js';
+import type { Consumer } from '../../../protocol/wire.js';
+import { type Consumers, type Gauge, type Reading, readConsumers, readSamples } from '../../store/evidence/usage.js';
+import { carriedOn, type Detector, findSpells, storedSubjects, timesOf, type Window } from '../detector.js';
+import type { Detection } from '../incident.js';
+import { RULES } from '../rules.js';
+
+const RESOURCES = ['cpu', 'memory', 'disk'] as const;
+
+/** A JVM's figures stop with its app, and a mount can be removed. */
+const STALE_MS = 15 * MINUTE_MS;
+
+/** One reading this far below the threshold ends a spell. Nearer to it, several in a row are needed. */
+const CLEAR_MARGIN_PERCENT = 5;
+
+/** How far back a culprit's growth is measured. */
+const GROWTH_MS = 30 * MINUTE_MS;
+
+const CONTAINER = 'container:';
+const SCOPE_NAMES: Record<string, string> = { host: 'Host', container: 'Container', jvm: 'JVM' };
+
+/** In our own words. `of` is a scope, a mount or a container. */
+export function resourceName({ resource, of }: Gauge): string {
+  if (resource === 'disk') return 'Disk';
+  return `${SCOPE_NAMES[of] ?? "A container's"} ${resource === 'cpu' ? 'CPU' : 'memory'}`;
+}
+
+interface Data {
+  readings: Reading[];
+  consumers: Consumers[];
+}
+
+/** CPU, memory and disks above their thresholds. The host's, the JVM's and each container's figures are judged apart. */
+export const usage: Detector<Data> = {
+  kinds: [...RESOURCES],
+  topics: ['usage'],
+
+  read: async (store, { server, since, until }) => ({
+    readings: await readSamples(store, server.id, { since, until }),
+    consumers: await readConsumers(store, server.id, { since: since - GROWTH_MS, until }),
+  }),
+
+  detect({ readings, consumers }, window) {
+    const ofContainers = consumers.flatMap(({ at, containers = [] }) =>
+      containers.flatMap(({ name, memoryUsed, memoryMax }): Reading[] =>
+        memoryMax ? [{ resource: 'memory', of: CONTAINER + name, at, percent: (100 * memoryUsed) / memoryMax }] : [],
+      ),
+    );
+    const byResource = groupBy([...readings, ...ofContainers], ({ resource }) => resource);
+    return RESOURCES.flatMap((resource) => {
+      const bySubject = groupBy(byResource.get(resource) ?? [], ({ of }) => of);
+      return [...new Set([...bySubject.keys(), ...storedSubjects(window, resource)])].flatMap((of) =>
+        findPressure({ resource, of }, bySubject.get(of) ?? [], consumers, window),
+      );
+    });
+  },
+};
+
+function findPressure(
+  { resource, of }: Gauge,
+  readings: Reading[],
+  consumers: Consumers[],
+  window: Window,
+): Detection[] {
+  const { thresholds } = window;
+  const isContainer = resource !== 'disk' && of.startsWith(CONTAINER);
+  const limit = Math.max(thresholds[`${resource}Percent`], isContainer ? RULES.memory.containerPercent : 0);
+  const name = resourceName({ resource, of });
+  return findSpells(readings, window, {
+    ...{ kind: resource, subject: of, staleMs: STALE_MS, needed: resource === 'disk' ? 1 : thresholds.samples },
+    isBad: ({ percent }) => percent > limit && limit < 100,
+    neededToEnd: ({ percent }) => (percent <= limit - CLEAR_MARGIN_PERCENT ? 1 : thresholds.samples),
+  }).flatMap((spell): Detection[] => {
+    const { start, end, confirmed, earlier, endedBy } = spell;
+    const after = `${Math.floor(endedBy?.percent ?? 0)}%`;
+    const last = spell.bad.at(-1);
+    if (!last) {
+      const recovery = endedBy && `${name} is at ${after}, and its threshold is now ${limit}%`;
+      return carriedOn(spell).map((incident) => ({ ...incident, recovery }));
+    }
+    if (!confirmed && end !== null) return [];
+
+    const peak = spell.bad.reduce(
+      (highest, { percent }) => Math.max(highest, percent),
+      Number(earlier?.memo?.peak ?? 0),
+    );
+    const full = resource === 'cpu' ? Infinity : RULES[resource].fullPercent;
+    const isFull = confirmed && peak >= full;
+    const wasBrief = resource === 'cpu' && end !== null && end - start < RULES.cpu.briefMs;
+    // Rounded up, so that 80.3 is never "80%, above 80%".
+    const level = `${Math.ceil((end === null ? last.percent : peak) - 1e-6)}%`;
+    const state = end === null ? `is ${resource === 'disk' && isFull ? 'full, ' : ''}at` : 'reached';
+    const culprit = resource === 'disk' || isContainer ? [] : nameCulprit(resource, consumers, last.at);
+    return [
+      {
+        ...{ ...timesOf(spell), kind: resource, subject: of, source: isContainer ? of : null, memo: { peak } },
+        severity: isFull ? 'critical' : confirmed && !wasBrief ? 'warning' : 'info',
+        worsenedAt: earlier?.worsenedAt ?? spell.bad.find(({ percent }) => percent >= full)?.at,
+        role: isFull ? 'stopped' : 'pressure',
+        summary: `${name} ${state} ${level}${isContainer ? ' of its limit' : ''}, above ${limit}%`,
+        evidence: resource === 'disk' ? [`mount: ${of}`] : isContainer ? [of] : culprit,
+        recovery: endedBy ? `${name} is back at ${after}` : `${name} is no longer reported`,
+      },
+    ];
+  });
+}
+
+/** Untrusted: who used the most at `time`, and whether that is new. What grew comes before what was always large. */
+export function nameCulprit(resource: 'cpu' | 'memory', history: Consumers[], time: number): string[] {
+  const recent = history.filter(({ at }) => at <= time && at >= time - GROWTH_MS);
+  const [first, last] = [recent[0], recent.at(-1)];
+  const useOf = (consumer?: Consumer): number => consumer?.[resource === 'cpu' ? 'cpuUsage' : 'memoryUsed'] ?? 0;
+  const format = (use: number): string => (resource === 'cpu' ? `${Math.round(100 * use)}% CPU` : formatBytes(use));
+  return (['processes', 'containers'] as const).flatMap((kind) =>
+    (last?.[kind] ?? [])
+      .map((consumer) => {
+        const before = useOf(first?.[kind]?.find(({ name }) => name === consumer.name));
+        return { name: consumer.name, use: useOf(consumer), before };
+      })
+      .sort((a, b) => 2 * b.use - b.before - (2 * a.use - a.before))
+      .slice(0, 1)
+      .map(({ name, use, before }) => {
+        const change =
+          before === 0
+            ? ', newly among the largest'
+            : use > 1.2 * before
+              ? `, grew from ${format(before)}`
+              : ', steady';
+        return `${kind === 'processes' ? 'process' : 'container'} ${name}: ${format(use)}${first === last ? '' : change}`;
+      }),
+  );
+}

@@ -1,0 +1,96 @@
+// Times are epoch milliseconds on the backend's clock. The dashboard imports this file too.
+
+/** `critical` and `warning` count against the verdict; `info` is only noted. */
+export const SEVERITIES = ['info', 'warning', 'critical'] as const;
+export type Severity = (typeof SEVERITIES)[number];
+
+/** The part that an incident plays in an outage, causes before effects. */
+export const ROLES = [
+  /** A service was stopped, or memory or disk ran out. */
+  'stopped',
+  /** A pool ran dry, often because something else is slow. */
+  'starved',
+  'error',
+  /** A service died or does not answer. Its own errors, if it logged any, say why. */
+  'crashed',
+  'pressure',
+  /** An error that only reports another service's failure. */
+  'echo',
+  /** What users see: failing checks, slow or failing requests. */
+  'symptom',
+  /** The doctor could not see. */
+  'unseen',
+] as const;
+export type Role = (typeof ROLES)[number];
+
+/** What a detector finds. */
+export interface Detection {
+  /** A name in `RULES`. */
+  kind: string;
+  /** Tells it from others of its kind: a group's id, a probe, a mount or a source. Untrusted. */
+  subject: string;
+  /** The file, container or unit that it belongs to. Untrusted. */
+  source: string | null;
+  severity: Severity;
+  role: Role;
+  start: number;
+  /** Null while it is open. */
+  end: number | null;
+  /** The time of its latest evidence. Its detector is always given the data from here on. */
+  lastAt: number;
+  /** When it last became notably worse, as a disk does that fills up. */
+  worsenedAt?: number;
+  /** In our own words and figures, with no clock time and no text from the server. */
+  summary: string;
+  /** Untrusted: the lines that show it, the most telling first. */
+  evidence: string[];
+  /** How many events it consists of. Absent for a state, such as an outage, which is going on for as long as it is open. */
+  count?: number;
+  /** It counts against the verdict, but is too slight or too early to alert on. */
+  noAlert?: boolean;
+  /** What to say when it ends, in our own words. Without it, the end is not announced. */
+  recovery?: string;
+  /** When time alone may change it. Without this, its detector runs at each arrival while it is open. */
+  dueAt?: number;
+  /** What its detector needs to carry on from it. */
+  memo?: Record<string, string | number | boolean | undefined>;
+}
+
+/** `held` waited for a restart to finish, and `joined` went out as part of another's outage. */
+export type AlertState = 'waiting' | 'held' | 'sent' | 'joined';
+
+export interface Incident extends Detection {
+  id: number;
+  serverId: number;
+  alert: AlertState | null;
+  /** When the alerts next look at it. */
+  alertAt: number | null;
+  outageId: number | null;
+}
+
+export function severityRank({ severity }: { severity: Severity }): number {
+  return SEVERITIES.indexOf(severity);
+}
+
+export function roleRank({ role }: { role: Role }): number {
+  return ROLES.indexOf(role);
+}
+
+/** When it last showed. An incident of events stays open for a while after that, in case more come. */
+export function activeUntil({ end, count, lastAt }: Detection): number {
+  return end ?? (count === undefined ? Infinity : lastAt);
+}
+
+export function overlaps({ start, end }: Pick<Detection, 'start' | 'end'>, since: number, until = Infinity): boolean {
+  return start <= until && (end ?? Infinity) >= since;
+}
+
+/** The id of the error group that it is about, if any. */
+export function groupOf({ kind, subject }: Pick<Detection, 'kind' | 'subject'>): string | undefined {
+  return kind === 'errors' || kind === 'warnings' ? subject : undefined;
+}
+
+/** Whether it is mostly the effect of something else, perhaps on another server. */
+export function isEffect({ role }: Detection): boolean {
+  return role === 'starved' || role === 'echo' || role === 'symptom';
+}

@@ -1,0 +1,211 @@
+import { setImmediate as yieldToIo } from 'node:timers/promises';
+import { groupBy } from '../../common/group-by.js';
+import { HOUR_MS, MINUTE_MS } from '../../common/time.js';
+import type { BackendContext } from '../context.js';
+import { wakeOutages } from '../store/alerts/outages.js';
+import { readThresholds } from '../store/alerts/settings.js';
+import { deleteIncidents, insertIncidents, isSameIncident, readIncidents, updateIncident } from '../store/incidents.js';
+import { CONTACT_BREAK_MS } from '../store/ingest/arrival.js';
+import { type LockedServer, listDueServers, type Pending, serverUpdate, withServer } from '../store/server-lock.js';
+import { chunks } from '../store/sql-helpers.js';
+import type { Store } from '../store/store.js';
+import type { Detector, Window } from './detector.js';
+import { DETECTORS } from './detectors/index.js';
+import { type Detection, type Incident, overlaps, severityRank } from './incident.js';
+
+// From an arrival to an incident: ingest notes in the server's row which topics have changed, and from what time.
+// `judgeServer` runs the detectors of those topics, and stores the difference. The alerts then follow the incidents.
+
+/** Data that is later than this says so on arrival. What is less late, a sweep finds by looking back this far. */
+const SWEEP_MARGIN_MS = MINUTE_MS;
+
+/** How far before a window the incidents reach that its detectors are given. */
+const CONTEXT_MS = 2 * HOUR_MS;
+
+/** An upgraded database's past is judged in steps of this length, so that ingest gets its turns. */
+const UPGRADE_STEP_MS = 6 * HOUR_MS;
+
+/** What a backlog shows may look different once the rest of it is in. */
+const BACKLOG_SETTLE_MS = 3000;
+
+/** Judges the servers that have news, or whose time has come. A sweep runs every detector, at most one server a second. */
+export async function judgeDueServers(context: BackendContext, deadline = Infinity): Promise<void> {
+  const { store, now } = context;
+  const due = await listDueServers(store, now());
+  let failure: unknown;
+  // SQLite commits these together, and PostgreSQL gives each a connection.
+  for (const some of chunks(due, store.dialect === 'sqlite' ? 16 : 4)) {
+    if (performance.now() > deadline) break;
+    // One server's damaged rows must not keep the others from being judged.
+    await Promise.all(some.map(({ id, sweep }) => judgeServer(context, id, sweep).catch((error) => (failure = error))));
+    await yieldToIo();
+  }
+  if (failure) throw failure;
+}
+
+/** Brings one server's incidents up to date with all that has arrived. */
+export async function catchUp(context: BackendContext, serverId: number): Promise<void> {
+  while ((await judgeServer(context, serverId, true)) === false) await yieldToIo();
+}
+
+/** Returns whether it got as far as the present. */
+function judgeServer(context: BackendContext, serverId: number, sweep: boolean): Promise<boolean | undefined> {
+  return withServer(context.store, serverId, context.now, async (store, server, now) => {
+    const { lastContactAt, sweptAt, pending } = server;
+    if (lastContactAt === null || sweptAt === null) return true;
+    const watchedSince = Math.max(server.watchedSince ?? now, lastContactAt - context.options.retentionMs - HOUR_MS);
+    const isUpgrading = sweptAt < server.alertsFrom;
+    const sweepFrom = sweep || isUpgrading ? Math.max(sweptAt, watchedSince) - SWEEP_MARGIN_MS : Infinity;
+    const until = isUpgrading && sweepFrom + UPGRADE_STEP_MS < server.alertsFrom ? sweepFrom + UPGRADE_STEP_MS : now;
+    const thresholds = await readThresholds(store.db, serverId);
+    const base = { server, thresholds, until, seenUntil: Math.min(until, lastContactAt), watchedSince };
+
+    const changedSince = (detector: Detector): number =>
+      Math.min(sweepFrom, ...detector.topics.map((topic) => pending.changed[topic] ?? Infinity));
+    const earliest = Math.min(until, ...DETECTORS.map(changedSince));
+    let loadedSince = earliest - CONTEXT_MS;
+    let incidents = await readIncidents(store, serverId, loadedSince);
+    const isBacklog = Object.values(pending.changed).some((at) => at < now - 2 * MINUTE_MS);
+
+    let contextSince = Infinity;
+    for (const detector of DETECTORS) {
+      const isOwn = ({ kind }: Detection): boolean => (detector.kinds as string[]).includes(kind);
+      const isDue =
+        incidents.some((incident) => isOwn(incident) && incident.end === null && (incident.dueAt ?? Infinity) <= now) ||
+        (detector.topics.includes('contact') && now - lastContactAt > CONTACT_BREAK_MS);
+      let since = Math.min(changedSince(detector), contextSince, isDue ? until : Infinity);
+      if (since === Infinity) continue;
+      since = Math.min(until, Math.max(since, watchedSince - SWEEP_MARGIN_MS));
+      for (;;) {
+        if (!detector.readsOwnPast) since = reachBack(since, incidents.filter(isOwn));
+        if (since - CONTEXT_MS >= loadedSince) break;
+        loadedSince = since - 2 * CONTEXT_MS;
+        incidents = await readIncidents(store, serverId, loadedSince);
+      }
+
+      const window: Window = { ...base, since, incidents };
+      const found = detector.detect(await detector.read(store, window), window);
+      const alertAt = until < now ? null : now;
+      const saved = await save(
+        store,
+        { serverId, since, loadedSince, alertAt, isBacklog },
+        incidents.filter(isOwn),
+        found,
+      );
+      incidents = [...incidents.filter((incident) => !isOwn(incident)), ...saved.incidents];
+      if (detector.isContext) contextSince = Math.min(contextSince, saved.changedSince - 10_000);
+    }
+
+    const silentAt = lastContactAt + thresholds.silenceSeconds * 1000 + 1;
+    const next = {
+      ...planNext(server, incidents, until, now, silentAt),
+      sweptAt: sweepFrom === Infinity ? sweptAt : until,
+    };
+    await store.db.executeQuery(serverUpdate(store, serverId, next));
+    return until === now;
+  });
+}
+
+/** Widens a window until it holds the latest evidence of each incident that it overlaps. */
+function reachBack(since: number, incidents: Incident[]): number {
+  return incidents
+    .toSorted((a, b) => (b.end ?? Number.MAX_VALUE) - (a.end ?? Number.MAX_VALUE))
+    .reduce((from, incident) => (overlaps(incident, from) ? Math.min(from, incident.lastAt) : from), since);
+}
+
+function planNext(
+  server: LockedServer,
+  incidents: Incident[],
+  until: number,
+  now: number,
+  silentAt: number,
+): { pending: Pending; judgeAt: number | null } {
+  if (until < now) return { pending: server.pending, judgeAt: now };
+  const open = incidents.filter(({ end }) => end === null);
+  const kinds = new Set(open.filter(({ dueAt }) => dueAt === undefined).map(({ kind }) => kind));
+  const watched = DETECTORS.filter((detector) => detector.kinds.some((kind) => kinds.has(kind)));
+  // What is overdue waits for the forwarder, whose silence shows nothing.
+  const dueAt = open.reduce(
+    (first, { dueAt = Infinity }) => Math.min(first, dueAt > now ? dueAt + 1 : now + 2000),
+    Infinity,
+  );
+  const judgeAt = silentAt > now ? Math.min(dueAt, silentAt) : Infinity;
+  return {
+    pending: {
+      changed: {},
+      watched: watched.flatMap(({ topics }) => topics),
+      dueAt: dueAt < Infinity ? dueAt : undefined,
+    },
+    judgeAt: judgeAt < Infinity ? judgeAt : null,
+  };
+}
+
+interface Pass {
+  serverId: number;
+  since: number;
+  loadedSince: number;
+  /** Null while the past is being judged. */
+  alertAt: number | null;
+  isBacklog: boolean;
+}
+
+/** Makes the stored incidents match those found. One whose times have moved keeps its id, and what was alerted about it. */
+async function save(
+  store: Store,
+  pass: Pass,
+  stored: Incident[],
+  all: Detection[],
+): Promise<{ incidents: Incident[]; changedSince: number }> {
+  const keyOf = ({ kind, subject }: Detection): string => `${kind} ${subject}`;
+  const unmatched = new Set(stored);
+  const candidates = groupBy(stored, keyOf);
+  const take = (found: Detection, matches: (old: Incident) => boolean): Incident | undefined => {
+    const match = candidates.get(keyOf(found))?.find((old) => unmatched.has(old) && matches(old));
+    return match && unmatched.delete(match) ? match : undefined;
+  };
+  const pairs = all
+    .filter((found) => overlaps(found, pass.loadedSince))
+    .map((found) => ({ found, old: take(found, ({ start }) => start === found.start) }))
+    .map(({ found, old }) => ({
+      found,
+      old: old ?? take(found, (other) => overlaps(other, Math.max(found.start, pass.since), found.end ?? Infinity)),
+    }));
+
+  const gone = [...unmatched].filter((old) => overlaps(old, pass.since));
+  const moved: Pick<Incident, 'start' | 'outageId'>[] = [...gone];
+  const incidents = [...unmatched].filter((old) => !overlaps(old, pass.since));
+  const fresh: Omit<Incident, 'id'>[] = [];
+  for (const { found, old } of pairs) {
+    const incident = { ...found, serverId: pass.serverId, outageId: old?.outageId ?? null, ...flag(found, old, pass) };
+    if (!old) fresh.push(incident);
+    else {
+      incidents.push({ ...incident, id: old.id });
+      if (!isSameIncident(incident, old)) await updateIncident(store, old.id, incident);
+    }
+    if (old?.start !== found.start || old.end !== found.end || old.severity !== found.severity) {
+      moved.push({ ...incident, start: Math.min(found.start, old?.start ?? Infinity) });
+    }
+  }
+  await deleteIncidents(store, gone);
+  await wakeOutages(store.db, moved, pass.alertAt ?? 0);
+  incidents.push(...(await insertIncidents(store, fresh)));
+  return { incidents, changedSince: moved.reduce((first, { start }) => Math.min(first, start), Infinity) };
+}
+
+/** Hands an incident to the alerts when it begins to count, worsens, or opens again. */
+function flag(found: Detection, old: Incident | undefined, pass: Pass): Pick<Incident, 'alert' | 'alertAt'> {
+  const { alert = null, alertAt = null } = old ?? {};
+  if (found.severity === 'info' || found.noAlert || pass.alertAt === null) return { alert, alertAt };
+  const isOpen = found.end === null;
+  const isNews =
+    alert === null
+      ? isOpen || !old || old.severity === 'info' || old.noAlert
+      : isOpen &&
+        (old?.end !== null ||
+          severityRank(found) > severityRank(old) ||
+          (found.kind === 'errors' && found.worsenedAt !== old.worsenedAt));
+  const isChanging = alert === 'waiting' && old?.lastAt !== found.lastAt;
+  if (!isNews && !isChanging) return { alert, alertAt };
+  const isPast = !isOpen || (pass.isBacklog && found.lastAt < pass.alertAt - 2 * MINUTE_MS && found.kind !== 'silent');
+  return { alert: alert ?? 'waiting', alertAt: pass.alertAt + (isPast ? BACKLOG_SETTLE_MS : 0) };
+}

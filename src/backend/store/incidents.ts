@@ -1,0 +1,124 @@
+import { CompiledQuery, type Insertable, type Selectable } from 'kysely';
+import type { TimeRange } from '../../common/time.js';
+import type { Incident } from '../incidents/incident.js';
+import type { Database } from './schema.js';
+import { chunks } from './sql-helpers.js';
+import type { Store } from './store.js';
+
+type Row = Selectable<Database['incidents']>;
+type NewIncident = Omit<Incident, 'id'>;
+
+function toRow(incident: NewIncident): Insertable<Database['incidents']> {
+  const { serverId, kind, subject, severity, start, end, count = null, alert, alertAt, outageId } = incident;
+  const { source, role, lastAt, worsenedAt, summary, evidence, noAlert, recovery, dueAt, memo } = incident;
+  // JSON writes an infinite `dueAt` as null.
+  const detail = JSON.stringify({
+    source,
+    role,
+    lastAt,
+    worsenedAt,
+    summary,
+    evidence,
+    noAlert,
+    recovery,
+    dueAt,
+    memo,
+  });
+  return { serverId, kind, subject, severity, start, end, count, alert, alertAt, outageId, detail };
+}
+
+export function toIncident({ detail, count, ...row }: Row): Incident {
+  const incident: Incident = Object.assign(JSON.parse(detail), row);
+  if (count !== null) incident.count = count;
+  if (incident.dueAt === null) incident.dueAt = Infinity;
+  return incident;
+}
+
+/** A server's incidents that are open, or ended at `since` or later. Oldest first. Raw, since it runs so often. */
+export async function readIncidents({ db, dialect }: Store, serverId: number, since: number): Promise<Incident[]> {
+  const [id, time] = dialect === 'postgres' ? ['$1', '$2'] : ['?1', '?2'];
+  const own = `select * from incidents where server_id = ${id} and "end"`;
+  const query = CompiledQuery.raw(`${own} is null union all ${own} >= ${time} order by start, id`, [serverId, since]);
+  return (await db.executeQuery<Row>(query)).rows.map(toIncident);
+}
+
+const MAX_ROWS = 20_000;
+
+/** Those that overlap the range, of one server or of all. Of too many, the latest and those that count. */
+export async function readOverlapping(
+  { db }: Store,
+  { since, until }: TimeRange,
+  { serverId, counting = false }: { serverId?: number; counting?: boolean },
+): Promise<Incident[]> {
+  const rows = await db
+    .selectFrom('incidents')
+    .selectAll()
+    .where('serverId', 'in', serverId === undefined ? db.selectFrom('servers').select('id') : [serverId])
+    .where((eb) => eb('end', 'is', null).or('end', '>=', since))
+    .where('start', '<=', until)
+    .$if(counting, (query) => query.where('severity', '<>', 'info'))
+    .orderBy((eb) => eb('severity', '=', 'info'))
+    .orderBy('start', 'desc')
+    .limit(MAX_ROWS)
+    .execute();
+  return rows.map(toIncident).sort((a, b) => a.start - b.start || a.id - b.id);
+}
+
+/** What ended in the range and bears on these groups: their own incidents, silences, and errors with few occurrences. */
+export async function readGroupsPast(
+  { db }: Store,
+  serverId: number,
+  { since, until }: TimeRange,
+  groups: string[],
+  fewerThan: number,
+): Promise<Incident[]> {
+  const rows = await db
+    .selectFrom('incidents')
+    .selectAll()
+    .where('serverId', '=', serverId)
+    .where((eb) => eb.between('end', since, until))
+    .where((eb) =>
+      eb.or([
+        eb('subject', 'in', groups),
+        eb('kind', '=', 'silent'),
+        eb('kind', '=', 'errors').and('count', '<', fewerThan),
+      ]),
+    )
+    .orderBy('end', 'desc')
+    .limit(MAX_ROWS / 10)
+    .execute();
+  return rows.map(toIncident);
+}
+
+export async function findIncident({ db }: Store, serverId: number, id: number): Promise<Incident | undefined> {
+  const row = await db
+    .selectFrom('incidents')
+    .selectAll()
+    .where('serverId', '=', serverId)
+    .where('id', '=', id)
+    .executeTakeFirst();
+  return row && toIncident(row);
+}
+
+export function isSameIncident(a: NewIncident, b: NewIncident): boolean {
+  return JSON.stringify(toRow(a)) === JSON.stringify(toRow(b));
+}
+
+export async function insertIncidents({ db }: Store, incidents: NewIncident[]): Promise<Incident[]> {
+  const stored: Incident[] = [];
+  for (const chunk of chunks(incidents.toSorted((a, b) => a.start - b.start))) {
+    stored.push(
+      ...(await db.insertInto('incidents').values(chunk.map(toRow)).returningAll().execute()).map(toIncident),
+    );
+  }
+  return stored;
+}
+
+export async function updateIncident({ db }: Store, id: number, incident: NewIncident): Promise<void> {
+  await db.updateTable('incidents').set(toRow(incident)).where('id', '=', id).execute();
+}
+
+export async function deleteIncidents({ db }: Store, incidents: Incident[]): Promise<void> {
+  for (const ids of chunks(incidents.map(({ id }) => id)))
+    await db.deleteFrom('incidents').where('id', 'in', ids).execute();
+}
