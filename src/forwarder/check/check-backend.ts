@@ -45,7 +45,10 @@ function checkClock({ date }: BackendReply): Finding {
 
 function checkWebhook({ discordWebhookUrl }: ForwarderConfig, required: boolean): Finding {
   const { ok, warn, fail } = findingsOn('webhook');
-  if (!discordWebhookUrl) return (required ? fail : warn)('none, so no alerts are sent; set discordWebhookUrl');
+  if (!discordWebhookUrl)
+    return (required ? fail : warn)(
+      `none, so alerts go only to the backend's channels; try those there with "channel test", or set discordWebhookUrl`,
+    );
   return parseDiscordWebhook(discordWebhookUrl)
     ? ok("has the form of Discord's; --test-alert tries it")
     : fail(
