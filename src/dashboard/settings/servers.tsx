@@ -1,6 +1,6 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
-import type { AlertThresholds } from '../../backend/alerts/thresholds.js';
+import type { Thresholds } from '../../backend/incidents/thresholds.js';
 import { formatAgo } from '../../common/format.js';
 import { request, serverPath } from '../api.js';
 import { href } from '../route.js';
@@ -10,10 +10,7 @@ import { Done, Loaded, Problem } from '../ui/states.js';
 import { useResource } from '../use-resource.js';
 import { List, Row } from './list.js';
 
-const THRESHOLDS: Record<
-  keyof AlertThresholds,
-  { label: string; hint?: string; min: number; max: number; step?: 'any' }
-> = {
+const THRESHOLDS: Record<keyof Thresholds, { label: string; hint?: string; min: number; max: number; step?: 'any' }> = {
   cpuPercent: { label: 'CPU above (%)', hint: '100 never alerts', min: 1, max: 100, step: 'any' },
   memoryPercent: { label: 'Memory above (%)', min: 1, max: 100, step: 'any' },
   diskPercent: { label: 'Disk above (%)', min: 1, max: 100, step: 'any' },
@@ -68,13 +65,13 @@ function ServerRow({
         </>
       )}
     >
-      {open && <Thresholds serverName={serverName} />}
+      {open && <ThresholdsForm serverName={serverName} />}
     </Row>
   );
 }
 
-function Thresholds({ serverName }: { serverName: string }): VNode {
-  const status = useResource<{ thresholds: AlertThresholds; problem: string | null }>(serverPath(serverName, 'alerts'));
+function ThresholdsForm({ serverName }: { serverName: string }): VNode {
+  const status = useResource<{ thresholds: Thresholds; problem: string | null }>(serverPath(serverName, 'alerts'));
   const [isSaved, setSaved] = useState(false);
   async function save(values: Values): Promise<void> {
     setSaved(false);
@@ -102,7 +99,7 @@ function Thresholds({ serverName }: { serverName: string }): VNode {
                 key={name}
                 name={name}
                 type="number"
-                defaultValue={thresholds[name as keyof AlertThresholds]}
+                defaultValue={thresholds[name as keyof Thresholds]}
                 {...field}
               />
             ))}

@@ -24,7 +24,8 @@ export async function readAudiences(
   const channels = await listChannels(db);
   return ({ name, webhook }) => {
     const urls = channels.filter(({ servers }) => coversServer(servers, name)).map(({ url }) => url);
-    return hashToken([...new Set([...urls, webhook ?? []].flat())].sort().join(' '));
+    const all = [...new Set([...urls, webhook ?? []].flat())].sort().join(' ');
+    return all && hashToken(all);
   };
 }
 
