@@ -15,9 +15,6 @@ export const SERVER_NAME_PATTERN: RegExp = /^[\p{L}\p{N}][\p{L}\p{N}._-]{0,63}$/
 export const SERVER_NAME_RULE =
   'up to 64 letters, digits, dots, dashes or underscores, starting with a letter or digit';
 
-/** Where a log query stops counting. */
-export const MAX_TOTAL = 100_000;
-
 /** Of a query that names no start. */
 export const DEFAULT_RANGE_MS: number = HOUR_MS;
 

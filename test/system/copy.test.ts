@@ -1,3 +1,4 @@
+import { randomBytes } from 'node:crypto';
 import { sql } from 'kysely';
 import { expect, test } from 'vitest';
 import { openStore, type StoreLocation } from '../../src/backend/store/store.js';
@@ -14,7 +15,10 @@ async function startWithData() {
   await server.logs([{ level: 'ERROR', message: 'Started App in 2 seconds, "한글" \\ \0 😀' }]);
   for (let batch = 0; batch < 3; batch++) {
     await server.logs(
-      Array.from({ length: 3000 }, (_, n) => ({ eventId: `${batch}-${n}`, message: 'word '.repeat(100) })),
+      Array.from({ length: 3000 }, (_, n) => ({
+        eventId: `${batch}-${n}`,
+        message: randomBytes(375).toString('base64'),
+      })),
     );
   }
   await server.metrics({ cpuUsage: 1 / 3, disks: [{ mount: '/', usedBytes: 5e12, totalBytes: 6e12 }] });
@@ -22,16 +26,24 @@ async function startWithData() {
   await server.heartbeat();
   await server.post('health', { ts: 1 }, { 'x-discord-webhook-url': webhookUrl() });
   const copy = () => runCli(['copy', '--data-dir', location.dataDir, '--database-url', location.databaseUrl]);
-  /** The database refuses a late event, which stops the copy at a known place. */
+  /** The database refuses a late block, which stops the copy at a known place. */
   const interruptedCopy = async () => {
     const { db } = await openStore(location);
-    await sql`alter table events add constraint trap check (seq < 8000)`.execute(db);
+    await sql`alter table blocks add constraint trap check (last_seq < 8000)`.execute(db);
     expect(await copy()).toMatchObject({ code: 1, stderr: expect.stringContaining('Run the same command again') });
-    await sql`alter table events drop constraint trap`.execute(db);
+    await sql`alter table blocks drop constraint trap`.execute(db);
     await db.destroy();
   };
   return { location, backend, server, copy, interruptedCopy };
 }
+
+const toText = (row: object) =>
+  JSON.stringify(
+    Object.entries(row).map(([name, value]) => [
+      name,
+      value instanceof Uint8Array ? Buffer.from(value).toString('hex') : value,
+    ]),
+  );
 
 async function expectEqualStores({ dataDir, databaseUrl }: StoreLocation) {
   const [source, target] = await Promise.all([openStore({ dataDir }), openStore({ dataDir, databaseUrl })]);
@@ -39,7 +51,7 @@ async function expectEqualStores({ dataDir, databaseUrl }: StoreLocation) {
   expect(tables.length).toBeGreaterThan(15);
   for (const { name } of tables) {
     const dump = async ({ db }: typeof source) =>
-      (await sql`select * from ${sql.table(name)}`.execute(db)).rows.map((row) => JSON.stringify(row)).sort();
+      (await sql`select * from ${sql.table(name)}`.execute(db)).rows.map(toText).sort();
     expect(await dump(target), name).toEqual(await dump(source));
   }
   await Promise.all([source.db.destroy(), target.db.destroy()]);

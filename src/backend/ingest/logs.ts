@@ -33,7 +33,6 @@ export async function ingestLogs(
   if (body.length === 0) return { accepted: 0, repeated: 0 };
   const sent = validate(logEvents, { events: body }).events;
 
-  const distinctId = createIdDistinguisher();
   const sources = new Map<string, string>();
   const events: NewEvent[] = [];
   let characters = 0;
@@ -50,7 +49,7 @@ export async function ingestLogs(
       receivedAt,
       severity,
       fingerprint: null,
-      eventId: event.eventId ? distinctId(event.eventId) : null,
+      eventId: event.eventId || null,
       source: sources.get(event.source ?? '') ?? null,
       message,
       group: severity >= WARN ? describeGroup(message) : undefined,
@@ -64,6 +63,7 @@ export async function ingestLogs(
       await yieldToIo();
     }
   }
+  numberEqualIds(events);
   await markRuleMatches(store, request, events);
   const accepted = await storeLogs(store, request, events);
   return { accepted, repeated: events.length - accepted };
@@ -73,11 +73,14 @@ export async function ingestLogs(
  * The earlier forwarder gives identical lines one id. Numbering them keeps each, and numbers a retry the same way.
  * The padding makes a numbered id longer than any that a sender may use.
  */
-function createIdDistinguisher(): (id: string) => string {
+function numberEqualIds(events: NewEvent[]): void {
+  // Ids that rise are distinct, which costs less to see than a map of them.
+  if (events.every(({ eventId }, index) => (eventId ?? '') > (events[index - 1]?.eventId ?? ''))) return;
   const seen = new Map<string, number>();
-  return (id) => {
-    const earlier = seen.get(id) ?? 0;
-    seen.set(id, earlier + 1);
-    return earlier === 0 ? id : `${id.padEnd(MAX_EVENT_ID_LENGTH)}#${earlier}`;
-  };
+  for (const event of events) {
+    if (event.eventId === null) continue;
+    const earlier = seen.get(event.eventId) ?? 0;
+    seen.set(event.eventId, earlier + 1);
+    if (earlier > 0) event.eventId = `${event.eventId.padEnd(MAX_EVENT_ID_LENGTH)}#${earlier}`;
+  }
 }

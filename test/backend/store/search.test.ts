@@ -3,6 +3,7 @@ import { readableText } from '../../../src/backend/store/events/readable-text.js
 import { searchLogs } from '../../../src/backend/store/events/search.js';
 import { sealRows } from '../../../src/backend/store/events/write.js';
 import { startTestBackend } from '../../support/backend.js';
+import { connectTestClient } from '../../support/mcp.js';
 import { MINUTE, NOON } from '../../support/quantities.js';
 
 async function start() {
@@ -174,4 +175,30 @@ test('a block that cannot be unpacked is skipped, and the answer says so', async
     .where('firstSeq', '=', 2)
     .execute();
   expect((await get('q=part')).body).toMatchObject({ damaged: true, events: [{ message: 'part 1' }] });
+});
+
+test('search_logs covers all servers, says since when, keeps a match in a long line, and gives its neighbours', async () => {
+  const { backend, server } = await start();
+  await backend.register('quiet');
+  const filler = 'some words '.repeat(2000);
+  await server.logs([
+    { message: 'before', ts: NOON - 11 * MINUTE },
+    { message: `${filler}pool is empty ${filler}`, ts: NOON - 10 * MINUTE, source: 'container:api' },
+    { message: 'pool is empty', source: 'container:db' },
+    { message: 'pool is empty (test)' },
+  ]);
+  const { text, call } = await connectTestClient(backend.url, backend.adminToken);
+  const found = await text('search_logs', { query: 'POOL', not: '(test)' });
+  expect(found).toMatch(
+    /Silent now.*: quiet\.\n\n2 matches.*first in this range was at 11:50:00Z.*1 shop-api container:db/s,
+  );
+  expect(found).toMatch(/shop-api, id 2\n.*some words pool is empty some words/s);
+  expect(await text('search_logs', { source: 'db', pattern: 'pool is \\w+$' })).toContain('1 match;');
+  expect(await text('search_logs', { serverName: 'shop-api', around: 2 })).toMatch(
+    /id 3\n.*id 2 \(this one\).*id 1\n.*before/s,
+  );
+  expect(await call('search_logs', { pattern: '(' })).toMatchObject({
+    isError: true,
+    text: expect.stringContaining('RE2'),
+  });
 });

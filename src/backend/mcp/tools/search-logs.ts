@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { UserError } from '../../../common/errors.js';
 import { formatCount, formatDuration, plural } from '../../../common/format.js';
 import { LEVELS } from '../../../protocol/wire.js';
-import { findPatient } from '../../diagnosis/patient.js';
+import { requireServer } from '../../http/known-server.js';
 import { level as levelName } from '../../ingest/fields.js';
 import { DAMAGE_REMEDY } from '../../store/damage.js';
 import type { StoredEvent } from '../../store/events/block.js';
@@ -18,7 +18,7 @@ import {
 } from '../../store/events/search.js';
 import type { Spread } from '../../store/events/spread.js';
 import { LIST_BUDGET, takeWithin } from '../text/budget.js';
-import { caveats } from '../text/caveats.js';
+import { readCaveats } from '../text/caveats.js';
 import { clipMiddle, oneLine, UNTRUSTED_NOTICE, untrusted, withEvidence } from '../text/fence.js';
 import { lines, paragraphs } from '../text/layout.js';
 import { describeRange, isoTime, shortTime } from '../text/times.js';
@@ -66,21 +66,18 @@ export const searchLogsTool: Tool = defineTool({
   async answer(args, { context, now, signal }) {
     const { store } = context;
     const { serverName: name, query, not, pattern, source, level, around } = args;
-    const patient = name === undefined ? undefined : await findPatient(context, name);
-    const filter = { serverIds: patient && [patient.server.id], text: query, not: not ? [not] : [], signal };
+    const server = name === undefined ? undefined : await requireServer(context, name);
+    const caveats = server && (await readCaveats(context, server));
+    const filter = { serverIds: server && [server.id], text: query, not: not ? [not] : [], signal };
     const search = { ...filter, pattern, source, level };
     const title = `# Logs of ${name ?? 'all servers'}`;
 
     if (around !== undefined) {
-      if (!patient) throw new UserError('An id belongs to one server: pass its serverName with around.');
-      const [center] = await readEvents(store, patient.server.id, [around]);
+      if (!server) throw new UserError('An id belongs to one server: pass its serverName with around.');
+      const [center] = await readEvents(store, server.id, [around]);
       if (!center) throw new UserError(`${name} has no event ${around}. Retention may have deleted it.`);
       const page = await searchAround(store, center, { ...search, limit: AROUND_SIZE });
-      return paragraphs(
-        lines(title, caveats(patient), damageNote(page)),
-        renderAround(page.events, center),
-        UNTRUSTED_NOTICE,
-      );
+      return paragraphs(lines(title, caveats, damageNote(page)), renderAround(page.events, center), UNTRUSTED_NOTICE);
     }
 
     const range = parseRange(args, now);
@@ -90,11 +87,11 @@ export const searchLogsTool: Tool = defineTool({
       orArrived: !args.until,
     });
     const { events, searchedBackTo } = page;
-    const names = new Map(patient ? [] : [...page.servers].map(([id, server]) => [id, server.name]));
+    const names = new Map(server ? [] : [...page.servers].map(([id, each]) => [id, each.name]));
     const head = lines(
       title,
       describeRange(range),
-      patient ? caveats(patient) : silenceNote(page, now),
+      caveats ?? silenceNote(page, now),
       damageNote(page),
       searchedBackTo !== undefined &&
         `The pattern ran out of time: only events after ${isoTime(searchedBackTo)} were searched. A query makes it faster.`,
@@ -160,8 +157,7 @@ function describeSpread(
     .map(({ serverId, source, count }) => [formatCount(count), names.get(serverId), source].filter(Boolean).join(' '));
   return lines(
     firstAt !== undefined && `The first in this range was at ${shortTime(firstAt, now)}.`,
-    counts.length > 1 &&
-      `Matches per ${formatDuration(spanMs)} from ${shortTime(start, now)}: ${counts.join(', ')}; none outside these.`,
+    counts.length > 1 && `Matches per ${formatDuration(spanMs)} from ${shortTime(start, now)}: ${counts.join(', ')}.`,
     sources.length > 1 &&
       withEvidence(sources.length > MAX_SOURCES ? `The top of ${sources.length} sources:` : 'By source:', places, 150),
   );

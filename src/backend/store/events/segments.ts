@@ -1,21 +1,22 @@
 // A segment is a block or a slice of rows. This file chooses those that can hold a match, and reads their matches.
 import { setImmediate as yieldToIo } from 'node:timers/promises';
 import { type RawBuilder, sql } from 'kysely';
-import { MINUTE_MS } from '../../../common/time.js';
 import { toByteText } from '../../../log-text/byte-text.js';
 import { LEVELS, type Level } from '../../../protocol/wire.js';
+import { chunks } from '../sql-helpers.js';
 import type { Store } from '../store.js';
 import type { StoredEvent } from './block.js';
 import { type BlockEntry, readServerLogs, type ServerLog } from './catalog.js';
 import { filterBits, mayHold } from './filter.js';
 import { createMatcher, isSource, type Matcher, phraseExpression, type TextQuery } from './matcher.js';
-import { isUnreadable, readBlock, readRows } from './read.js';
+import { isUnreadable, readBlock, readRows, skipUnreadable } from './read.js';
+import { isShort, type RowRange, type RowSlice, rowCondition, sliceByCounts, sliceByScanning } from './row-slices.js';
 import type { Extent, SourceCount } from './tables.js';
 
-const SLICE_ROWS = 5000;
+const SERVERS_PER_SCAN = 32;
+
 /** 32 MB, if every message is as long as it may be. */
 const ROWS_PER_READ = 500;
-const USUAL_ROW_BYTES = 200;
 
 /** How long a search may keep ingest waiting. */
 const TURN_MS = 5;
@@ -36,15 +37,6 @@ export interface EventFilter extends TextQuery {
   /** For live tail: only events with a higher `seq` than this gives for their server. */
   after?: Map<number, number>;
   signal?: AbortSignal;
-}
-
-interface RowSlice extends Extent {
-  serverId: number;
-  blockId?: undefined;
-  counts?: undefined;
-  /** Both are rough. */
-  count: number;
-  textBytes: number;
 }
 
 export type Segment = BlockEntry | RowSlice;
@@ -69,6 +61,7 @@ export class Scanner {
   readonly #finder: RegExp | undefined;
   /** Whether what the finder finds is not yet a match. */
   readonly #mustDecode: boolean;
+  readonly #rowCondition: RawBuilder<boolean>;
   readonly #logs = new Map<number, SearchedLog>();
   #turnEndsAt = performance.now() + TURN_MS;
 
@@ -81,6 +74,8 @@ export class Scanner {
     this.#phraseBits = [...new Set(phrases.flatMap(filterBits))];
     this.#groupBits = filter.fingerprints?.map(filterBits);
     this.#finder = phrases[0] ? phraseExpression(toByteText(phrases[0]), 'g') : undefined;
+    const { fingerprints } = filter;
+    this.#rowCondition = rowCondition(store, { severity: this.#severity, fingerprints, phrase: phrases[0] });
     this.#mustDecode = Boolean(filter.pattern || filter.not?.length);
   }
 
@@ -92,6 +87,7 @@ export class Scanner {
   async chooseSegments(): Promise<Segment[]> {
     const { serverIds, since, orArrived = false, after } = this.#filter;
     const segments: Segment[] = [];
+    const ranges: RowRange[] = [];
     for (const log of await readServerLogs(this.#store, serverIds)) {
       const afterSeq = after?.get(log.serverId) ?? 0;
       this.#logs.set(log.serverId, { ...log, afterSeq, byArrival: orArrived && (log.newestLogAt ?? 0) < since });
@@ -101,9 +97,12 @@ export class Scanner {
           segments.push(block);
         }
       }
-      for (const slice of await this.#sliceRows(log, afterSeq)) if (this.#overlaps(slice)) segments.push(slice);
+      const { serverId, firstRow, lastRow, lastBlockId } = log;
+      if (firstRow !== null && lastRow !== null && lastRow > afterSeq) {
+        ranges.push({ serverId, firstSeq: Math.max(firstRow, afterSeq + 1), lastSeq: lastRow, lastBlockId });
+      }
     }
-    return segments;
+    return segments.concat((await this.#sliceRows(ranges)).filter((slice) => this.#overlaps(slice)));
   }
 
   #logOf({ serverId }: { serverId: number }): SearchedLog {
@@ -159,38 +158,21 @@ export class Scanner {
     return segment.counts?.filter(([source, severity]) => this.#isWanted(source, severity));
   }
 
-  /** A few rows are measured. For many, as just after an upgrade, the per-minute counts stand in for an index on time. */
-  async #sliceRows({ serverId, firstRow, lastRow, lastBlockId }: ServerLog, afterSeq: number): Promise<RowSlice[]> {
-    if (firstRow === null || lastRow === null || lastRow <= afterSeq) return [];
-    const first = Math.max(firstRow, afterSeq + 1);
-    const { db } = this.#store;
-    const few = sql<Extent>`select min(first_seq) as first_seq, max(last_seq) as last_seq, min(first_at) as first_at,
-      max(last_at) as last_at, min(first_received_at) as first_received_at, max(last_received_at) as last_received_at from (
-        select seq as first_seq, seq as last_seq, at as first_at, at as last_at, received_at as first_received_at,
-          received_at as last_received_at from events where server_id = ${serverId} and seq between ${first} and ${lastRow}
-        union all select first_seq, last_seq, first_at, last_at, first_received_at, last_received_at from blocks
-          where server_id = ${serverId} and id > ${lastBlockId}) as parts having count(*) > 0`;
-    const many = sql<Extent>`select min(first_seq) as first_seq, max(last_seq) as last_seq, min(first_at) as first_at,
-      max(last_at) as last_at, min(received_minute) as first_received_at,
-      max(received_minute) + ${sql.lit(MINUTE_MS)} as last_received_at
-      from level_minutes where server_id = ${serverId} and last_seq >= ${first}
-      group by first_seq / ${sql.lit(SLICE_ROWS)}, last_seq / ${sql.lit(SLICE_ROWS)}`;
-    const measured = lastRow - first < 2 * SLICE_ROWS && (await few.execute(db).catch(this.#noteDamage));
-    const stretches = (measured || (await many.execute(db).catch(this.#noteDamage)))?.rows ?? [];
-
-    const slices = new Map<number, RowSlice>();
-    for (const stretch of stretches) {
-      const last = Math.min(stretch.lastSeq, lastRow);
-      for (let firstSeq = Math.max(stretch.firstSeq, first); firstSeq <= last; ) {
-        const index = Math.floor(firstSeq / SLICE_ROWS);
-        const lastSeq = Math.min((index + 1) * SLICE_ROWS - 1, last);
-        const extent = joinExtents({ ...stretch, firstSeq, lastSeq }, slices.get(index));
-        const count = extent.lastSeq - extent.firstSeq + 1;
-        slices.set(index, { ...extent, serverId, count, textBytes: count * USUAL_ROW_BYTES });
-        firstSeq = lastSeq + 1;
-      }
+  async #sliceRows(ranges: RowRange[]): Promise<RowSlice[]> {
+    const slices: RowSlice[] = [];
+    const unscanned = ranges.filter((range) => !isShort(range));
+    for (const some of chunks(ranges.filter(isShort), SERVERS_PER_SCAN)) {
+      await this.#takeTurns();
+      // Damage counts only if the search comes to need those rows.
+      const found = await sliceByScanning(this.#store, some, this.#rowCondition).catch(skipUnreadable);
+      if (found) slices.push(...found);
+      else unscanned.push(...some);
     }
-    return [...slices.values()];
+    for (const range of unscanned) {
+      await this.#takeTurns();
+      slices.push(...((await sliceByCounts(this.#store, range).catch(this.#noteDamage)) ?? []));
+    }
+    return slices;
   }
 
   readonly #noteDamage = (error: unknown): undefined => {
@@ -252,9 +234,10 @@ export class Scanner {
 
   async #scanRows(slice: RowSlice, take: (matches: Match[]) => void): Promise<void> {
     const { serverId, lastSeq } = slice;
-    const condition = this.#rowCondition(slice);
+    const time = sql.ref(this.#logOf(slice).byArrival ? 'receivedAt' : 'at');
+    const condition = sql`${time} between ${this.#filter.since} and ${this.#filter.until} and ${this.#rowCondition}`;
     for (let firstSeq = slice.firstSeq; firstSeq <= lastSeq; ) {
-      const inRange = sql<boolean>`seq between ${firstSeq} and ${lastSeq} ${condition}`;
+      const inRange = sql<boolean>`seq between ${firstSeq} and ${lastSeq} and ${condition}`;
       const rows = await readRows(this.#store, serverId, inRange, ROWS_PER_READ);
       // Rows that were sealed since the segments were chosen are in a block that is not among them.
       const sealed = await this.#store.db
@@ -276,35 +259,4 @@ export class Scanner {
       firstSeq = end + 1;
     }
   }
-
-  /** Lets the database drop most rows that cannot match. */
-  #rowCondition(slice: RowSlice): RawBuilder<unknown> {
-    const { since, until, fingerprints } = this.#filter;
-    const time = sql.ref(this.#logOf(slice).byArrival ? 'receivedAt' : 'at');
-    const conditions = [sql`and ${time} between ${since} and ${until} and severity >= ${this.#severity}`];
-    if (fingerprints) conditions.push(sql`and fingerprint in (${sql.join(['', ...fingerprints])})`);
-    const [phrase] = this.#matcher.phrases;
-    if (phrase) {
-      // The C collation folds ASCII letters only, as SQLite does, and is several times faster than a locale's.
-      const like = this.#store.dialect === 'sqlite' ? sql`like` : sql`collate "C" ilike`;
-      // A row of release 0.1 may hold other characters decomposed or escaped.
-      const spellings = new Set(/^[\0-\x7f]*$/.test(phrase) ? [phrase] : [phrase, phrase.normalize('NFD'), '\\u']);
-      const tests = [...spellings].map(
-        (spelling) => sql`message ${like} ${`%${spelling.replace(/[\\%_]/g, '\\$&')}%`} escape '\\'`,
-      );
-      conditions.push(sql`and (${sql.join(tests, sql` or `)})`);
-    }
-    return sql.join(conditions, sql` `);
-  }
-}
-
-function joinExtents(a: Extent, b: Extent = a): Extent {
-  return {
-    firstSeq: Math.min(a.firstSeq, b.firstSeq),
-    lastSeq: Math.max(a.lastSeq, b.lastSeq),
-    firstAt: Math.min(a.firstAt, b.firstAt),
-    lastAt: Math.max(a.lastAt, b.lastAt),
-    firstReceivedAt: Math.min(a.firstReceivedAt, b.firstReceivedAt),
-    lastReceivedAt: Math.max(a.lastReceivedAt, b.lastReceivedAt),
-  };
 }
