@@ -1,15 +1,16 @@
 import { setFlagsFromString } from 'node:v8';
 
-/** Call before the daemon's code is loaded, since loading it grows the heap too. */
+/**
+ * Call before the daemon's code is loaded, since loading it grows the heap too.
+ * Each figure is the memory that leaving out that flag alone adds, on Node 20.
+ */
 export function tuneV8ForMemory(): void {
-  // Optimising undici's HTTP parser, which is WebAssembly, takes 20 MB for replies of a few bytes.
+  // 30 MB at a backlog's peak: optimising undici's HTTP parser, which is WebAssembly, for replies of a few bytes.
   setFlagsFromString('--liftoff-only');
-  // A backlog's short-lived garbage would otherwise grow the young generation by 20 MB.
+  // 12 MB at a backlog's peak: its short-lived garbage grows the young generation.
   setFlagsFromString('--semi-space-growth-factor=1');
-  // With one so small, waking other threads costs more than the collection.
-  setFlagsFromString('--no-parallel-scavenge');
-  // What requests leave in the old generation would otherwise pile up for 20 MB between collections.
+  // 20 MB on a backlog of 1 GB: what requests leave in the old generation piles up between collections.
   setFlagsFromString('--optimize-for-size');
-  // Hot code is still optimised; baseline code for all the rest holds 1.3 MB.
+  // 2 to 3 MB at 5 lines a second: baseline code for every warm function. Hot code is still optimised.
   setFlagsFromString('--no-sparkplug');
 }
