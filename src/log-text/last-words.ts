@@ -5,7 +5,10 @@ import { startingWith } from './patterns.js';
 const SIGNAL =
   '(?:Killed|Aborted|Segmentation fault|Bus error|Illegal instruction|Floating point exception|Trace/breakpoint trap)';
 /** `Killed`, `Aborted (core dumped)`, or bash's `run.sh: line 3: 41 Killed  java -jar app.jar`. */
-const SHELL_REPORT = startingWith(`${SIGNAL}(?: +\\(core dumped\\))?$`, `[^ ]{1,200}: line \\d+: +\\d+ ${SIGNAL}\\b`);
+const SHELL_REPORT = startingWith(
+  `${SIGNAL}(?: +\\(core dumped\\)|: \\d+)?$`,
+  `[^ ]{1,200}: line \\d+: +\\d+ ${SIGNAL}\\b`,
+);
 
 const RUBY_REPORT = '\\[BUG\\] |\\[FATAL\\] failed to allocate memory';
 
@@ -45,7 +48,7 @@ const OPENING = startingWith(
   '===== CRASH =====',
   '=== \\w+ BUG REPORT START',
   // After the name of a program or script.
-  `[^ ]{1,200}: (?:${RUBY_REPORT}|error while loading shared libraries|symbol lookup error|[^ ]{1,200}:\\d+: .{0,300}Assertion .* failed\\.$)`,
+  `[^ ]{1,200}: (?:${RUBY_REPORT}|Fatal error: |error while loading shared libraries|symbol lookup error|[^ ]{1,200}:\\d+: .{0,300}Assertion .* failed\\.$)`,
 );
 
 /** These open a report, or go on with one. */
@@ -63,8 +66,9 @@ const SEQUEL = startingWith(
 /** Comments, rules, headings, addresses and memory maps, which is all that most reports have besides frames. */
 const DETAIL = startingWith(
   '#|--|==|\\* |[\\da-f]{8,}-|c:\\d{4} ',
-  '.{0,400}\\b0x[\\da-fA-F]{4}',
+  '.{0,400}\\b0x[\\da-fA-F]{2}',
   '.{0,200}:$',
+  '(?:Writing )?Node\\.js report',
   'Dumping heap|Heap dump file|Extension modules|Python runtime state|SUMMARY: |note: |ruby \\d|Repeat(?:ed)? \\d+ times',
 );
 

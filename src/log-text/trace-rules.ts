@@ -106,7 +106,7 @@ const INDENTED = new RegExp(`^(?:\\t| [ \\t]|${BOX})`);
 const KEY_LINE = /^(?:[A-Za-z0-9+/=]+|[\w-]+: [\w,-]+|-----END .*)$/;
 
 export function isFrame(line: string): boolean {
-  return FRAME.test(line);
+  return FRAME.test(line) || GOROUTINE.test(line);
 }
 
 export function isIndented(line: string): boolean {

@@ -67,9 +67,16 @@ function isSevere(level: Level | undefined): boolean {
 }
 
 /** Whether a record gives no reason to expect a trace, so that one after it is an error of its own. */
-function isCalm(record: OpenRecord): boolean {
-  const { level, head, trace } = record;
-  return level !== undefined && !isSevere(level) && trace === 'none' && !ANNOUNCES_TRACE.test(head);
+function isCalm({ level, head, trace, looseLines }: OpenRecord): boolean {
+  return (level ? !isSevere(level) : looseLines > 0) && trace === 'none' && !ANNOUNCES_TRACE.test(head);
+}
+
+/** Whether the JVM or `printStackTrace` wrote this exception, and not the logger along with the record. */
+function isUnlogged(record: OpenRecord, line: string): boolean {
+  if (record.trace !== 'none' || record.level === 'ERROR') return false;
+  if (line.startsWith('java.lang.OutOfMemoryError'))
+    return record.level !== 'WARN' || !ANNOUNCES_TRACE.test(record.head);
+  return JVM_BUG.test(line) && (record.looseLines > 0 ? record.level !== 'WARN' : isCalm(record));
 }
 
 /** Under Python's `ERROR:` header, the message and the exception's may both run on. */
@@ -124,9 +131,10 @@ function joinUnderHeader(
   // An app that has stopped writing times must not lose its lines in the middle of one endless record.
   if (!isSevere(record.level) && trace === 'none' && record.text.length + line.length >= MAX_MESSAGE_BYTES)
     return undefined;
+  if (isUnlogged(record, line)) return undefined;
   if (isCalm(record) && begun !== 'key') {
     if (begun === 'none') return level === 'ERROR' ? undefined : 'heading';
-    const isLogged = record.looseLines === 0 && (begun === 'message' || begun === 'announced') && !JVM_BUG.test(line);
+    const isLogged = record.looseLines === 0 && (begun === 'message' || begun === 'announced');
     if (!isLogged) return undefined;
   }
   return begun === 'none' ? trace : begun;
@@ -176,7 +184,8 @@ function joinUntimedLine(record: OpenRecord, whole: string, reading: Reading): T
     : record.head.startsWith(SLOW_QUERY_HEADER) ||
       (record.level !== undefined && !level && BRACKETED_HEADER.test(record.head));
   const joined = (hasHeader ? joinUnderHeader : joinWithoutHeader)(record, line, reading, traceBegunBy(line));
-  record.looseLines++;
+  // Tomcat starts the second line of a message with one space.
+  if (!hasHeader || line[0] !== ' ') record.looseLines++;
   return joined;
 }
 

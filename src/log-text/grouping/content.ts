@@ -100,7 +100,9 @@ function withExplanation(text: string, lines: string[]): string {
   if (lines.length < 2) return text;
   const cause = REPORT.test(lines[0] as string) && lines.find((line) => CAUSE_IN_REPORT.test(line));
   if (cause) return cause.slice(0, MAX_HEADLINE_LENGTH).trim();
-  const parts = SAYS_NOTHING.test(text) ? [] : [text];
+  // A lone word is the message, unless the level is still to come: then it was java.util.logging's method.
+  const isWord = /^\w+$/.test(text) && !/^[^a-z ]+: /.test(lines[1] as string);
+  const parts = SAYS_NOTHING.test(text) && !isWord ? [] : [text];
   for (const line of lines.slice(1, MAX_INTRODUCTION_LINES)) {
     if (parseFrame(line) || !INTRODUCES.test(parts.at(-1) ?? ':')) break;
     const next = line.slice(0, MAX_HEADLINE_LENGTH).replace(/^[\s#]+/, '');

@@ -37,7 +37,7 @@ export function describeGroup(message: string): GroupDescription {
   const headline = [content.request, content.text].filter(Boolean).join(': ');
   const saysNothing =
     trace?.rootCause && (/^$|Traceback \(most|^\S+:\d+$/.test(headline) || parseFrame(content.lines[0] ?? ''));
-  const cause = trace?.rootCause ? causeText(rootCause as string, content) : '';
+  const cause = rootCause ? causeText(rootCause, content.lines.slice(trace.handledLines), content.context) : '';
   const upstream = findUpstream([cause, content.text, content.context].join('\n'));
   const key = trace ? traceKey(trace, content, cause) : messageKey(content);
   return {
@@ -49,7 +49,7 @@ export function describeGroup(message: string): GroupDescription {
 }
 
 /** The root cause, and the lines that may add a code or an address to it. A wrapper often has the address. */
-function causeText(rootCause: string, { lines, context }: Content): string {
+function causeText(rootCause: string, lines: string[], context: string): string {
   const more = lines.filter((line) => line[0] !== '\t' && SAYS_MORE.test(line)).slice(-MAX_DETAIL_LINES);
   return [rootCause, ...more, context].map((line) => line.slice(0, MAX_DETAIL_LENGTH)).join('\n');
 }

@@ -1,3 +1,4 @@
+import { constants } from 'node:os';
 import { anyWord } from '../patterns.js';
 
 // A template drops every value, but a few values tell one bug from another. Each kind is picked out here.
@@ -16,16 +17,18 @@ function findAll(pattern: RegExp, text: string): string[] {
 const NOT_AN_ERROR = anyWord(`
   zip postal post area country coupon promo discount voucher gift invite referral product item sku order tracking
   verification confirmation security access auth authorization sms otp pin qr bar currency language invalid unknown`);
+const KIND_OF_CODE = anyWord('err error status exit response result return reason http sql rpc vendor');
+const SYSTEM_ERROR = anyWord(`${Object.keys(constants.errno).join(' ')} ENOTFOUND EAI_AGAIN`);
 const NAMED_CODE = new RegExp(
-  String.raw`(?:(?<!${NOT_AN_ERROR}[ _-]?)code|\berrno|\berror[ _]?(?:number|no)|\bsql ?state|\bexit status|\bsignal)` +
-    String.raw`["']?(?: ?[:=] ?| ?\[| )["']?(-?\d{1,5}|\d[\dA-Z]{4}|0x[\da-f]{1,8}|[a-z]{1,5}[-_]?\d{1,6}|(?<=["'])\w{3,60}(?=["']))(?![\w-]|\.\d)`,
+  String.raw`(?:(?<![a-z]|${NOT_AN_ERROR}[ _-])${KIND_OF_CODE}?code|\berrno|\berror[ _]?(?:number|no)|\bsql ?state|\bexit status|\bsignal)` +
+    String.raw`["']?(?: ?[:=] ?| ?\[| )["']?(-?\d{1,5}|\d[\dA-Z]{4}|0x[\da-f]{1,8}|[a-z]{1,5}[-_]?\d{1,6}|(?<=["'])[a-z_.]{3,60}(?=["']))(?![\w-]|\.\d)`,
   'gi',
 );
 const BARE_CODE = new RegExp(
   [
     // Oracle, MySQL, Apache, MongoDB, TypeScript and others.
     String.raw`\b(?:ORA-|PLS-|TNS-|MY-|AH|TS|CS|HHH|ERR[-_]?|E)\d{3,6}(?![\w-])`,
-    String.raw`\b(?:ERR_[A-Z_]+|E(?!RROR|MERG|XCEPTION|VENT|MPTY|XPIRED|MAIL|NABLED|XISTS)[A-Z]{4,14})\b`,
+    String.raw`\b(?:ERR_[A-Z_]+|${SYSTEM_ERROR})\b`,
     String.raw`\b(?:[Ee]rror|ERROR):? \(?(\d{4,5})(?=[:,)]| \()`,
     String.raw`(?:\b[Ss]tatus|\bHTTP(?: [Ee]rror)?|\banswered|\breturned|\bresponded)(?: with)?(?:[:=] ?| )([45]\d\d)(?![\w.]| (?:ms|rows|items|bytes|results|records)\b)`,
   ].join('|'),

@@ -13,6 +13,8 @@ export interface Trace {
   frames: Frame[];
   /** The type that a Python handler raised in place of the root cause. */
   raisedAs?: string;
+  /** How many lines at the start are about exceptions that were handled. */
+  handledLines?: number;
 }
 
 /** One exception of a chain: the line numbers of its heading and of its frames. */
@@ -38,7 +40,7 @@ export function readTrace(lines: string[]): Trace | undefined {
   if (style !== 'python') return readChain(lines, parsed, style);
   const { start, wrapperLine } = findFailure(lines, parsed);
   const raisedAs = wrapperLine === undefined ? undefined : pythonException(lines, wrapperLine)?.type;
-  return { ...readChain(lines.slice(start), parsed.slice(start), style), raisedAs };
+  return { ...readChain(lines.slice(start), parsed.slice(start), style), raisedAs, handledLines: start };
 }
 
 function readChain(lines: string[], parsed: (Frame | undefined)[], style: FrameStyle): Trace {

@@ -117,6 +117,7 @@ test.each([
   'Coupon code SAVE¤ has expired',
   'No address for zip code 1000¤',
   'Job a¤f3c failed',
+  'Failed to decode ¤ frames with hashCode=¤',
   'Order ORD-881¤ returned 50¤ rows',
   'Connection to 10.0.0.¤:5321¤ was reset',
   'Refused a connection from 10.0.0.¤:100¤',
@@ -150,7 +151,7 @@ const handled = (first: string, second: string) =>
 
 test('after an exception that was handled, the failure that followed decides', () => {
   const failure = traceback('TimeoutError: no reply', ['load'], ['query']);
-  const afterMiss = handled(traceback('KeyError: 1', ['load']), failure);
+  const afterMiss = handled(traceback('OSError: [Errno 2] no cache', ['load']), failure);
   expect(afterMiss).toMatchObject({ rootCause: 'TimeoutError: no reply', fingerprint: group(failure) });
 });
 
