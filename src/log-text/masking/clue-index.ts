@@ -22,7 +22,9 @@ interface Entry {
 const FOLD = 0xa0a0a0a0 | 0;
 const EVERY_FOLDED_BYTE = Array.from({ length: 64 }, (_, index) => (index & 31) | ((index & 32) << 1));
 /** The most common first. */
-const COMMON_IN_LOGS = ' etrsoainc0dlpu12m.:"-/gh_fb=vy';
+const COMMON_CHARACTERS = ' etrsoainc0dlpu12m.:"-/gh_fb=vy';
+const COMMON_WORDS =
+  'accept access account active application apache auth_user author cached connection content generated insert into login message parameter password present reserved response security service shipping status_code statuscode time value';
 
 // One table for the whole process: as a constant, it is read with no bounds check.
 const BITS = new Int32Array(1 << 16);
@@ -41,8 +43,12 @@ function setBit(four: number): void {
 
 /** Where the three characters start that, with their neighbours, ordinary text is least likely to have. */
 function rarestThree(clue: string): number {
-  const rarity = [...clue.toLowerCase()].map((char) => Math.log(3 + (COMMON_IN_LOGS + char).indexOf(char)));
-  const ofFour = (at: number): number => rarity.slice(Math.max(at, 0), at + 4).reduce((sum, each) => sum + each, 0);
+  const rarity = [...clue.toLowerCase()].map((char) => Math.log(3 + (COMMON_CHARACTERS + char).indexOf(char)));
+  const ofFour = (at: number): number => {
+    const start = Math.max(at, 0);
+    const sum = rarity.slice(start, at + 4).reduce((total, each) => total + each, 0);
+    return COMMON_WORDS.includes(clue.slice(start, at + 4).toLowerCase()) ? sum / 2 : sum;
+  };
   const scores = Array.from({ length: clue.length - 2 }, (_, at) => Math.min(ofFour(at - 1), ofFour(at)));
   return scores.indexOf(Math.max(...scores));
 }
@@ -72,12 +78,12 @@ function lookCloser({ text, view, at }: PlacedText, index: number, three: number
   }
 }
 
-/** Every place where a clue starts, in any case. */
-export function findClues(input: PlacedText): Clue[] {
+/** Every place where a clue starts, in any case. Ranges that meet at an even index give each clue once. */
+export function findClues(input: PlacedText, from = 0, to: number = input.text.length): Clue[] {
   const { view, at } = input;
-  const last = at + input.text.length - 4;
+  const last = at + Math.min(to - 1, input.text.length - 4);
   const found: Clue[] = [];
-  for (let next = at; next <= last; ) {
+  for (let next = at + from; next <= last; ) {
     for (; next + 6 <= last; next += 8) {
       const bits =
         bitOf(hashOf(view.getInt32(next, true))) |

@@ -13,7 +13,7 @@ const words = (count: string): string => `(?:[^ ,]{1,100}${GAP}){${count}}`;
 
 /** How commands begin, and what comes just before the password in them. */
 const COMMANDS: [programs: string[], beforePassword: string][] = [
-  [['mysql', 'mariadb', '7z a', '7z e', '7z x', '7za', 'unrar'], `${START}-p(?![ ,]|${ANY_QUOTE}[ ,\\]])`],
+  [['mysql', 'mariadb', '7z a -', '7z x -', '7za', 'unrar'], `${START}-p(?![ ,]|${ANY_QUOTE}[ ,\\]])`],
   [['redis-cli', 'valkey-cli', 'keydb-cli', 'redis-benchmark'], flag('-a')],
   [['sshpass'], `^sshpass${GAP}(?:${ANY_QUOTE})?-p(?:${GAP})?`],
   [['mongo', 'cqlsh', 'cypher-shell', 'rabbitmqadmin'], flag('-p')],
@@ -38,7 +38,7 @@ const MAX_COMMAND_LENGTH = 400;
 /** A list of arguments goes on after a comma and a line break. */
 const END_OF_COMMAND = / (?:&&|\|\|?|;) |(?<![,[\\])(?:\n|\\+n)/;
 /** The rest of the program's name. One that goes on as a host, a file or a package is not being run. */
-const END_OF_PROGRAM = new RegExp(`[\\w-]{0,20}(?:\\.exe)?${GAP}`, 'y');
+const END_OF_PROGRAM = new RegExp(`[\\w-]{0,30}(?:\\.exe)?${GAP}`, 'y');
 /** Another flag, a variable, or ports that `docker run` publishes. */
 const NO_PASSWORD = /^(?:-|\$[A-Z_]+$|[\d.:]+:\d+$)/;
 

@@ -27,7 +27,7 @@ const ASSIGNMENT = new RegExp(
 );
 /** `--password x`, Redis's `requirepass x`, SQL's `PASSWORD 'x'` and Clojure's `:password "x"`. */
 const ARGUMENT = new RegExp(
-  `(?<=(?<![\\w-])--?[a-z][\\w.-]{1,60})(?<!-(?:no|ask|skip|with|show|reset|use)-\\w+) {1,9}(?![-<|>&])|(?<=requirepass|masterauth|bindpw|rootpw) |(?:(?<=password)|(?<=(?<![\\w:]):[\\w-]{1,40})) (?=${ANY_QUOTE})`,
+  `(?= )(?:(?<=(?<![\\w-])--?[a-z][\\w.-]{1,60})(?<!-(?:no|ask|skip|with|show|reset|use)-\\w+) {1,9}(?![-<|>&])|(?<=requirepass|masterauth|bindpw|rootpw) |(?:(?<=password)|(?<=(?<![\\w:]):[\\w-]{1,40})) (?=${ANY_QUOTE}))`,
   'iy',
 );
 const AFTER_FLAG_IN_PROSE = /^(?:is|was|and|or|to|in|on|option|flag|argument|requires|needs|instead|when|with)[.:]?$/;
@@ -37,7 +37,7 @@ const OPENS_PAIR = /(?:[({]|[[,] ?(?:\n|\\+n)? *\[|\[(?=b)) ?(?:(?:b|<<)?\\*["']
 const FIELD_NAME = /^(?:e?mail|user(?:name)?|login|name|id|role|salt|\w+_(?:at|id))$/i;
 /** `password for bob: x` and `password is generated for root@localhost: x`, but not `password changed for user: x`. */
 const AFTER_PHRASE = new RegExp(
-  `(?<=pass\\w+)(?: [\\w@.'%-]{1,60}){1,8}?(?<! (?:user(?:name)?|account|request|trace|id|by|from|for|file|at))(?::| is|(?<=set|changed) to| =)(?: |${NEWLINE}){1,9}(?![a-z]+ )`,
+  `(?= )(?<=pass\\w+)(?: [\\w@.'%-]{1,60}){1,8}?(?<! (?:user(?:name)?|account|request|trace|id|by|from|for|file|at))(?::| is|(?<=set|changed) to| =)(?: |${NEWLINE}){1,9}(?![a-z]+ )`,
   'iy',
 );
 /** `token x has expired`, `the token for bob is x`. */
@@ -47,7 +47,7 @@ const IN_SENTENCE =
 /** Formats that have a way of their own to join a name and a value. */
 const OTHER_FORMS = new RegExp(
   [
-    '(?<=<[\\w:-]{1,60})(?: [^<>]{0,200})?>(?:<!\\[CDATA\\[)?([^<>"\\n]{1,4096}?)(?:\\]\\]>)?<\\\\?/',
+    '(?=[ >])(?<=<[\\w:-]{1,60})(?: [^<>]{0,200})?>(?:<!\\[CDATA\\[)?([^<>"\\n]{1,4096}?)(?:\\]\\]>)?<\\\\?/',
     // PHP's serialize().
     '\\\\{0,15}";s:\\d+:\\\\{0,15}"([^"\\\\\\n]{1,4096})',
     // A YAML block, up to the next key.
@@ -58,7 +58,7 @@ const OTHER_FORMS = new RegExp(
     // A variable may name its service last, as in `API_KEY_OPENAI`.
     '(?<=PASSWORD|SECRET|TOKEN|API_KEY)_(?!NAME|ID|FILE|PATH|DIR|VERSION)[A-Z]{2,20}=(?=\\w{0,64}[a-z])(?=[A-Za-z_]{0,64}\\d)([\\w+/=-]{8,})',
     // A part of a multipart form.
-    `(?<=name=\\\\{0,15}"[\\w[\\]-]{1,60})\\\\{0,15}"(?:(?:\\r|\\\\{1,8}r)?${NEWLINE}){2}([^\\r\\n\\\\"]{1,4096})`,
+    `(?=\\\\{0,15}"[\\r\\n\\\\])(?<=name=\\\\{0,15}"[\\w[\\]-]{1,60})\\\\{0,15}"(?:(?:\\r|\\\\{1,8}r)?${NEWLINE}){2}([^\\r\\n\\\\"]{1,4096})`,
   ].join('|'),
   'dy',
 );

@@ -9,7 +9,7 @@ import { personalNumbersIn } from './personal-numbers.js';
 import { type Rule, type Scanner, type Secret, secretOf } from './secret.js';
 import { SOURCE_LINES } from './source-lines.js';
 import { UNNAMED_SQL_VALUES } from './sql.js';
-import { Survey } from './survey.js';
+import { NO_CLUES, Survey } from './survey.js';
 import { EMAILS, URL_CREDENTIALS, URL_PARTS } from './urls.js';
 import { isWords } from './value-kinds.js';
 
@@ -60,7 +60,7 @@ function addSecret(found: Secret[], secret: Secret, text: string): void {
 }
 
 /** `start` is where the text begins in the stretch that the clues were found in. */
-function followClues(text: string, clues: Clue[], start: number, found: Secret[]): void {
+function followClues(text: string, clues: Iterable<Clue>, start: number, found: Secret[]): void {
   let reached: Map<Rule, number> | undefined;
   let scanners: Scanner[] | undefined;
   for (const { rule, at } of clues) {
@@ -86,7 +86,7 @@ function builtInSecrets(input: PlacedText, emails: boolean, survey: Survey = new
   const end = start + text.length;
   const found: Secret[] = [];
   const clues = survey.cluesIn(start, end);
-  if (clues.length > 0) followClues(text, clues, start, found);
+  if (clues !== NO_CLUES) followClues(text, clues, start, found);
   const hasAtSign = survey.atSign.isIn(start, end);
   if (hasAtSign) findMatches(URL_CREDENTIALS, text, found);
   if (found.length > 0) findRepeats(text, found);

@@ -27,7 +27,7 @@ const OTHER_TOKENS =
 
 /** These may end any longer name: `DB_PASSWORD`, `clientSecret`. */
 export const LONG_NAMES: string = [
-  'pass(?:word|wd|phrase|code)|passwort|(?<!pull)secret|credential|authorization|cookie|mnemonic',
+  'pass(?:word|wd|phrase|code)|passwort|(?<!pull)secret|(?<!allow-)credential|authorization|cookie|mnemonic',
   `(?<!(?:${OTHER_TOKENS})[ _-]?)token`,
   // Also the column `key` of a table of tokens.
   `key(?<=(?:(?:${KEY_KINDS})[ _.-]?|(?:token|api_?key)s?\\\\*["\`]?\\.\\\\*["\`]?)key)`,
@@ -46,13 +46,28 @@ const followedBy = (names: string[], marks: string): string[] =>
 
 /** Where one of the names starts. */
 export const NAME_CLUES: string[] = [
-  ...['pass', 'pwd', 'secret', 'token', 'key', 'credential', 'auth', 'cookie', 'sess', 'card', 'signature', 'mnemonic'],
+  ...[
+    'pass',
+    'pwd',
+    'secret',
+    'token',
+    'key',
+    'credential',
+    'authorization',
+    'cookie',
+    'sess',
+    'signature',
+    'mnemonic',
+  ],
   ...CODE_KINDS.flatMap((kind) =>
     kind.startsWith('auth') ? [] : ['', ' ', '_', '-'].map((gap) => `${kind}${gap}code`),
   ),
+  // As `auth` and `card` begin many other names, with what may follow them.
+  ...followedBy(['auth', 'auth_', 'auth-'], 'cdhsv'),
+  ...['auth code', 'cardn', 'card_n', 'card-n'],
   ...['code_verifier', 'codeverifier', 'masterauth', 'bindpw', 'rootpw', 'salt', 'pw_hash'],
   ...KOREAN.filter((name) => name.length > 2),
-  ...followedBy(ABBREVIATIONS, '=:"\'\\]% ,'),
+  ...followedBy(['auth', ...ABBREVIATIONS], '=:"\'\\]% ,'),
   ...followedBy(['pw', ...KOREAN.filter((name) => name.length === 2)], '=:"'),
   ...followedBy(['pw'], "'\\,)"),
 ];

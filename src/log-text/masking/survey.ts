@@ -4,7 +4,9 @@ import { ANY_LONG_NUMBER } from './personal-numbers.js';
 import { matchAt } from './secret.js';
 
 const AT_SIGN = /@/g;
-const NO_CLUES: Clue[] = [];
+export const NO_CLUES: Clue[] = [];
+/** A longer text is searched a piece at a time, since its clues could take twenty times its own memory. */
+const PIECE = 256 * 1024;
 
 /** Remembers where a pattern matches next, so that the parts before that place need no search. */
 class NextMatch {
@@ -51,7 +53,8 @@ export class Survey {
     return part.at - this.#stretch.at;
   }
 
-  cluesIn(start: number, end: number): Clue[] {
+  cluesIn(start: number, end: number): Iterable<Clue> {
+    if (end - start > PIECE) return this.#cluesByPiece(start, end);
     this.#clues ??= findClues(this.#stretch);
     const clues = this.#clues;
     let first = start < this.#reached ? 0 : this.#nextClue;
@@ -61,5 +64,10 @@ export class Survey {
     this.#nextClue = next;
     this.#reached = end;
     return next === first ? NO_CLUES : clues.slice(first, next);
+  }
+
+  *#cluesByPiece(start: number, end: number): Iterable<Clue> {
+    for (let from = start; from < end; from += PIECE)
+      yield* findClues(this.#stretch, from, Math.min(from + PIECE, end));
   }
 }

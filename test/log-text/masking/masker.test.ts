@@ -127,6 +127,17 @@ describe('near misses of 256 KiB', () => {
     expect(createMasker({ patterns: ['(a+)+$'] }).mask(text)).toBe(text);
   });
 
+  test('hold secrets that are found wherever the text is divided', () => {
+    for (let shift = 0; shift < 12; shift++) {
+      const padding = ' '.repeat(256 * 1024 - shift);
+      expect(masker.mask(`${padding}password=hunter2 end`).trim()).toBe(`password=${MASK} end`);
+    }
+  });
+
+  test('are masked whole after 10,000 secrets', () => {
+    expect(masker.mask('password=a '.repeat(24_000))).toBe(`password=${MASK} `.repeat(10_001).trim());
+  });
+
   test('of every built-in rule', () => {
     const all = createMasker({ emails: true });
     const openings = SECRETS.map((marked) => marked.replace(/«(.{0,6}).*/s, '$1'));
@@ -143,6 +154,12 @@ describe('near misses of 256 KiB', () => {
       '://a:',
       'sk-',
       'tokens={',
+      'ghp_',
+      '/reset',
+      'token value [',
+      'args=(',
+      'login(',
+      '{',
       '-----BEGIN ',
     ]) {
       const text = `password ${unit.repeat((256 * 1024) / unit.length)} @`;
