@@ -25,6 +25,7 @@ const COMMANDS: [programs: string[], beforePassword: string][] = [
   [['curl', 'etcdctl'], `${START}(?:-[a-zA-Z]{0,4}u|-U|--(?:proxy-)?user)(?:${GAP}|=)?${USER}:`],
   [['lftp'], `${flag('-u')}${USER},`],
   [['smbclient', 'rpcclient'], `${flag('-U')}${USER}%`],
+  [['freerdp'], ' /p:'],
   [['net use'], ' /user:[^ ]{1,100} (?!/)'],
   [['sqlplus', 'expdp', 'impdp'], `${START}\\w{1,64}/(?=[^ /]+@)`],
   [['htpasswd'], `${flag('-[a-zA-Z]{0,4}b[a-zA-Z]{0,4}')}${words('1,2')}(?=[^ ]+(?: ?$|[\\]"'\\n]))`],

@@ -1,7 +1,7 @@
-import { STRING } from './lists.js';
+import { readList, STRING, stringIn } from './lists.js';
 import { isSecretName, SECRET_NAME } from './names.js';
-import { type Report, type Secret, secretOf } from './secret.js';
-import { PLACEHOLDER } from './value-kinds.js';
+import { matchAt, type Report, type Secret, secretOf } from './secret.js';
+import { looksSecret, PLACEHOLDER } from './value-kinds.js';
 
 // Validators, databases and lists of settings give a name in one place and its value in another.
 
@@ -19,7 +19,9 @@ const PARTS = new RegExp(
   ].join('|'),
   'gi',
 );
-const ANY_VALUE_FIELD = /val|input|data["':]|received|given|actual|provided|entry|got|\)=\(|instance\[|Path `/i;
+const ANY_VALUE_FIELD = /val|arg|input|data["':]|received|given|actual|provided|entry|got|\)=\(|instance\[|Path `/i;
+const ARGUMENTS = /\barg(?:ument)?s["']? ?(?:=>|[:=]) ?[[(]/g;
+const NO_VALUE = /^(?:null|nil|none|undefined|true|false)$/i;
 const MAX_DEPTH = 100;
 
 const QUOTED = `(?:(?<!\\\\)"([^"\\n]{1,4096})"|'([^'\\n]{1,4096})'|\`([^\`\\n]{1,4096})\`|\\[([^[\\]\\n]{1,4096})\\])`;
@@ -57,8 +59,7 @@ function scanEntries(text: string, report: Report): void {
     } else if (quoted || bare) {
       const end = match.index + match[0].length;
       const start = end - (quoted ?? bare ?? '').length;
-      if (quoted) entry.values.push({ start: start + 1, end: end - 1 });
-      else if (!/^(?:null|nil|none|undefined|true|false)$/i.test(bare as string)) entry.values.push({ start, end });
+      entry.values.push(quoted ? { start: start + 1, end: end - 1 } : { start, end });
     } else if (opening) {
       if (outer.push(entry) > MAX_DEPTH) outer.shift();
       entry = newEntry();
@@ -67,12 +68,23 @@ function scanEntries(text: string, report: Report): void {
   }
 }
 
+/** The arguments of a job or a frame, in a record that speaks of a secret. */
+function scanArguments(text: string, report: Report): void {
+  for (let at = 0, match = matchAt(ARGUMENTS, text, at); match; match = matchAt(ARGUMENTS, text, at)) {
+    const { items, end } = readList(text, ARGUMENTS.lastIndex);
+    at = end;
+    for (const value of items.map(stringIn)) if (value && looksSecret(value.text)) report(value);
+  }
+}
+
 export function scanDescribedValues(text: string, report: Report): void {
   if (!ANY_VALUE_FIELD.test(text)) return;
   const reportUnlessPlaceholder = (secret: Secret): void => {
-    if (!PLACEHOLDER.test(text.slice(secret.start, secret.end))) report(secret);
+    const value = text.slice(secret.start, secret.end);
+    if (!PLACEHOLDER.test(value) && !NO_VALUE.test(value)) report(secret);
   };
   scanEntries(text, reportUnlessPlaceholder);
+  scanArguments(text, report);
   for (const sentence of SENTENCES)
     for (const match of text.matchAll(sentence)) reportUnlessPlaceholder(secretOf(match));
 }

@@ -1,6 +1,6 @@
 import { scanDescribedValues } from './described-values.js';
 import { isHarmless, isSecretUnder, type KeyedValue } from './harmless-values.js';
-import { isSecretName, LONG_NAMES, NAME_CLUES, QUALIFIER, SECRET_NAME, SHORT_NAMES } from './names.js';
+import { LONG_NAMES, NAME_CLUES, QUALIFIER, SECRET_NAME, SHORT_NAMES } from './names.js';
 import { ANY_QUOTE, matchAt, NEWLINE, type Rule, type Scanner, type Secret, secretOf } from './secret.js';
 import { AFTER_COLUMN, scanStatements } from './sql.js';
 import { valueAt } from './value-extent.js';
@@ -30,19 +30,22 @@ const ARGUMENT = new RegExp(
   `(?= )(?:(?<=(?<![\\w-])--?[a-z][\\w.-]{1,60})(?<!-(?:no|ask|skip|with|show|reset|use)-\\w+) {1,9}(?![-<|>&])|(?<=requirepass|masterauth|bindpw|rootpw) |(?:(?<=password)|(?<=(?<![\\w:]):[\\w-]{1,40})) (?=${ANY_QUOTE}))`,
   'iy',
 );
-const AFTER_FLAG_IN_PROSE = /^(?:is|was|and|or|to|in|on|option|flag|argument|requires|needs|instead|when|with)[.:]?$/;
+const AFTER_FLAG_IN_PROSE =
+  /^(?:is|was|and|or|to|in|on|option|flag|argument|requires|needs|instead|when|with)[.:]?$|^id=/;
 /** Up to the next item of a list or a tuple. The group closes the name, unless that is a symbol or an atom. */
 const NEXT_ITEM = new RegExp(`(${QUOTE})?(?:>>)?(?:,(?: |${NEWLINE} {0,40})?|(?<=") )(?=(?:b|<<)?${QUOTE})`, 'y');
 const OPENS_PAIR = /(?:[({]|[[,] ?(?:\n|\\+n)? *\[|\[(?=b)) ?(?:(?:b|<<)?\\*["']|:|(?<=\{))[\w.-]*$/;
-const FIELD_NAME = /^(?:e?mail|user(?:name)?|login|name|id|role|salt|\w+_(?:at|id))$/i;
+/** Another field's name, or a state. */
+const FIELD_NAME =
+  /^(?:expired|invalid|missing|required|e?mail|user(?:name)?|login|name|id|role|salt|\w+_(?:at|id)|(?:(?:confirm|new|old|refresh|access|api|client)_?)?(?:password|token|secret|key|cookie|authorization)(?:\d|_?confirm\w*)?)$/i;
 /** `password for bob: x` and `password is generated for root@localhost: x`, but not `password changed for user: x`. */
 const AFTER_PHRASE = new RegExp(
-  `(?= )(?<=pass\\w+)(?: [\\w@.'%-]{1,60}){1,8}?(?<! (?:user(?:name)?|account|request|trace|id|by|from|for|file|at))(?::| is|(?<=set|changed) to| =)(?: |${NEWLINE}){1,9}(?![a-z]+ )`,
+  `(?= )(?<=pass\\w+)(?: [\\w@.'%-]{1,60}){1,8}?(?<! (?:user(?:name)?|account|request|trace|id|by|from|for|file|at))(?::| is|(?<=set|changed) to| =)(?: |${NEWLINE}){1,9}(?![a-z]+ )|(?= )(?<=pass\\w+)[^:\\n]{1,120}:${NEWLINE}(?: |${NEWLINE}){0,9}`,
   'iy',
 );
 /** `token x has expired`, `the token for bob is x`. */
 const IN_SENTENCE =
-  /(?: (?:for|of) (?:user )?[^ \n]{1,60}?(?::| is| to)| (?:is|was|(?:set|changed|reset) to|provided|used|received|generated|created|issued|found|\d):?)? (?=[^ ])|, ?(?=[\w+/=-]{8,200}(?:[)\]}\n]|\\*"|$))/y;
+  /(?: (?:for|of) (?:user |tenant |account |client )?[^ \n]{1,60}?(?::| is| to)| (?:is|was|(?:set|changed|reset) to|provided|used|received|generated|created|issued|found|\d):?)? (?=[^ ])|, ?(?=[\w+/=-]{8,200}(?:[)\]}\n]|\\*"|$))/y;
 
 /** Formats that have a way of their own to join a name and a value. */
 const OTHER_FORMS = new RegExp(
@@ -87,7 +90,7 @@ const FORMS: Form[] = [
 /** A list may also be one of names alone, as in `["password", "email"]`. */
 function isSecondOfPair({ before, nameQuoted, value }: KeyedValue, after: string): boolean {
   if (/["']--[\w-]*$/.test(before)) return !value.startsWith('-');
-  if (FIELD_NAME.test(value) || (isSecretName(value) && isWords(value))) return false;
+  if (FIELD_NAME.test(value)) return false;
   // Redis's monitor shows a command as words in quotes.
   if (/" \\*"\w*$/.test(before)) return true;
   if (OPENS_PAIR.test(before) && /^\\*["'](?:>>)? ?[)\]}]/.test(after)) return true;

@@ -55,6 +55,11 @@ const VENDOR_KEYS: Rule[] = [
   prefixed('EAAA EAAB EAAC EAAD EAAE EAAF EAAG EAAM', '[\\w-]{56,}'), // Square, Meta
   prefixed('re_', '[A-Za-z0-9]{8}_[A-Za-z0-9]{24}\\b', isRandom), // Resend
   prefixed('MTA MTE MTI MTM MTQ', '[\\w-]{21,25}\\.[\\w-]{6}\\.[\\w-]{27,}'), // Discord
+  shapeRule(
+    [...'123456789'].map((digit) => `-us${digit}`),
+    '(?<=\\b([a-f0-9]{32}))-us\\d',
+  ), // Mailchimp
+  prefixed('secret_', '[A-Za-z0-9]{43}\\b', isRandom), // Notion
   shapeRule(['.atlasv1.'], '\\.atlasv1\\.([\\w=-]{40,})'), // Terraform Cloud
   shapeRule(['7Q~', '8Q~'], '(?<=(?<![\\w~.])[\\w~.-]{3})\\dQ~([\\w~.-]{31,34})'), // Microsoft Entra
   shapeRule([':AA', '%3AAA'], '(?<=\\d{8})(?::|%3A)(AA[\\w-]{30,})'), // Telegram
@@ -118,6 +123,7 @@ const PROTOCOLS: Rule[] = [
     (pair) => /^[ -~]+:[ -~]*$/.test(decoded(pair)) && !isWords(pair),
   ),
   // Redis, SMTP, IMAP and FTP, as their clients and monitors show them.
+  shapeRule([' LOGIN '], `(?<=\\d) LOGIN [^ \\n]{1,100} ${ANY_QUOTE}([^"'\\\\\\n]{1,512})`),
   shapeRule(['AUTH '], `AUTH (?:PLAIN|LOGIN|XOAUTH2) (${BASE64}{8,999}={0,2})`, '', (value) => !isWords(value)),
   shapeRule(
     ['AUTH"', 'AUTH\\'],

@@ -2,19 +2,19 @@ import { inEitherText, toByteText } from '../byte-text.js';
 import { type Item, readList, stringIn } from './lists.js';
 import { isSecretName } from './names.js';
 import { ANY_QUOTE, matchAt, type Report, type Rule, scannerRule, shapeRule } from './secret.js';
-import { isWords, looksSecret, PLACEHOLDER } from './value-kinds.js';
+import { looksSecret, PLACEHOLDER } from './value-kinds.js';
 
 // A trace shows source lines, the arguments of its frames, and with some tools the value of each variable.
 
 /** How the names of functions end, by what they take. */
 const TAKES_ADDRESS_USER_PASSWORD =
-  'connect connection mysqli pdo pdo->__construct mysqli->__construct datasource sequelize'.split(' ');
+  'connect connection mysqli pdo pdo->__construct mysqli->__construct datasource sequelize imap_open'.split(' ');
 const TAKES_USER_PASSWORD =
-  'login logon signin sign_in auth authenticate authentication authenticationtoken credential credentials _bind bind_s'.split(
+  'login logon signin sign_in auth authenticate authentication authenticationtoken credential credentials _bind bind_s auth_password jwt.sign jwt.verify jwt.encode jwt.decode createhmac'.split(
     ' ',
   );
 const TAKES_SECRET =
-  'password passwd secret token apikey api_key password_hash password_verify hashpw checkpw bcrypt.hash bcrypt.hashsync bcrypt.compare bcrypt.comparesync encoder.encode encoder.matches jwt.sign jwt.verify jwt.encode jwt.decode fernet secretkeyspec hmac.new createhmac'.split(
+  'password passwd secret token apikey api_key password_hash password_verify hashpw checkpw bcrypt.hash bcrypt.hashsync bcrypt.compare bcrypt.comparesync encoder.encode encoder.matches fernet secretkeyspec hmac.new'.split(
     ' ',
   );
 const FUNCTIONS = [...TAKES_ADDRESS_USER_PASSWORD, ...TAKES_USER_PASSWORD, ...TAKES_SECRET];
@@ -46,12 +46,7 @@ function scanCalls(text: string, report: Report): void {
     const expected = passwordPlace(match, text.slice(Math.max(match.index - 30, 0), start), values);
     values.forEach((item, place) => {
       const value = /^b?["']/.test(item.text) ? stringIn(item) : undefined;
-      if (
-        !value?.text ||
-        PLACEHOLDER.test(value.text) ||
-        (isSecretName(value.text) && isWords(value.text) && place === 0)
-      )
-        return;
+      if (!value?.text || PLACEHOLDER.test(value.text)) return;
       if (place === expected || (looksSecret(value.text) && (place > 0 || !match[1])))
         report({ start: start + value.start, end: start + value.end });
     });
@@ -81,10 +76,10 @@ function scanAnnotations(text: string, report: Report): void {
   }
 }
 
-/** In a call of any other function, a password comes after some other string, such as a user's name. */
+/** In a call of any other function, a password is known by its looks, and comes after some other argument. */
 const LATER_ARGUMENT: Rule = shapeRule(
-  ['", "', "', '", '", \\'],
-  `., ${ANY_QUOTE}(?=[^"'\\d ]{0,100}\\d)([^"'\\\\ \\n%]{8,200})(?=${ANY_QUOTE}[,)])(?<=\\w(?<!VALUES|values|IN)\\([^()[\\]{}\\n]{1,400})`,
+  [', "', ", '", ', \\'],
+  `, ${ANY_QUOTE}(?=[^"'\\d ]{0,100}\\d)([^"'\\\\ \\n%]{8,200})(?=${ANY_QUOTE}[,.)])(?<=\\w(?<!VALUES|values|IN)\\((?:[^()[{\\n]|(?<=["'])\\{|\\([\\w\\\\]{0,60}\\)){1,400})`,
   '',
   looksSecret,
 );

@@ -9,14 +9,14 @@ const STATEMENT =
   /\b(?:insert(?: [a-z]+){0,2} into|replace into|merge into|update(?= [^ ]+ (?:\w+ )?set\b| [^ ]+\n)|select|delete from)\b/gi;
 const PARAMETER = '\\?\\d*|%s|\\$\\d+|(?<![:\\w])[:@]\\w+|%\\(\\w+\\)s';
 const FIRST_PARAMETER = new RegExp(`^(?:\\w+\\()?(${PARAMETER})`);
-const COLUMNS_END = /\)\s{0,40}(?:output [^()]{1,200})?values\s{0,40}\(/gi;
+const COLUMNS_END = /\)\s{0,40}(?:(?:output [^()]{1,200})?values\s{0,40}|(?<= )= )\(/gi;
 /** What follows the name of a column that is given a value or compared with one. */
 export const AFTER_COLUMN: RegExp =
-  /[\\"`\]]{0,8}(?: {0,9}(?:=|<>|!=)|\)? (?:=|like |in )|(?:,[\w\s,"`[\]\\]{0,1000})?[\s\\n]{0,40}\)[\s\\n]{0,40}(?:values|output))/iy;
+  /[\\"`\]]{0,8}(?: {0,9}(?:=|<>|!=)|\)? (?:=|like |in )|(?:,[\w\s,"`[\]\\]{0,1000})?[\s\\n]{0,40}\)[\s\\n]{0,40}(?:values|output|(?<= )= ))/iy;
 const NEXT_ROW = /\s{0,40},\s{0,40}\(/y;
 /** The group is a parameter or a string, perhaps within a function. */
 const COMPARISON = new RegExp(
-  `${SECRET_NAME}\\\\{0,7}["\`\\]]?\\)? {0,9}(?:=|<>|!=| like | in ) {0,9}(?:\\w{0,30}\\()?[EN]?(${PARAMETER}|${STRING})`,
+  `${SECRET_NAME}\\\\{0,7}["\`\\]]?(?:\\)(?! = \\())? {0,9}(?:=|<>|!=| like | in ) {0,9}(?:\\w{0,30}\\()?[EN]?(${PARAMETER}|${STRING})`,
   'dgi',
 );
 const UNNUMBERED = /'[^'\n]{0,4096}'|(\?(?!\d)|%s)/g;
@@ -54,7 +54,13 @@ function secretOperands(text: string, start: number): Item[] {
     at = forEachInRows(text, match.index + match[0].length, (item, column) => secret[column] && operands.push(item));
   }
   for (let match = matchAt(COMPARISON, text, start); match; match = COMPARISON.exec(text)) {
-    operands.push(itemAt(text, match.indices?.[1] as [number, number]));
+    const operand = itemAt(text, match.indices?.[1] as [number, number]);
+    if (!/ in \([^(]*$/i.test(match[0])) operands.push(operand);
+    else {
+      const { items, end } = readList(text, operand.start);
+      operands.push(...items);
+      COMPARISON.lastIndex = end;
+    }
   }
   return operands.sort((a, b) => a.start - b.start);
 }

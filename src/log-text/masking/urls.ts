@@ -33,11 +33,13 @@ const LINK_WORDS = [
   'password/',
   'token/',
   'login/',
+  'webhook/',
+  'passwordless',
   'signin/',
 ];
 /** The group is what follows the word's segment. An order's confirmation page only has the order's id. */
 const LINK = new RegExp(
-  `(?<=${SLASH}[\\w-]{0,30})(?<!(?:order|payment|booking|checkout)s?[/_-])(?!verifications)[\\w.-]{1,40}((?:${SLASH}|\\?)(?:[\\w.~=&?%:+-]|\\\\{0,7}/){12,2048})`,
+  `(?<=${SLASH}[\\w-]{0,30})(?<!(?:order|payment|booking|checkout)s?[/_-])(?!verifications|(?<=p)reset)[\\w.-]{1,40}((?:${SLASH}|\\?)(?:[\\w.~=&?%:+-]|\\\\{0,7}/){12,2048})`,
   'diy',
 );
 /** A segment, or a value in the query that is not an id. */

@@ -5,7 +5,7 @@ import { MASK, matchAt, type Secret } from './secret.js';
 /** Python's `b'…'`, SQL's `N'…'`, Erlang's `<<"…">>` and wrappers such as `Some("…")` come before the quote. */
 const OPENING_QUOTE = /(?:[bfuEN]|<<|[A-Za-z][\w.]{0,30}\()?(\\{0,15})(["'`])/y;
 const OPENING_BRACKET = /[[{]|\(\\{0,15}["']/y;
-const ENDS_JSON_STRING = /[ \t]*(?:,[ \t]*\\*["{[]|[}\]](?![\w!@#$%^&*])|:[ \t]*\\*["\d{[]|\n|$)/y;
+const ENDS_JSON_STRING = /[ \t]*(?:\);?(?![^ \n\\"])|,[ \t]*\\*["{[]|[}\]](?![\w!@#$%^&*])|:[ \t]*\\*["\d{[]|\n|$)/y;
 const NEXT_KEY = '[\\w.%[\\]-]{1,60}(?:=|%3D)';
 /** Punctuation belongs to a password unless a space, a closing mark or another key follows it. */
 const END_OF_BARE = new RegExp(

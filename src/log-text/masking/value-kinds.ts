@@ -10,7 +10,7 @@ const EVERYDAY_VALUE =
 
 /** Stands in for a value: a program's own mask, a template's variable or a statement's parameter. */
 export const PLACEHOLDER: RegExp =
-  /^(?:[*x•]{3,}|\.{3}|[[<(*]{0,3}(?:filtered|redacted|protected|hidden|masked|scrubbed|removed|omitted|sensitive|empty|unset|none|nil)[\]>)*]{0,3}|\?|\$\d\d?|%s|%\(\w+\)s?|(?:(?:bearer|basic|token) )?(?:[$#]\{[a-z_.]+\}?|\{\{? ?[a-z_.]+ ?\}\}?)|[:@]p\d{1,3})$/i;
+  /^(?:[*x•]{3,}|\.{3}|[[<(*\\"]{0,6}(?:filtered|redacted|protected|hidden|masked|scrubbed|removed|omitted|sensitive|empty|unset|none|nil)[\]>)*\\"]{0,6}|\?|\$\d\d?|%s|%\(\w+\)s?|(?:(?:bearer|basic|token) )?(?:[$#]\{[a-z_.]+\}?|\{\{? ?[a-z_.]+ ?\}\}?)|[:@]p\d{1,3})$/i;
 
 /** `invalid_grant`, `Content-Type`, `accessDenied`. */
 export function isWords(value: string): boolean {

@@ -118,6 +118,7 @@ const NO_SECRETS = [
 ];
 
 const SQL = [
+  "UPDATE account SET (town, password) = ('Oslo', '«sunshine»') WHERE api_key IN ('«one»', '«two»')",
   `SELECT 1 FROM "auth_token" WHERE "auth_token"."key" = '«sunshine»'`,
   'sql="insert into account(town, token) values($1, $2)" args="[Oslo «sunshine»]"',
   'INSERT INTO "account" ("town","hashed_password") VALUES ($1,$2) RETURNING "id" ["Oslo", "«sunshine»"]',
@@ -168,6 +169,9 @@ const REJECTED_INPUT = [
 ];
 
 const TRACES = [
+  '{"function":"checkPassword","args":["bob","«Tr0ub-4dor»"]}',
+  '    source.setPassword("«mysecret»"); put("X-Secret", "«mysecret»")',
+  '    store.load(input, "«Tr0ub-4dor»".toCharArray()); jwt.sign(claims, "«sunshine»")',
   '["dbPassword":"Config":private]=>\n  string(8) "«sunshine»"',
   '    ssh.connect(host, 22, "bob", "«sunshine»")',
   '    store = Bucket("files:9000", "shop", "«Tr0ub-4dor»")',
@@ -252,6 +256,8 @@ const CAUSES = [
 ];
 
 const LOOKALIKES = [
+  'usage: [--token TOKEN] JOIN b ON a.token = b.token; {"Cookie":["REDACTED"]}',
+  '    password = getpass("Password: ")\n    secret = base64.b64decode(raw)',
   'secret=shop/shop-tls DB_PASSWORD: <set to a key> waited for token: 5s; def login(password: str)',
   `headers = {"Authorization": f"Bearer {token}"}; the --password option is required; cache_key=${letters(24)}`,
   'Password changed for user: Bob-2026',
