@@ -1,4 +1,12 @@
-import type { RouteHistory } from './history.js';
+import { MINUTE_MS, type TimeRange } from '../../common/time.js';
+import type { Note } from '../diagnosis/types.js';
+import { totals } from '../store/requests/histogram.js';
+import { readCounts } from '../store/requests/read-counts.js';
+import type { Store } from '../store/store.js';
+import { overall, type RouteHistory, toHistories } from './history.js';
+
+/** Fewer may be stray lines in a log that is no access log. */
+const MIN_REQUESTS = 5;
 
 const NGINX =
   'for nginx, `log_format timed \'$remote_addr - $remote_user [$time_local] "$request" $status $body_bytes_sent ' +
@@ -26,4 +34,25 @@ export function durationAdvice(source: string, routes: Pick<RouteHistory, 'shape
   return has('combined')
     ? `Add, ${NGINX}; ${APACHE}; ${MORGAN}; or any number with its unit, such as 12ms`
     : `End each line with a number and its unit, such as 12ms, or log ${APP}`;
+}
+
+/** For a diagnosis: the busiest log that has requests and no durations, if there is one. */
+export async function durationNotes(store: Store, serverId: number, { since, until }: TimeRange): Promise<Note[]> {
+  const query = {
+    serverId,
+    kind: 'requests',
+    since: Math.max(since, until - 10 * MINUTE_MS) - MINUTE_MS,
+    until,
+    byMinute: true,
+  } as const;
+  const logs = toHistories(await readCounts(store, query)).map((history) => ({
+    ...history,
+    ...totals(overall(history.routes.flatMap(({ steps }) => steps))),
+  }));
+  const [log] = logs
+    .filter(({ timed, count }) => timed === 0 && count >= MIN_REQUESTS)
+    .sort((a, b) => b.count - a.count);
+  if (!log) return [];
+  const summary = `An access log has no durations, so slow requests are unseen in it. ${durationAdvice(log.source, log.routes)}`;
+  return [{ summary, evidence: log.source ? [log.source] : [] }];
 }

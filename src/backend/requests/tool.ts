@@ -1,10 +1,10 @@
 import { z } from 'zod';
 import { formatCount, plural } from '../../common/format.js';
 import { routeOf } from '../../log-text/request-route.js';
-import { findPatient } from '../diagnosis/patient.js';
 import type { Series } from '../diagnosis/types.js';
+import { requireServer } from '../http/known-server.js';
 import { takeWithin } from '../mcp/text/budget.js';
-import { caveats } from '../mcp/text/caveats.js';
+import { readCaveats } from '../mcp/text/caveats.js';
 import { oneLine, UNTRUSTED_NOTICE, untrusted } from '../mcp/text/fence.js';
 import { lines, paragraphs } from '../mcp/text/layout.js';
 import { describeRange, shortTime } from '../mcp/text/times.js';
@@ -36,9 +36,9 @@ export const getRequests: Tool = defineTool({
   },
   async answer(args, { context, now }) {
     const range = parseRange(args, now);
-    const patient = await findPatient(context, args.serverName);
-    const report = await requestReport(context.store, patient.server.id, range);
-    const head = lines(`# Requests of ${args.serverName}`, describeRange(range), caveats(patient));
+    const server = await requireServer(context, args.serverName);
+    const report = await requestReport(context.store, server.id, range);
+    const head = lines(`# Requests of ${args.serverName}`, describeRange(range), await readCaveats(context, server));
     if (report.sources.length === 0) {
       return paragraphs(
         head,
