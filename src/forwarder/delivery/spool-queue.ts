@@ -15,6 +15,7 @@ import { describeWriteError, makeFolder, PRIVATE_FILE, setAside, syncFolder } fr
 
 const EXTENSION = '.v1';
 const LENGTH_BYTES = 4;
+const LARGE_BODY_BYTES = 64 * 1024;
 const MAX_SEGMENT_BYTES = 4 * 1024 * 1024;
 
 interface Segment {
@@ -53,6 +54,7 @@ export class SpoolQueue {
   /** Where each frame ends that was settled and is not yet at the head. */
   readonly #settled = new Map<string, number>();
   #writing: Segment | undefined;
+  #buffer = Buffer.alloc(0);
 
   constructor(options: SpoolOptions) {
     this.#options = options;
@@ -85,13 +87,13 @@ export class SpoolQueue {
     }
   }
 
-  /** The oldest frame that is still whole. */
+  /** The oldest frame that is still whole. Its body is valid until the next call. */
   peek(): Frame | undefined {
     for (let segment = this.#manifest.segments[0]; segment; segment = this.#manifest.segments[0]) {
       const { offset } = this.#manifest;
       const { body, end } = readFrame(this.#path(segment), offset, segment.size);
       const id = frameId(segment.number, offset, end);
-      if (body) return { id, body };
+      if (body) return { id, body: this.#reuseMemory(body) };
       if (offset < segment.vouched) this.#reportDamage(segment);
       this.settle(id);
     }
@@ -122,6 +124,18 @@ export class SpoolQueue {
     // Saved first: a crash here leaves a file that is sent again, not one that seems to be missing.
     this.#save();
     for (const segment of emptied) this.#remove(segment);
+  }
+
+  /** Draining makes so little other garbage that unpacked frames pile up uncollected: 30 MB on a 300 MB backlog. */
+  #reuseMemory(body: Buffer): Buffer {
+    if (body.length < LARGE_BODY_BYTES) return body;
+    if (this.#buffer.length < body.length) this.#buffer = Buffer.allocUnsafeSlow(Math.ceil(body.length * 1.25));
+    const copy = this.#buffer.subarray(0, body.copy(this.#buffer));
+    // Node 20 has no ArrayBuffer.transfer, and what is posted to a closed port is freed at once.
+    const { port1 } = new MessageChannel();
+    port1.close();
+    port1.postMessage(undefined, [body.buffer as ArrayBuffer]);
+    return copy;
   }
 
   #write(frame: Buffer): Segment {

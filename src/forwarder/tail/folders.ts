@@ -1,6 +1,6 @@
-import { type Dirent, readdirSync, realpathSync } from 'node:fs';
+import { type Dirent, existsSync, readdirSync, realpathSync } from 'node:fs';
 import { errorCode, errorMessage } from '../../common/errors.js';
-import { type Stamp, stampAt } from './stamp.js';
+import { MISSING, type Stamp, stampAt } from './stamp.js';
 
 /** One look at the file system, which lists and resolves each folder once. */
 export class Folders {
@@ -31,7 +31,8 @@ export class Folders {
     let real = this.#realPaths.get(path);
     if (real === undefined) {
       try {
-        real = realpathSync.native(path);
+        // Deleted job folders are asked for in every scan, and an exception costs more than a second call.
+        real = existsSync(path) ? realpathSync.native(path) : path;
       } catch {
         real = path;
       }
@@ -41,7 +42,9 @@ export class Folders {
   }
 
   #read(folder: string): Map<string, Dirent> | undefined {
-    this.stamps.set(folder, stampAt(folder).stamp);
+    const { stamp } = stampAt(folder);
+    this.stamps.set(folder, stamp);
+    if (stamp === MISSING) return undefined;
     try {
       return new Map(readdirSync(folder, { withFileTypes: true }).map((entry) => [entry.name, entry]));
     } catch (error) {
