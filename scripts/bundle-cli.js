@@ -33,8 +33,7 @@ await build({
   transform: { target: 'node20.19' },
   output: {
     dir: 'dist/bundle',
-    charset: 'ascii',
-    // V8 keeps the source in memory. Compressing it too would turn `const` into `let`.
+    // Saves 3 MB at idle, since V8 keeps the source in memory. Compressing it too would turn `const` into `let`.
     minify: { compress: false, mangle: true, codegen: { removeWhitespace: true } },
     // `node --enable-source-maps` makes a stack trace readable.
     sourcemap: true,

@@ -5,7 +5,7 @@ import type { HealthCheck, IngestRoute, MetricSample } from '../../protocol/wire
 import type { ForwarderContext } from '../context.js';
 import { handOver, takeOver } from '../state/hand-over.js';
 import type { BackendClient } from './backend-client.js';
-import { EventLane, type Parcel } from './event-lane.js';
+import { EventLane, type QueuedEvent } from './event-lane.js';
 import { Link } from './link.js';
 import { LogLane } from './log-lane.js';
 import { RefusedFile } from './refused-file.js';
@@ -62,7 +62,7 @@ export class Delivery {
   /** Sends what an earlier run left. */
   start(): void {
     for (const [name, lane] of Object.entries(this.#lanes)) {
-      for (const { body } of takeOver<Parcel[]>(join(this.#folder, name)) ?? []) lane.add({ body });
+      for (const { body } of takeOver<QueuedEvent[]>(join(this.#folder, name)) ?? []) lane.add({ body });
       lane.start();
     }
     this.logs.start();

@@ -7,7 +7,7 @@ import { waitAtMost } from './wait-at-most.js';
 /** For when the spool cannot take them: close to three hours of samples at the default interval. */
 const MAX_IN_MEMORY = 1000;
 
-export interface Parcel {
+export interface QueuedEvent {
   body: Buffer;
   /** Set once it is in the spool. */
   frameId?: string;
@@ -29,12 +29,12 @@ export interface EventLaneOptions {
 export class EventLane {
   readonly #options: EventLaneOptions;
   /** Oldest first. */
-  #memory: Parcel[] = [];
+  #memory: QueuedEvent[] = [];
   readonly #refusedFrames = new Map<string, number>();
   #failing = false;
   #running: Promise<void> | undefined;
   #attempt: Promise<void> | undefined;
-  #sending: Parcel | undefined;
+  #sending: QueuedEvent | undefined;
 
   constructor(options: EventLaneOptions) {
     this.#options = options;
@@ -44,13 +44,13 @@ export class EventLane {
     return this.#memory.length >= MAX_IN_MEMORY;
   }
 
-  add(parcel: Parcel): void {
-    this.#memory.push(parcel);
-    if (this.#failing || parcel.refusedAt !== undefined || this.#memory.length > this.#options.current) this.#spill();
+  add(event: QueuedEvent): void {
+    this.#memory.push(event);
+    if (this.#failing || event.refusedAt !== undefined || this.#memory.length > this.#options.current) this.#spill();
     this.start();
   }
 
-  dropOldest(): Parcel | undefined {
+  dropOldest(): QueuedEvent | undefined {
     return this.#memory.shift();
   }
 
@@ -75,7 +75,7 @@ export class EventLane {
   }
 
   /** Once the link is closed: spools what is left, and returns what the spool would not take. */
-  async close(): Promise<Parcel[]> {
+  async close(): Promise<QueuedEvent[]> {
     await this.#running;
     this.#spill();
     return this.#memory.filter(({ frameId }) => !frameId);
@@ -103,31 +103,31 @@ export class EventLane {
 
   async #sendNext(): Promise<void> {
     const { link, route, spool, refused } = this.#options;
-    const parcel = this.#memory.at(-1) ?? this.#oldestSpooled();
-    if (!parcel) return;
-    this.#sending = parcel;
+    const event = this.#memory.at(-1) ?? this.#oldestSpooled();
+    if (!event) return;
+    this.#sending = event;
     try {
-      const refusal = await link.send(route, parcel.body);
+      const refusal = await link.send(route, event.body);
       if (refusal) {
-        parcel.refusedAt ??= link.accepted(route);
-        if (parcel.refusedAt === link.accepted(route)) throw new Error(refusal.message);
-        refused.add(route, refusal.status, parcel.body);
+        event.refusedAt ??= link.accepted(route);
+        if (event.refusedAt === link.accepted(route)) throw new Error(refusal.message);
+        refused.add(route, refusal.status, event.body);
       }
     } catch (error) {
       this.#failing = true;
       this.#sending = undefined;
-      this.#rememberRefusal(parcel);
+      this.#rememberRefusal(event);
       this.#spill();
       throw error;
     }
     this.#failing = false;
-    this.#memory = this.#memory.filter((other) => other !== parcel);
-    if (!parcel.frameId) return;
-    spool.settle(parcel.frameId);
-    this.#refusedFrames.delete(parcel.frameId);
+    this.#memory = this.#memory.filter((other) => other !== event);
+    if (!event.frameId) return;
+    spool.settle(event.frameId);
+    this.#refusedFrames.delete(event.frameId);
   }
 
-  #oldestSpooled(): Parcel | undefined {
+  #oldestSpooled(): QueuedEvent | undefined {
     const frame = this.#options.spool.peek();
     return frame && { body: frame.body, frameId: frame.id, refusedAt: this.#refusedFrames.get(frame.id) };
   }
@@ -135,19 +135,19 @@ export class EventLane {
   /** Puts everything in the spool, and keeps in memory only what is current or did not fit. */
   #spill(): void {
     const { spool, current } = this.#options;
-    for (const parcel of this.#memory) {
-      parcel.frameId ??= spool.append(parcel.body);
-      if (!parcel.frameId) break;
-      this.#rememberRefusal(parcel);
+    for (const event of this.#memory) {
+      event.frameId ??= spool.append(event.body);
+      if (!event.frameId) break;
+      this.#rememberRefusal(event);
     }
     const firstCurrent = this.#memory.length - current;
     this.#memory = this.#memory.filter(
-      (parcel, index) =>
-        !parcel.frameId || parcel === this.#sending || (index >= firstCurrent && parcel.refusedAt === undefined),
+      (event, index) =>
+        !event.frameId || event === this.#sending || (index >= firstCurrent && event.refusedAt === undefined),
     );
   }
 
-  #rememberRefusal({ frameId, refusedAt }: Parcel): void {
+  #rememberRefusal({ frameId, refusedAt }: QueuedEvent): void {
     if (frameId && refusedAt !== undefined) this.#refusedFrames.set(frameId, refusedAt);
   }
 }

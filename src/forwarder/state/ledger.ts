@@ -1,16 +1,23 @@
 import { closeSync, fdatasyncSync, openSync, readdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { errorCode } from '../../common/errors.js';
+import { crc32 } from 'node:zlib';
+import { errorCode, UserError } from '../../common/errors.js';
 import type { Logger } from '../../common/logger.js';
 import type { Problems } from '../problems.js';
 import { handOver, takeOver } from './hand-over.js';
-import { decodeJournal, type Entries, encodeLine } from './journal.js';
 import { describeWriteError, makeFolder, PRIVATE_FILE, setAside, syncFolder } from './state-folder.js';
 
+// The ledger's file. Each line is a checksum and a JSON object. The first holds every entry, and each later one
+// holds the entries that changed (null for a deleted one), so any run of whole lines from the top is a true past state.
+
+const VERSION = 1;
+const CHECKSUM_LENGTH = 8;
 /** The time is in the marker's name, so that it outlives whatever empties or zeroes the folder's files. */
 const MARKER_PREFIX = 'first-start-';
 const MIN_GROWTH_BEFORE_REWRITE = 256 * 1024;
 const RETRY_WRITE_MS = 2000;
+
+type Entries = Map<string, unknown>;
 
 /** All that the forwarder remembers, as keys with JSON values. A disk that fails never stops it: memory goes on. */
 export class Ledger {
@@ -87,7 +94,7 @@ export class Ledger {
     } catch (error) {
       if (!expected && errorCode(error) !== 'EIO') return 'nothing';
     }
-    const { entries, intact } = decodeJournal(text, this.#file);
+    const { entries, intact } = decodeLines(text, this.#file);
     if (!intact) {
       setAside(this.#file, `${this.#file}.damaged`);
       const from = entries ? 'the last positions that it still holds' : 'the start of each log';
@@ -131,4 +138,32 @@ function readMarker(folder: string): number | undefined {
   } catch {
     return undefined;
   }
+}
+
+function encodeLine(entries: Entries): Buffer {
+  const json = JSON.stringify({ version: VERSION, entries: [...entries] });
+  return Buffer.from(`${checksum(json)} ${json}\n`);
+}
+
+/** `entries` is absent when even the first line is unreadable. */
+function decodeLines(text: string, file: string): { entries?: Entries; intact: boolean } {
+  let entries: Entries | undefined;
+  for (const line of text.trimEnd().split('\n')) {
+    const json = line.slice(CHECKSUM_LENGTH + 1);
+    if (!json || line.slice(0, CHECKSUM_LENGTH) !== checksum(json)) return { entries, intact: false };
+    const changes = JSON.parse(json) as { version: number; entries: [string, unknown][] };
+    if (changes.version !== VERSION) {
+      throw new UserError(`${file} was written by another version. Run that version, or choose a new stateDir.`);
+    }
+    entries ??= new Map();
+    for (const [key, value] of changes.entries) {
+      if (value === null) entries.delete(key);
+      else entries.set(key, value);
+    }
+  }
+  return { entries, intact: true };
+}
+
+function checksum(json: string): string {
+  return crc32(json).toString(16).padStart(CHECKSUM_LENGTH, '0');
 }

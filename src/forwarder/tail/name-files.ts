@@ -12,7 +12,7 @@ export const FILE_KINDS = ['live', 'matched', 'sure', 'maybe', 'nearby'] as cons
 type FileKind = (typeof FILE_KINDS)[number];
 
 /** What a file's name says about it. */
-export interface Name {
+export interface NamedFile {
   /** With links resolved. */
   path: string;
   source: LogSource;
@@ -35,7 +35,12 @@ export interface KnownLog {
 type Roots = Map<string, Map<string, string>>;
 
 /** Sorts the source's matches, and the names beside them, into logs and their rotations. */
-export function* nameFiles(source: LogSource, matches: string[], known: KnownLog[], folders: Folders): Generator<Name> {
+export function* nameFiles(
+  source: LogSource,
+  matches: string[],
+  known: KnownLog[],
+  folders: Folders,
+): Generator<NamedFile> {
   const locate = (path: string): string => join(folders.realPath(dirname(path)), basename(path));
   const roots: Roots = new Map();
   const addRoot = (path: string, log: string): void => {

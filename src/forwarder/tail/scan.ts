@@ -3,22 +3,25 @@ import { basename, dirname, join, sep } from 'node:path';
 import type { LogSource } from '../config/config.js';
 import { describeReadError, Folders, isMissing } from './folders.js';
 import { expandGlob, isGlob } from './glob.js';
-import { FILE_KINDS, type KnownLog, type Name, nameFiles } from './name-files.js';
+import { FILE_KINDS, type KnownLog, type NamedFile, nameFiles } from './name-files.js';
 import { isOtherArchive } from './rotated-names.js';
 import { inodeOf, type Stamp, stampOf } from './stamp.js';
 
-export interface LogFile extends Name {
+export interface FileStats {
   inode: string;
   size: number;
   modifiedAt: number;
   bornAt: number;
   stamp: Stamp;
+}
+
+export interface LogFile extends NamedFile, FileStats {
   /** Of a `nearby` file, by each log that it was found for. */
   nearby?: Map<string, NearbyMatch>;
 }
 
 export interface NearbyMatch {
-  name: Pick<Name, 'log' | 'source'>;
+  name: Pick<NamedFile, 'log' | 'source'>;
   /** Of its path from the log's folder. */
   shape: string;
   /** Written since we began to follow the log. */
@@ -75,7 +78,7 @@ export function isWanted({ kind }: Pick<LogFile, 'kind'>): boolean {
   return kind === 'live' || kind === 'matched';
 }
 
-export function statFile(name: Name, folders: Folders): LogFile | undefined {
+function statFile(name: NamedFile, folders: Folders): LogFile | undefined {
   const report = (message: string): undefined => {
     if (isWanted(name)) folders.problems.set(name.kind === 'live' ? name.log : name.path, message);
   };
@@ -92,8 +95,11 @@ export function statFile(name: Name, folders: Folders): LogFile | undefined {
   }
   if (stats.isDirectory()) return report(`a folder, not a file; name its logs, as in ${join(name.log, '*.log')}`);
   if (!stats.isFile()) return report('not a regular file but a FIFO, socket or device; have the app write to a file');
+  return { ...name, ...describeStats(stats) };
+}
+
+export function describeStats(stats: BigIntStats): FileStats {
   return {
-    ...name,
     inode: inodeOf(stats),
     size: Number(stats.size),
     modifiedAt: Number(stats.mtimeMs),

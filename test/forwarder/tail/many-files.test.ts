@@ -98,3 +98,23 @@ test.each([
   }
   expect(reads[1]).toBeLessThan(5 * reads[0]);
 });
+
+test('finished files that are moved to a folder below are sent once, and their names may be used again', async () => {
+  const rig = await startRig({ path: '*.log', files: {} });
+  const written = [];
+  for (let turn = 0; turn < 3; turn++) {
+    const names = Array.from({ length: 20 }, (_, index) => `job${index}x.log`);
+    for (const name of names) rig.write(lines(`${name} ${turn}`, 1), name);
+    await rig.run();
+    await rig.stop();
+    for (const name of names) {
+      rig.append(lines(`${name} ${turn}`, 1, 1), name);
+      rig.rename(name, `done/${name}.${turn}`);
+      written.push(...lines(`${name} ${turn}`, 2));
+    }
+    await rig.start();
+    await rig.pause(600_000);
+    await rig.run();
+  }
+  expect([rig.sent.toSorted(), rig.losses]).toEqual([written.sort(), []]);
+});

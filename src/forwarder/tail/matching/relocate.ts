@@ -72,7 +72,7 @@ function fits(state: MatchState, stream: Stream, candidate: Candidate, all: Set<
   return copy ? copy.entry.copyOf === entry.id : !isCopyOfAnother(state, stream, candidate, [...all]);
 }
 
-/** A file that was created or last written before the stream's own existed cannot have been made from it, however alike they begin. */
+/** A file that is older than the stream's own cannot have been made from it, however alike they begin. */
 function isOlderNearby({ nearby, bornAt, modifiedAt }: LogFile, { entry }: Stream): boolean {
   return nearby !== undefined && Math.min(bornAt, modifiedAt) < (entry.bornAt ?? 0);
 }
