@@ -99,7 +99,7 @@ function addTokenCommands(program: Command): void {
 
 function addAlertCommands(program: Command): void {
   const load = (): Promise<typeof import('./alerts.js')> => import('./alerts.js');
-  const alerts = program.command('alerts').description("show a server's alerts, set its thresholds, or mute an error");
+  const alerts = program.command('alerts').description("show a server's alerts, set its thresholds, or mute them");
   client(alerts, 'show <server>')
     .description('show whether alerts reach their channels, the thresholds, and what is open or muted')
     .action(async (server: string, options: ClientOptions) => (await load()).showAlertsCommand(server, options));
@@ -112,16 +112,16 @@ function addAlertCommands(program: Command): void {
     .option('--health-failures <count>', 'checks in a row that a probe must fail')
     .option('--silence <time>', 'how long the forwarder may be silent, such as 5m')
     .action(async (server: string, options: ClientOptions) => (await load()).setAlertsCommand(server, options));
-  client(alerts, 'mute <server> <group>')
-    .description('stop alerts about one error group')
+  client(alerts, 'mute <server> <target>')
+    .description('stop alerts about an incident or an error group, by its id, or about "all" of a server')
     .option('--for <time>', 'only for so long, such as 8h')
-    .action(async (server: string, group: string, options: ClientOptions) =>
-      (await load()).muteCommand(server, group, options),
+    .action(async (server: string, target: string, options: ClientOptions) =>
+      (await load()).muteCommand(server, target, options),
     );
-  client(alerts, 'unmute <server> <group>')
-    .description('alert about a muted group again')
-    .action(async (server: string, group: string, options: ClientOptions) =>
-      (await load()).unmuteCommand(server, group, options),
+  client(alerts, 'unmute <server> <target>')
+    .description('alert about it again')
+    .action(async (server: string, target: string, options: ClientOptions) =>
+      (await load()).unmuteCommand(server, target, options),
     );
 }
 

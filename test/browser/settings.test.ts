@@ -5,6 +5,7 @@ import { createApp } from '../../src/backend/http/app.js';
 import { enqueueForBackend } from '../../src/backend/store/alerts/outbox.js';
 import { apiClient, startTestBackend, type TestBackend } from '../support/backend.js';
 import { startSlack } from '../support/channels.js';
+import { HOUR } from '../support/quantities.js';
 import { PHONE, useBrowser } from './browser.js';
 
 const open = useBrowser();
@@ -26,7 +27,7 @@ test('a channel is added, tested, shown as broken on every page, and removed', a
   const [backend, slack] = await Promise.all([startTestBackend(), startSlack()]);
   const page = await openSettings(backend, 'Channels');
   await page.getByLabel('Kind').selectOption('Slack');
-  await page.getByLabel('Servers').fill('web-*, db');
+  await page.getByLabel('Servers', { exact: true }).fill('web-*, db');
   await page.getByLabel('URL').fill('hooks');
   await press(page, 'Add channel');
   expect(await page.getByRole('alert').innerText()).toContain('must have the form https://hooks.slack.com');
@@ -108,6 +109,27 @@ test("a server's thresholds are set and reset, its token is replaced, and it is 
   await page.goBack();
   await press(page, 'Remove');
   await page.getByText('No server yet.').waitFor();
+});
+
+test('a server is muted for a while, and any mute is lifted', async () => {
+  const backend = await startTestBackend();
+  await (await backend.register()).logs([{ level: 'ERROR', message: '<i>Payment</i> failed' }]);
+  const mutes = async () => (await backend.api('GET', '/api/mutes')).body.mutes;
+  const page = await openSettings(backend, 'Mutes');
+  await page.getByLabel('For', { exact: true }).selectOption('8 hours');
+  await press(page, 'Mute');
+  await page.getByText('Every alert of this server, until').waitFor();
+  expect(await mutes()).toMatchObject([{ group: 'all', until: expect.closeTo(Date.now() + 8 * HOUR, -5) }]);
+  await press(page, 'Unmute');
+  await page.getByText('Nothing is muted').waitFor();
+
+  await page.getByLabel('What').selectOption({ index: 1 });
+  await page.getByLabel('For', { exact: true }).selectOption('Until unmuted');
+  await press(page, 'Mute');
+  await page.getByText('<i>Payment</i> failed, until unmuted').waitFor();
+  await expectToFit(page);
+  await press(page, 'Unmute');
+  await expect.poll(mutes).toEqual([]);
 });
 
 test('a token is made, shown once and revoked', async () => {

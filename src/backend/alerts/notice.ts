@@ -1,12 +1,9 @@
-export const KINDS = ['health', 'silence', 'disk', 'memory', 'cpu', 'new', 'spike', 'return', 'backlog'] as const;
-export type Kind = (typeof KINDS)[number];
-
 export type Phase = 'start' | 'update' | 'repeat' | 'recovery' | 'past';
 
 /** One thing to tell. All of its text is plain and untrusted: each channel escapes it. */
 export interface Notice {
   phase: Phase;
-  severity?: 'warning' | 'critical';
+  severity: 'warning' | 'critical';
   kind: string;
   /** Follows the server's name and a colon. */
   headline: string;
@@ -20,8 +17,6 @@ export interface Notice {
   group?: string;
   /** Post it without a notification. */
   quiet?: boolean;
-  /** Of its condition. */
-  key?: string;
 }
 
 export interface QueuedNotice extends Notice {
@@ -29,8 +24,4 @@ export interface QueuedNotice extends Notice {
   /** Null when it is about the backend itself. */
   serverName: string | null;
   createdAt: number;
-}
-
-export function isAboutLogs({ kind }: Pick<Notice, 'kind'>): boolean {
-  return KINDS.indexOf(kind as Kind) >= KINDS.indexOf('new');
 }

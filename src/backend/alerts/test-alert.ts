@@ -61,5 +61,3 @@ async function postTest(
   if (!problem) return { delivered: true, message: `${SERVICES[destination.kind].label} took the test alert.` };
   return { delivered: false, message: problem + (waitMs ? ` Try again in ${formatDuration(waitMs)}.` : '') };
 }
-
-export { FOREIGN_WEBHOOK, NO_WEBHOOK };

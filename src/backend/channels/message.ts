@@ -43,7 +43,7 @@ const PHASE_RANKS: Record<Phase, number> = { start: 0, update: 0, repeat: 1, rec
 
 /** A word, number or time, with the punctuation of a sentence around it. No service formats or links such a word. */
 const PLAIN_WORD =
-  /^[("'“]*(?:[\p{L}\p{M}\p{N}]+(?:[-'’][\p{L}\p{M}\p{N}]+)*|\d+(?:[,:]\d+)*(?:\.\d+)?)[%×]?[)"'”.,:;!?…]*$/u;
+  /^[("'“…]*(?:[\p{L}\p{M}\p{N}]+(?:[-'’][\p{L}\p{M}\p{N}]+)*|\d+(?:[,:]\d+)*(?:\.\d+)?)(?:[%×]|\/min)?[)"'”.,:;!?…]*$/u;
 
 /** All that waits for one channel, as one message that begins with the worst. */
 export function composeMessage(waiting: QueuedNotice[], publicUrl: string, markup: Markup): Message {
@@ -130,16 +130,15 @@ function oneLine(notice: QueuedNotice, maxEvidenceLength: number, markup: Markup
 }
 
 function inFull(notice: QueuedNotice, publicUrl: string, markup: Markup): string {
-  const { phase, detail, evidence = [], since, until, group, serverName } = notice;
+  const { phase, detail, evidence = [], since, until, group, incidentId, serverName } = notice;
+  const target = phase === 'repeat' && (group ?? incidentId);
   const lines = evidence.slice(0, MAX_EVIDENCE_LINES).map((line) => clip(singleLine(line), 200));
   const when = until ? `${markup.time(since)} to ${markup.time(until)}` : `Since ${markup.time(since)}`;
   return [
     fit(detail.split('\n').map(singleLine).join('\n'), 900, (text) => prose(text, markup)),
     fit(lines.join('\n'), 1100, (text) => text.trim() && markup.codeBlock(text.split('\n'))),
     `${when} · ${markup.link('Open the dashboard', linkTo(notice, publicUrl))}`,
-    group &&
-      phase === 'repeat' &&
-      `To mute: ${markup.code(`server-doctor-forwarder alerts mute ${serverName} ${group}`)}`,
+    target && `To mute: ${markup.code(`server-doctor-forwarder alerts mute ${serverName} ${target}`)}`,
   ]
     .filter(Boolean)
     .join('\n');
@@ -162,7 +161,7 @@ function list(notices: QueuedNotice[], room: number, markup: Markup): string {
  * `@name` in any text but code, and Slack has no escape for `*` or `_`.
  */
 function prose(text: string, markup: Markup): string {
-  return text.replace(/^.+$/gm, (line) => {
+  return text.replace(/^(- )?(.+)$/gm, (_, dash: string | undefined, line: string) => {
     const runs: { isPlain: boolean; words: string[] }[] = [];
     for (const word of line.split(' ')) {
       const isPlain = PLAIN_WORD.test(word);
@@ -170,7 +169,8 @@ function prose(text: string, markup: Markup): string {
       if (run?.isPlain === isPlain) run.words.push(word);
       else runs.push({ isPlain, words: [word] });
     }
-    return runs.map(({ isPlain, words }) => (isPlain ? words.join(' ') : markup.code(words.join(' ')))).join(' ');
+    const pieces = runs.map(({ isPlain, words }) => (isPlain ? words.join(' ') : markup.code(words.join(' '))));
+    return (dash ? '• ' : '') + pieces.join(' ');
   });
 }
 

@@ -1,52 +1,42 @@
 import type { Hit } from '../store/rules/matches.js';
 import type { RuleFilter } from '../store/rules/rules.js';
 
-/** A time in which a rule fires. */
-export interface Episode {
+export interface Burst {
+  start: number;
+  /** When the count was first reached. */
+  firesAt: number;
+  last: Hit;
+}
+
+export interface Absence {
   start: number;
   /** Null while it lasts. */
   end: number | null;
-}
-
-export interface Burst extends Episode {
-  count: number;
-  last: Hit;
 }
 
 /**
  * A burst runs from the first of `count` matches within `withinMs` to the last match that makes so many. It is over once
  * `withinMs` has passed without such a match. `hits` are oldest first.
  */
-export function findBursts(
-  hits: Hit[],
-  { count, withinMs }: { count: number; withinMs: number },
-  now: number,
-): Burst[] {
-  const bursts: (Burst & { countBefore: number })[] = [];
+export function findBursts(hits: Hit[], { count, withinMs }: { count: number; withinMs: number }): Burst[] {
+  const bursts: Burst[] = [];
   let first = 0;
-  let countBefore = 0;
-  let total = 0;
+  let inWindow = 0;
   for (const hit of hits) {
     const [at, matches] = hit;
-    total += matches;
-    for (; at - (hits[first] as Hit)[0] > withinMs; first++) countBefore += (hits[first] as Hit)[1];
-    if (total - countBefore < count) continue;
+    inWindow += matches;
+    for (; at - (hits[first] as Hit)[0] > withinMs; first++) inWindow -= (hits[first] as Hit)[1];
+    if (inWindow < count) continue;
     const current = bursts.at(-1);
-    if (current && at - current.last[0] <= withinMs)
-      Object.assign(current, { last: hit, count: total - current.countBefore });
-    else bursts.push({ start: (hits[first] as Hit)[0], end: null, last: hit, count: total - countBefore, countBefore });
+    if (current && at - current.last[0] <= withinMs) current.last = hit;
+    else bursts.push({ start: (hits[first] as Hit)[0], firesAt: at, last: hit });
   }
-  return bursts.map(({ start, last, count }) => ({
-    start,
-    last,
-    count,
-    end: now - last[0] > withinMs ? last[0] : null,
-  }));
+  return bursts;
 }
 
 /** An absence starts `absentForMs` after a match, or after `since`, and ends with the next match. `times` are oldest first. */
-export function findAbsences(times: number[], absentForMs: number, since: number, now: number): Episode[] {
-  const absences: Episode[] = [];
+export function findAbsences(times: number[], absentForMs: number, since: number, now: number): Absence[] {
+  const absences: Absence[] = [];
   let previous = since;
   for (const at of [...times, null]) {
     if ((at ?? now) - previous > absentForMs) absences.push({ start: previous + absentForMs, end: at });

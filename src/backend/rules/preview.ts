@@ -55,7 +55,7 @@ export function previewRule(rule: RuleDefinition, stored: StoredMatches[], now: 
     const since = (complete ? server.firstLogAt : hits[0]?.[0]) ?? now;
     const times = hits.map(([at]) => at);
     let firings = 0;
-    if ('count' in rule) firings = findBursts(hits, rule, now).length;
+    if ('count' in rule) firings = findBursts(hits, rule).length;
     else if (expectsMatches(rule, hits.length > 0, isSeenAnywhere)) {
       firings = findAbsences(times, rule.absentForMs, since, now).length;
     }

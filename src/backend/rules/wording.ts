@@ -1,6 +1,6 @@
 import { formatCount } from '../../common/format.js';
 import { DAY_MS, HOUR_MS, MINUTE_MS } from '../../common/time.js';
-import type { RuleDefinition, RuleFilter } from '../store/rules/rules.js';
+import type { RuleDefinition } from '../store/rules/rules.js';
 
 const UNITS: [number, string][] = [
   [DAY_MS, 'd'],
@@ -14,14 +14,13 @@ export function exactDuration(ms: number): string {
   return `${ms / unitMs} ${unit}`;
 }
 
-export function describeFilter({ text, pattern, source }: RuleFilter): string {
-  return (pattern === undefined ? `"${text}"` : `/${pattern}/`) + (source ? ` in ${source}` : '');
+export function describeCondition(rule: RuleDefinition): string {
+  const { text, pattern, source } = rule;
+  const what = (pattern === undefined ? `"${text}"` : `/${pattern}/`) + (source ? ` in ${source}` : '');
+  if ('absentForMs' in rule) return `${what} has not appeared for ${exactDuration(rule.absentForMs)}`;
+  return `${what} appears${rule.count > 1 ? ` ${formatCount(rule.count)} times in ${exactDuration(rule.withinMs)}` : ''}`;
 }
 
 export function describeRule(rule: RuleDefinition): string {
-  const where = rule.servers.length > 0 ? `, on ${rule.servers.join(', ')}` : '';
-  if ('absentForMs' in rule)
-    return `${describeFilter(rule)} has not appeared for ${exactDuration(rule.absentForMs)}${where}`;
-  const often = rule.count > 1 ? ` ${formatCount(rule.count)} times in ${exactDuration(rule.withinMs)}` : '';
-  return `${describeFilter(rule)} appears${often}${where}`;
+  return describeCondition(rule) + (rule.servers.length > 0 ? `, on ${rule.servers.join(', ')}` : '');
 }

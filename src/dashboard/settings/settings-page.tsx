@@ -4,11 +4,12 @@ import { href, type Route } from '../route.js';
 import { Choices } from '../ui/choices.js';
 import { AdminOnly } from './admin-only.js';
 import { Channels } from './channels.js';
+import { Mutes } from './mutes.js';
 import { Rules } from './rules.js';
 import { Servers } from './servers.js';
 import { Tokens } from './tokens.js';
 
-const SCREENS = { Channels, Rules, Servers, Tokens };
+const SCREENS = { Channels, Rules, Servers, Mutes, Tokens };
 
 export function SettingsPage({ route, session }: { route: Route; session: Session }): VNode {
   const screens = Object.entries(SCREENS);

@@ -92,8 +92,8 @@ export function Field({ label, hint, wide, ...input }: FieldProps): VNode {
 interface SelectProps {
   label: string;
   name?: string;
-  /** Labels by value. The first is chosen at the start. */
-  options: Record<string, string>;
+  /** Labels by value; as pairs where values may be numbers, which an object would sort. The first is chosen at the start. */
+  options: Record<string, string> | [string, string][];
   onChange?(value: string): void;
 }
 
@@ -103,7 +103,7 @@ export function Select({ label, name, options, onChange }: SelectProps): VNode {
     <div class="field">
       <label for={id}>{label}</label>
       <select id={id} name={name} onChange={(event) => onChange?.(event.currentTarget.value)}>
-        {Object.entries(options).map(([value, text]) => (
+        {(Array.isArray(options) ? options : Object.entries(options)).map(([value, text]) => (
           <option key={value} value={value}>
             {text}
           </option>

@@ -121,4 +121,3 @@ export async function savePostingState(
     .onConflict((conflict) => conflict.column('key').doUpdateSet(values))
     .execute();
 }
-export { readPostingState as readChannel };

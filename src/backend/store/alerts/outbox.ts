@@ -123,7 +123,7 @@ export function countWaitingFor(db: Kysely<Database>, channelId: number): Promis
   return countRows(db.selectFrom('deliveries').where('channelId', '=', channelId));
 }
 
-export async function pruneOutbox(db: Kysely<Database>, _now?: number): Promise<void> {
+export async function pruneOutbox(db: Kysely<Database>): Promise<void> {
   const before = await timeAgo(db, MAX_WAIT_MS);
   await db.deleteFrom('deliveries').where('createdAt', '<', before).execute();
 }

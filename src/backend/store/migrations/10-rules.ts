@@ -17,7 +17,6 @@ export async function createRuleTables({ schema }: Kysely<Database>, dialect: Di
       .addColumn('serverId', 'integer', required)
       .addColumn('ruleId', 'integer', required)
       .addColumn('receivedAt', 'bigint', required)
-      .addColumn('firstAt', 'bigint', required)
       .addColumn('lastAt', 'bigint', required)
       .addColumn('hits', 'text', required),
     schema.createIndex('rule_matches_by_time').on('ruleMatches').columns(['serverId', 'ruleId', 'lastAt']),

@@ -16,7 +16,6 @@ export interface RuleTables {
     serverId: number;
     ruleId: number;
     receivedAt: number;
-    firstAt: number;
     lastAt: number;
     /** The JSON of a list of Hit, at most one a second. */
     hits: string;

@@ -1,0 +1,86 @@
+import type { VNode } from 'preact';
+import { useState } from 'preact/hooks';
+import { clip } from '../../common/format.js';
+import { DAY_MS, HOUR_MS } from '../../common/time.js';
+import { request, serverPath } from '../api.js';
+import type { RegisteredServers } from '../servers/add-server.js';
+import { formatTime } from '../time.js';
+import { Card } from '../ui/card.js';
+import { ActionButton, Form, Select, type Values } from '../ui/forms.js';
+import { Loaded } from '../ui/states.js';
+import { useResource } from '../use-resource.js';
+import { List, Row } from './list.js';
+
+const WHOLE_SERVER = 'Every alert of this server';
+
+const DURATIONS: [string, string][] = [
+  [String(HOUR_MS), '1 hour'],
+  [String(8 * HOUR_MS), '8 hours'],
+  [String(DAY_MS), '1 day'],
+  [String(7 * DAY_MS), '1 week'],
+  ['', 'Until unmuted'],
+];
+
+interface Mute {
+  serverName: string;
+  /** A group's id, an incident's id or `all`. */
+  group: string;
+  title: string | null;
+  until: number | null;
+}
+
+const mutePath = (serverName: string, target: string): string => serverPath(serverName, `alerts/mutes/${target}`);
+
+export function Mutes(): VNode {
+  const list = useResource<{ mutes: Mute[] }>('mutes', 5000);
+  const names = useResource<RegisteredServers>('servers').data?.servers.map(({ serverName }) => serverName) ?? [];
+  return (
+    <>
+      <Loaded resource={list}>
+        {({ mutes }) => (
+          <List title="Muted" empty="Nothing is muted. What you mute is still recorded, and raises no alert.">
+            {mutes.map(({ serverName, group, title, until }) => (
+              <Row
+                key={`${serverName} ${group}`}
+                title={serverName}
+                about={`${group === 'all' ? WHOLE_SERVER : (title ?? group)}, until ${until ? formatTime(until, false) : 'unmuted'}`}
+                buttons={(action) => (
+                  <ActionButton
+                    action={action}
+                    label="Unmute"
+                    task={() => request(mutePath(serverName, group), { method: 'DELETE' }).then(list.reload)}
+                  />
+                )}
+              />
+            ))}
+          </List>
+        )}
+      </Loaded>
+      {names.length > 0 && <NewMute names={names} onMuted={list.reload} />}
+    </>
+  );
+}
+
+function NewMute({ names, onMuted }: { names: string[]; onMuted(): void }): VNode {
+  const [serverName, setServerName] = useState(names[0] as string);
+  const status = useResource<{ open: { id: number; summary: string; title: string | null }[] }>(
+    serverPath(serverName, 'alerts'),
+  );
+  const open = status.loading ? [] : (status.data?.open ?? []);
+  const targets = open.map(({ id, summary, title }): [string, string] => [String(id), clip(title ?? summary, 80)]);
+  async function mute({ target = '', forMs }: Values): Promise<void> {
+    await request(mutePath(serverName, target), { method: 'PUT', body: { forMs: forMs && Number(forMs) } });
+    onMuted();
+  }
+  return (
+    <Card title="Mute a server, or one of its open incidents">
+      <div class="card-body">
+        <Form submitLabel="Mute" onSubmit={mute}>
+          <Select label="Server" options={names.map((name) => [name, name])} onChange={setServerName} />
+          <Select label="What" name="target" options={[['all', WHOLE_SERVER], ...targets]} />
+          <Select label="For" name="forMs" options={DURATIONS} />
+        </Form>
+      </div>
+    </Card>
+  );
+}
