@@ -23,7 +23,8 @@ import { readIngestBody } from './request-body.js';
 
 type Env = IngestEnv & { Bindings: HttpBindings };
 
-/** Each minute of a request adds rows of counts, which cost far more than its events. */
+/** Each event and each minute can add rows of counts, which cost far more than their text. */
+const MAX_EVENTS = 40_000;
 const MAX_MINUTES = 10_000;
 
 export function ingestRoutes(context: BackendContext): Hono<Env> {
@@ -109,16 +110,14 @@ async function withRoom<T>({ makeRoom }: BackendContext, write: () => Promise<T>
 
 function readBody(bytes: Buffer): unknown {
   const body = decodeJson(bytes);
-  if (Array.isArray(body) && body.length > MAX_MINUTES) {
-    const minutes = new Set(body.map((event) => typeof event?.ts === 'number' && Math.floor(event.ts / MINUTE_MS)));
-    if (minutes.size > MAX_MINUTES) {
-      throw new ApiError(
-        413,
-        `The events fall in over ${formatCount(MAX_MINUTES)} different minutes. Send fewer at a time.`,
-      );
-    }
-  }
-  return body;
+  if (!Array.isArray(body) || body.length <= MAX_MINUTES) return body;
+  const minuteOf = (event?: { ts?: unknown }): number =>
+    typeof event?.ts === 'number' ? Math.floor(event.ts / MINUTE_MS) : 0;
+  if (body.length <= MAX_EVENTS && new Set(body.map(minuteOf)).size <= MAX_MINUTES) return body;
+  throw new ApiError(
+    413,
+    `Send at most ${formatCount(MAX_EVENTS)} events at a time, from at most ${formatCount(MAX_MINUTES)} different minutes.`,
+  );
 }
 
 function readWebhook(header: string | undefined): Arrival['webhook'] {

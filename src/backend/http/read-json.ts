@@ -6,7 +6,7 @@ import { ApiError } from './api-error.js';
 const decoder = new TextDecoder();
 
 /** A parsed value takes up to 100 bytes, however short its text. A full request of log events has fewer than this. */
-const MAX_VALUES = 800_000;
+const MAX_VALUES = 500_000;
 
 const [QUOTE, BACKSLASH, COMMA, BRACKET, BRACE] = Buffer.from('"\\,[{');
 

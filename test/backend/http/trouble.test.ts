@@ -3,6 +3,7 @@ import { sql } from 'kysely';
 import { expect, onTestFinished, test } from 'vitest';
 import { MAX_BODY_BYTES } from '../../../src/protocol/limits.js';
 import { startTestBackend } from '../../support/backend.js';
+import { noise } from '../../support/noise.js';
 import { MB, MINUTE, SECOND } from '../../support/quantities.js';
 import { scratchFolder } from '../../support/scratch.js';
 
@@ -10,7 +11,7 @@ test('a full SQLite answers 503, stores no part of the batch, and recovers by it
   const backend = await startTestBackend({ dataDir: scratchFolder() });
   const server = await backend.register();
   const allowPages = (pages: number) => sql.raw(`pragma max_page_count = ${pages}`).execute(backend.context.store.db);
-  const batch = Array.from({ length: 2000 }, () => ({ ts: Date.now(), level: 'INFO', message: 'word '.repeat(100) }));
+  const batch = noise(2_000_000).map((event) => ({ ...event, ts: Date.now(), level: 'INFO' }));
   await allowPages(100);
   const refused = await server.post('logs', batch);
   expect([refused.status, refused.headers.get('retry-after')]).toEqual([503, '2']);
@@ -53,7 +54,8 @@ test('refuses a request that would cost far more than its size, and takes a full
   for (const [body, cause] of [
     ['['.repeat(3 * MB) + ']'.repeat(3 * MB), 'JSON values'],
     [`[${'{},'.repeat(MB)}{}]`, 'JSON values'],
-    [events(100_000, MINUTE, 'failed'), 'different minutes'],
+    [events(40_001, 0, 'failed'), '40,000 events'],
+    [events(11_000, MINUTE, 'failed'), '10,000 different minutes'],
   ] as const) {
     expect(await server.post('logs', body)).toMatchObject({
       status: 413,
