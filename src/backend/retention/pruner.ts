@@ -1,8 +1,8 @@
 import { HOUR_MS } from '../../common/time.js';
 import type { BackendContext } from '../context.js';
 import { isDiskFull } from '../store/availability.js';
-import { timeAgo } from '../store/clock.js';
-import { skipUnreadable } from '../store/events/read.js';
+import { hasArrivalFrom, timeAgo } from '../store/clock.js';
+import { findBlock, skipUnreadable } from '../store/events/read.js';
 import { type Deletion, deleteEvents, firstSeq } from '../store/events/write.js';
 import {
   deleteExpiredTokens,
@@ -40,7 +40,7 @@ export class Pruner {
     const { store, options, now } = this.#context;
     const before = await timeAgo(store.db, options.retentionMs);
     for (const { id } of await logSizes(store)) {
-      await this.#repeat(() => this.#deleteEvents(id, { before }));
+      await this.#repeat(async () => (await this.#deleteEvents(id, { before })) || this.#deletePostdated(id, before));
       await this.#pruneHistory(id, before);
     }
     await deleteExpiredTokens(store, now());
@@ -84,6 +84,18 @@ export class Pruner {
       }
       return 0;
     });
+  }
+
+  /** Events stamped by a clock that ran fast would hold up all that follow. They are old once a later one is. */
+  async #deletePostdated(serverId: number, before: number): Promise<number> {
+    const { store } = this.#context;
+    const first = await firstSeq(store, serverId, this.#damagedUpTo.get(serverId) ?? 0);
+    if (first === undefined) return 0;
+    const block = await findBlock(store, serverId, first);
+    const last = block && block.firstSeq <= first ? block.lastSeq : first;
+    if (!(await hasArrivalFrom(store.db, serverId, last, before))) return 0;
+    // The smallest step: that one block, or one row.
+    return this.#deleteEvents(serverId, { maxBytes: 1 });
   }
 
   /** Steps over damage in growing strides, so that what lies behind it is still deleted. */

@@ -26,6 +26,24 @@ export async function timeAgo(db: Kysely<Database>, ageMs: number): Promise<numb
   return 0;
 }
 
+/** Whether the server's event `seq`, or a later one, is stamped as having arrived `before`. */
+export async function hasArrivalFrom(
+  db: Kysely<Database>,
+  serverId: number,
+  seq: number,
+  before: number,
+): Promise<boolean> {
+  const found = await db
+    .selectFrom('levelMinutes')
+    .select('lastSeq')
+    .where('serverId', '=', serverId)
+    .where('receivedMinute', '<', before - MINUTE_MS)
+    .where('lastSeq', '>=', seq)
+    .limit(1)
+    .executeTakeFirst();
+  return found !== undefined;
+}
+
 /** Keeps the record that `timeAgo` reads. Only one replica may tick at a time, or time would count twice. */
 export class RunRecorder {
   readonly #db: Kysely<Database>;

@@ -1,8 +1,9 @@
 import fc from 'fast-check';
 import { expect, onTestFinished, test } from 'vitest';
 import { RunRecorder, timeAgo } from '../../../src/backend/store/clock.js';
+import { createUpkeepTables } from '../../../src/backend/store/migrations/6-upkeep.js';
 import { openStore } from '../../../src/backend/store/store.js';
-import { testStorage } from '../../support/backend.js';
+import { startTestBackend, testStorage } from '../../support/backend.js';
 import { DAY, HOUR, MINUTE, NOON, SECOND } from '../../support/quantities.js';
 
 const AGE = 5 * MINUTE;
@@ -34,4 +35,16 @@ test('through any jumps and restarts, nothing counts as old too soon, and a stea
     expect(await timeAgo(db, AGE)).toBe(time - AGE);
   });
   await fc.assert(property, { seed: 1, numRuns: 25 });
+});
+
+test('an upgraded database keeps the age of its data', async () => {
+  const backend = await startTestBackend({ now: () => NOON });
+  await (await backend.register()).logs([{}]);
+  await backend.stop();
+  const { db, dialect } = await openStore(backend.context.options);
+  onTestFinished(() => db.destroy());
+  for (const table of ['clockRuns', 'backendTroubles']) await db.schema.dropTable(table).execute();
+  await createUpkeepTables(db, dialect);
+  await new RunRecorder(db, TICK).tick(NOON + 30 * DAY);
+  expect(await timeAgo(db, 14 * DAY)).toBe(NOON - 14 * DAY);
 });

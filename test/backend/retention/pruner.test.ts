@@ -6,6 +6,7 @@ import { expect, test } from 'vitest';
 import { Pruner } from '../../../src/backend/retention/pruner.js';
 import { measure } from '../../../src/backend/store/size.js';
 import { startTestBackend, type TestServer } from '../../support/backend.js';
+import { noise } from '../../support/noise.js';
 import { DAY, HOUR, MB } from '../../support/quantities.js';
 
 const TABLES =
@@ -54,6 +55,27 @@ test('deletes from every table what arrived before the retention, and nothing la
   await pruner.pruneByAge();
   expect(await rowCounts()).toEqual([1]);
   expect((await read('shop-api')).events).toMatchObject([{ message: expect.stringContaining('beta') }]);
+});
+
+test.each([
+  ['rows', 1000],
+  ['a block', 100_000],
+])('events that arrived under a fast clock, as %s, go with those that followed', async (_, bytes) => {
+  const { clock, backend, pruner, read } = await start();
+  const server = await backend.register();
+  clock.time += 30 * DAY;
+  await server.logs(noise(bytes));
+  clock.time -= 30 * DAY;
+  await server.logs([{ message: 'old' }]);
+  await clock.run(13 * DAY);
+  await server.logs([{ message: 'new' }]);
+  const count = async () =>
+    (await backend.api('GET', `/api/servers/shop-api/logs?since=0&until=${clock.time + 40 * DAY}`)).body.total;
+  await pruner.pruneByAge();
+  expect(await count()).toBe(bytes / 1000 + 2);
+  await clock.run(2 * DAY);
+  await pruner.pruneByAge();
+  expect([await count(), (await read('shop-api')).events[0].message]).toEqual([1, 'new']);
 });
 
 test('a backend prunes by itself', async () => {
