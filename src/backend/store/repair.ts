@@ -52,7 +52,7 @@ export function rebuildFile(file: string): Repair {
     return { ...result, original };
   } catch (error) {
     rmSync(partial, { force: true });
-    const remedy = isDamage(error) ? 'Its list of tables is damaged: restore a backup.' : 'It needs room for a copy.';
+    const remedy = isDamage(error) ? 'Its schema is damaged: restore a backup.' : 'It needs room for a copy.';
     throw new UserError(`Cannot repair ${file} (${errorMessage(error)}). ${remedy}`);
   }
 }
@@ -82,6 +82,7 @@ function copyReadable(from: string, to: string): Omit<Repair, 'original'> {
       });
       if (!isWhole) result.damaged.add(table);
     }
+    if (result.damaged.has('schema_versions')) throw new Error('malformed database schema');
     target.exec('commit');
     return result;
   } finally {
