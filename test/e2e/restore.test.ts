@@ -38,4 +38,6 @@ test('a forwarder reveals that the data folder was put back from an older copy',
   await deliver('later');
   await deliver('latest');
   expect(backend.output().match(/was restored from a backup/g)).toHaveLength(1);
+  const incidents = async () => JSON.stringify((await backend.api('GET', '/api/servers/shop/incidents')).body);
+  await expect.poll(incidents).toContain('restored from a backup');
 });
