@@ -8,9 +8,10 @@ RUN mkdir /app && mv package.json bin dist examples node_modules /app
 
 FROM node:24-slim
 COPY --from=build /app /app
-# A new named volume takes its owner from the folder that it is mounted on.
+# An empty named volume takes its owner and mode from the folder that it is mounted on, even read-only.
+# So /logs is open to all, or an app with another uid could not write its log there.
 RUN ln -s /app/bin/server-doctor-forwarder.js /usr/local/bin/server-doctor-forwarder \
-  && mkdir /state /logs /etc/server-doctor && chown 1000:1000 /state /logs
+  && mkdir /state /logs /etc/server-doctor && chown 1000:1000 /state && chmod 1777 /logs
 ENV NODE_ENV=production STATE_DIRECTORY=/state SERVER_DOCTOR_HOST=0.0.0.0
 # A forwarder.yml mounted here is found with no --config. Without one, environment variables configure the forwarder.
 WORKDIR /etc/server-doctor

@@ -7,7 +7,8 @@ backend:
 # Alerts go to this Discord webhook, if the variable is set.
 discordWebhookUrl: ${DISCORD_WEBHOOK_URL:-}
 
-# Files or globs. Format, stack traces and rotation need no settings, and secrets are masked.
+# Each entry is a `path` (a file or glob), a `journal` (a systemd unit) or a `container`, which needs docker.socket.
+# Format, stack traces and rotation need no settings, and secrets are masked.
 logs:
   - path: /var/log/shop-api/*.log
     startAt: end # `beginning` also sends what the files hold at the first start

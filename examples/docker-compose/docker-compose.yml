@@ -1,16 +1,15 @@
 # In this folder:
 #   echo "MCP_TOKEN=$(openssl rand -hex 24)" > .env
+#   echo "DOCKER_GID=$(stat -c %g /var/run/docker.sock)" >> .env
 #   docker compose up --detach --build
 #   docker compose exec backend server-doctor-forwarder token create
 services:
-  # A sample shop that has an incident within seconds. Put your own app here.
+  # A sample shop that has an incident within seconds, and logs to stdout. Put your own app here.
   app:
     build: ../..
-    entrypoint: [node, /app/dist/demo/sample-app-main.js, --log, /logs/application.log, --host, 0.0.0.0, --port, "9090"]
+    entrypoint: [node, /app/dist/demo/sample-app-main.js, --host, 0.0.0.0, --port, "9090"]
     healthcheck:
       disable: true
-    volumes:
-      - logs:/logs
     restart: unless-stopped
 
   forwarder:
@@ -20,8 +19,11 @@ services:
       DISCORD_WEBHOOK_URL: ${DISCORD_WEBHOOK_URL:-}
     volumes:
       - ./forwarder.yml:/etc/server-doctor/forwarder.yml:ro
-      - logs:/logs:ro
+      - /var/run/docker.sock:/var/run/docker.sock:ro # root's power, even with :ro
       - forwarder-state:/state # read positions and the spool
+    group_add: ["${DOCKER_GID:-0}"] # the socket's group
+    pid: host # to name the processes that use the machine
+    init: true
     read_only: true
     cap_drop: [ALL]
     mem_limit: 256m
@@ -40,6 +42,5 @@ services:
     restart: unless-stopped
 
 volumes:
-  logs:
   forwarder-state:
   backend-data:

@@ -4,8 +4,10 @@ backend:
   token: ${MCP_TOKEN}
 discordWebhookUrl: ${DISCORD_WEBHOOK_URL:-}
 logs:
-  - path: /logs/*.log
+  - container: app # a compose service, or '*' for every container
     startAt: beginning # the app may write before the sidecar's first start
+docker:
+  socket: /var/run/docker.sock
 health:
   - url: http://app:9090/actuator/health
     startPeriod: 60s

@@ -6,12 +6,12 @@ import { startSampleApp } from './sample-app.js';
 
 const { values } = parseArgs({
   options: {
-    log: { type: 'string', default: 'application.log' },
+    log: { type: 'string' },
     host: { type: 'string', default: '127.0.0.1' },
     port: { type: 'string', default: '9090' },
   },
 });
 const app = await startSampleApp({ logFile: values.log, host: values.host, port: Number(values.port) });
-console.log(`The sample shop writes ${values.log} and serves ${app.healthUrl}`);
+console.log(`The sample shop serves ${app.healthUrl}`);
 await stopSignal();
 await app.stop();

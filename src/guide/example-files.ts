@@ -10,8 +10,9 @@ export interface ConfigValues {
   backendUrl: string;
   /** In place of the MCP_TOKEN variable. */
   tokenFile?: string;
-  logs: { path: string; startAt?: 'end' | 'beginning' }[];
-  healthUrl?: string;
+  logs: { path?: string; container?: string; journal?: string; startAt?: 'end' | 'beginning' }[];
+  dockerSocket?: string;
+  healthUrls: string[];
   actuatorUrl?: string;
 }
 
@@ -23,7 +24,7 @@ export function readExample(name: string): string {
 
 /** An example config with these values in it, and its comments kept. */
 export function fillConfig(example: 'forwarder.yml' | 'docker-compose/forwarder.yml', values: ConfigValues): string {
-  const { server, backendUrl, tokenFile, logs, healthUrl, actuatorUrl } = values;
+  const { server, backendUrl, tokenFile, logs, dockerSocket, healthUrls, actuatorUrl } = values;
   const config: Document = parseDocument(readExample(example));
   const set = (path: (string | number)[], value: string): void => config.setIn(path, value);
 
@@ -34,15 +35,19 @@ export function fillConfig(example: 'forwarder.yml' | 'docker-compose/forwarder.
     set(['backend', 'tokenFile'], tokenFile);
   }
   if (logs.length === 0) config.delete('logs');
-  for (const [index, { path, startAt }] of logs.entries()) {
-    set(['logs', index, 'path'], path);
-    if (startAt) set(['logs', index, 'startAt'], startAt);
+  // The example's first entry is filled in, so that its comments stay.
+  if (logs[0] && !logs[0].path && config.hasIn(['logs', 0, 'path'])) config.setIn(['logs', 0], config.createNode({}));
+  for (const [index, log] of logs.entries()) {
+    for (const [key, value] of Object.entries(log)) set(['logs', index, key], value);
   }
+  if (dockerSocket) set(['docker', 'socket'], dockerSocket);
   if (actuatorUrl) set(['metrics', 'actuatorUrl'], actuatorUrl);
   else config.delete('metrics');
-  if (healthUrl) {
-    set(['health', 0, 'url'], healthUrl);
-  } else {
+  for (const [index, url] of healthUrls.entries()) {
+    set(['health', index, 'url'], url);
+    set(['health', index, 'startPeriod'], config.getIn(['health', 0, 'startPeriod']) as string);
+  }
+  if (healthUrls.length === 0) {
     // A guessed URL would report the app as down.
     config.delete('health');
     config.comment = ' To learn when the app is down, add:\n health:\n   - url: http://HOST:PORT/health';
@@ -51,10 +56,10 @@ export function fillConfig(example: 'forwarder.yml' | 'docker-compose/forwarder.
 }
 
 /** The compose example's sidecar, as an addition to the user's own compose file. */
-export function sidecarCompose(appLogFolder: string): string {
+export function sidecarCompose(): string {
   const example: Document = parseDocument(readExample('docker-compose/docker-compose.yml'));
   example.setIn(['services', 'forwarder', 'build'], '${SERVER_DOCTOR_SOURCE:?set it in .env}');
   example.deleteIn(['volumes', 'backend-data']);
-  const services = { app: { volumes: [`logs:${appLogFolder}`] }, forwarder: example.getIn(['services', 'forwarder']) };
+  const services = { forwarder: example.getIn(['services', 'forwarder']) };
   return stringify({ services, volumes: example.get('volumes') }, YAML_STYLE);
 }

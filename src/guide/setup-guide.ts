@@ -16,7 +16,8 @@ set -a; . ./.env; set +a
 npx server-doctor-forwarder check --config forwarder.yml
 npx server-doctor-forwarder --config forwarder.yml`;
 
-const COMPOSE_STEPS = `docker compose up --detach --build
+const COMPOSE_STEPS = `echo "DOCKER_GID=$(stat -c %g /var/run/docker.sock)" >> .env
+docker compose up --detach --build
 docker compose exec forwarder server-doctor-forwarder check`;
 
 // Packed first, because a global install of a folder only links to it.
@@ -34,13 +35,13 @@ export function setupGuide({ serverName, backendUrl, token, stack = 'any' }: Gui
   const server = serverName ?? 'my-server';
   const { endpoints, advice, sample } = RECIPES[stack];
   const logFolder = `/var/log/${server}`;
-  const valuesFor = (appHost: string, logs: string): ConfigValues => {
+  const valuesFor = (appHost: string, log: ConfigValues['logs'][number]): ConfigValues => {
     const appUrl = `http://${appHost}:${endpoints?.port}`;
     return {
       server,
       backendUrl,
-      logs: [{ path: `${logs}/*.log` }],
-      healthUrl: endpoints && appUrl + endpoints.health,
+      logs: [log],
+      healthUrls: endpoints ? [appUrl + endpoints.health] : [],
       actuatorUrl: endpoints?.actuator && appUrl + endpoints.actuator,
     };
   };
@@ -56,7 +57,7 @@ export function setupGuide({ serverName, backendUrl, token, stack = 'any' }: Gui
     sample && fenced(sample.language, sample.code(logFolder)),
     '## 2. The settings',
     'Save as `forwarder.yml`:',
-    fenced('yaml', fillConfig('forwarder.yml', valuesFor('localhost', logFolder))),
+    fenced('yaml', fillConfig('forwarder.yml', valuesFor('localhost', { path: `${logFolder}/*.log` }))),
     'Add to `.env`, and keep that file out of version control. The webhook is optional.',
     fenced('sh', `MCP_TOKEN=${quoted(token ?? 'PASTE_THE_INGEST_TOKEN')}\nDISCORD_WEBHOOK_URL=`),
     '## 3. Run it in one of three ways',
@@ -65,14 +66,14 @@ export function setupGuide({ serverName, backendUrl, token, stack = 'any' }: Gui
     'It needs Node.js 20.19 or newer.',
     fenced('sh', NPX_STEPS),
     '### As a docker compose sidecar',
-    `Merge this into \`docker-compose.yml\`, where \`app\` is your own service and writes its logs in ${logFolder}:`,
-    fenced('yaml', sidecarCompose(logFolder)),
-    'Use this `forwarder.yml` in place of the one above:',
-    fenced('yaml', fillConfig('docker-compose/forwarder.yml', valuesFor('app', '/logs'))),
+    "Have the app log to stdout, and merge this into `docker-compose.yml`. The Docker socket gives root's power; docs/containers.md shows a read-only proxy, which is safer.",
+    fenced('yaml', sidecarCompose()),
+    'Use this `forwarder.yml` in place of the one above, where `app` is your own service:',
+    fenced('yaml', fillConfig('docker-compose/forwarder.yml', valuesFor('app', { container: 'app' }))),
     'Add `SERVER_DOCTOR_SOURCE=` to `.env`, with the path of the checkout or of the unpacked .tgz, or the https:// git URL that ends in .git. Then:',
     fenced('sh', COMPOSE_STEPS),
     '### As a systemd service',
-    'Save as `/etc/systemd/system/server-doctor-forwarder.service`:',
+    'If the app is a unit that logs to stdout, put `journal: UNIT` in place of `path`. Save as `/etc/systemd/system/server-doctor-forwarder.service`:',
     fenced('ini', readExample('systemd/server-doctor-forwarder.service')),
     'It needs Node.js 20.19 or newer in /usr/bin or /usr/local/bin, not under a home folder.',
     fenced('sh', SYSTEMD_STEPS),

@@ -1,9 +1,10 @@
-import { existsSync, readFileSync, rmSync, statSync, truncateSync } from 'node:fs';
+import { chmodSync, existsSync, readFileSync, rmSync, statSync, truncateSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { loadConfig } from '../../src/forwarder/config/load.js';
 import { apiClient, ingestClient, startTestBackend } from '../support/backend.js';
 import { runCli } from '../support/cli.js';
+import { startDockerStandIn } from '../support/docker-stand-in.js';
 import { scratchFolder } from '../support/scratch.js';
 
 const written = (folder: string, env = { MCP_TOKEN: 'a-token' }) =>
@@ -17,6 +18,9 @@ test('writes what the flags say, and keeps the token out of the file', async () 
     ['--backend-url', 'https://doctor.example.com/sd/'],
     ['--log', 'my logs', 'big.txt', 'later: #1.log'],
     ['--health-url', 'http://localhost:9090/actuator/health'],
+    ['--health-url', 'tcp://db:5432'],
+    ['--container', 'api', 'worker-*'],
+    ['--journal', 'shop'],
     ['--actuator-url', 'http://localhost:9090/actuator/metrics'],
   ];
   const { code, output } = await runCli(['init', ...flags.flat()], { cwd, env: { MCP_TOKEN: 'a-token' } });
@@ -31,7 +35,10 @@ test('writes what the flags say, and keeps the token out of the file', async () 
       { path: join(cwd, 'big.txt'), startAt: 'end' },
       { path: join(cwd, 'later: #1.log'), startAt: 'end' },
     ],
-    health: [{ url: 'http://localhost:9090/actuator/health' }],
+    containers: [{ container: 'api' }, { container: 'worker-*' }],
+    journals: [{ journal: 'shop' }],
+    dockerSocket: expect.stringMatching(/docker.sock$/),
+    health: [{ url: 'http://localhost:9090/actuator/health' }, { url: 'tcp://db:5432', startPeriodMs: 60_000 }],
     metrics: { actuatorUrl: 'http://localhost:9090/actuator/metrics' },
   });
 });
@@ -76,6 +83,27 @@ test('leaves the token of a server that someone else registered alone', async ()
   expect(await shop.logs([{}])).toMatchObject({ acceptedCount: 1 });
 });
 
+test("takes the containers of the folder's compose project, and elsewhere offers containers and units", async () => {
+  const engine = await startDockerStandIn();
+  const cwd = scratchFolder();
+  const bin = scratchFolder({
+    journalctl: '#!/bin/sh\nprintf "%s\\n" systemd-logind.service shop.service session-1.scope',
+  });
+  chmodSync(join(bin, 'journalctl'), 0o755);
+  for (const name of ['shop-api-1', 'shop-api-2']) {
+    const { Labels } = engine.create(name, { service: 'api' }).start().inspection.Config;
+    Labels['com.docker.compose.project.working_dir'] = cwd;
+  }
+  engine.create('stranger').start();
+  const env = { DOCKER_HOST: `unix://${engine.socket}`, PATH: bin };
+
+  expect((await runCli(['init'], { cwd, env })).stdout).toContain("root's power");
+  expect(written(cwd)).toMatchObject({ logs: [], containers: [{ container: 'api' }], dockerSocket: engine.socket });
+  expect((await runCli(['init'], { env })).stderr).toMatch(
+    /--container stranger\n +--container api\n +--journal shop\n$/,
+  );
+});
+
 test('never overwrites', async () => {
   const cwd = scratchFolder({ 'forwarder.yml': 'mine', 'app.log': '' });
   expect(await runCli(['init'], { cwd })).toMatchObject({
@@ -90,6 +118,9 @@ test.each([
   [[], /Found no log .* --log PATH/],
 ])('writes nothing for %j', async (flags, message) => {
   const cwd = scratchFolder();
-  expect(await runCli(['init', ...flags], { cwd })).toMatchObject({ code: 2, stderr: expect.stringMatching(message) });
+  expect(await runCli(['init', ...flags], { cwd, env: { PATH: cwd } })).toMatchObject({
+    code: 2,
+    stderr: expect.stringMatching(message),
+  });
   expect(existsSync(join(cwd, 'forwarder.yml'))).toBe(false);
 });

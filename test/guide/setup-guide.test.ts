@@ -17,7 +17,10 @@ const load = (text: string) => loadConfig(join(scratchFolder({ 'f.yml': text }),
 test('every example config loads', () => {
   const files = globSync('examples/**/forwarder*.yml');
   expect(files.length).toBeGreaterThanOrEqual(2);
-  for (const file of files) expect(loadConfig(file, env).config.logs, file).not.toEqual([]);
+  for (const file of files) {
+    const { logs, containers } = loadConfig(file, env).config;
+    expect([...logs, ...containers], file).toHaveLength(1);
+  }
 });
 
 test.each(STACKS)('the guide for %s has configs that load, and fits one tool answer', (stack) => {
@@ -25,10 +28,14 @@ test.each(STACKS)('the guide for %s has configs that load, and fits one tool ans
   const [onHost, compose, inSidecar] = blocksOf(guide, 'yaml');
   const shared = { server: '주문-api', backend: { url: backendUrl } };
   expect(load(onHost)).toMatchObject({ ...shared, logs: [{ path: '/var/log/주문-api/*.log' }] });
-  expect(load(inSidecar)).toMatchObject({ ...shared, logs: [{ path: '/logs/*.log' }] });
+  expect(load(inSidecar)).toMatchObject({
+    ...shared,
+    containers: [{ container: 'app' }],
+    dockerSocket: '/var/run/docker.sock',
+  });
   expect(load(inSidecar).health.map(({ url }) => new URL(url).hostname)).toEqual(stack === 'any' ? [] : ['app']);
   expect(load(onHost).metrics?.actuatorUrl !== undefined).toBe(stack === 'spring-boot');
-  expect(parse(compose).services.app.volumes).toEqual(['logs:/var/log/주문-api']);
+  expect(Object.keys(parse(compose).services)).toEqual(['forwarder']);
   expect(guide.length).toBeLessThan(8000);
 });
 

@@ -9,7 +9,14 @@ export const isRoot = process.getuid?.() === 0;
 
 /** The output of a program, which must succeed. */
 export async function output(command: string, args: string[], options: object = {}) {
-  return (await promisify(execFile)(command, args, { maxBuffer: 2 ** 28, ...options, encoding: 'utf8' })).stdout.trim();
+  const { stdout } = await promisify(execFile)(command, args, {
+    maxBuffer: 2 ** 28,
+    ...options,
+    encoding: 'utf8',
+  }).catch((error) => {
+    throw new Error(error.message + error.stdout);
+  });
+  return stdout.trim();
 }
 
 /**

@@ -32,7 +32,7 @@ test('the compose example starts both sides from one token', () => {
   expect(backend.ports).toMatchObject([{ host_ip: '127.0.0.1', target: 8080 }]);
   expect(forwarder.volumes.map(({ target, read_only }) => [target, read_only === true])).toEqual([
     ['/etc/server-doctor/forwarder.yml', true],
-    ['/logs', true],
+    ['/var/run/docker.sock', true],
     ['/state', false],
   ]);
 });
@@ -51,7 +51,7 @@ test("the guide's sidecar merges into a compose file of the user's", () => {
     '.env': `${blocksOf(guide, 'sh')[0]}SERVER_DOCTOR_SOURCE=${resolve()}\n`,
   });
   expect(composeConfig(folder)).toMatchObject({
-    app: { volumes: [{ source: 'logs', target: '/var/log/shop' }] },
+    app: { image: 'shop' },
     forwarder: { build: { context: resolve() }, environment: { MCP_TOKEN: 'a#token;1' } },
   });
 });

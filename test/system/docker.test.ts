@@ -3,7 +3,9 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
+import { startTestBackend } from '../support/backend.js';
 import { startEngine } from '../support/docker-engine.js';
+import { connectTestClient } from '../support/mcp.js';
 import { isRoot } from '../support/namespace.js';
 import { scratchFolder } from '../support/scratch.js';
 import { setUpForwarder, tally } from '../support/sink.js';
@@ -98,5 +100,26 @@ describe.runIf(isRoot)('on a real Docker engine', { timeout: 240_000 }, () => {
       .poll(() => tally(forwarder.messages('container:tty'), [...expected, ...expected]))
       .toEqual({ lost: 0, repeated: 0 });
     expect(await forwarder.status()).toMatchObject({ losses: [], problems: [] });
+  });
+
+  test('one diagnosis names the hog beside an innocent app', async () => {
+    const [engine, backend] = await Promise.all([startEngine(), startTestBackend()]);
+    const { token } = await backend.register('shop');
+    const forwarder = await setUpForwarder({
+      backend: { url: backend.url, token },
+      logs: [{ container: '*' }],
+      docker: { socket: engine.socket },
+      metrics: { interval: '500ms' },
+    });
+    forwarder.launch();
+    await engine.run('innocent', 'while :; do echo INFO served; sleep 1; done', '--memory=64m');
+    await engine.run('hog', 'dd if=/dev/zero of=/dev/shm/held bs=1M count=59 2>/dev/null; sleep 600', '--memory=64m');
+    const mcp = await connectTestClient(backend.url, backend.adminToken);
+    const opening = async () => (await mcp.text('diagnose_server', { serverName: 'shop' })).slice(0, 500);
+    await expect.poll(opening, { interval: 500 }).toMatch(/hog.* limit/);
+    console.log(
+      await mcp.text('diagnose_server', { serverName: 'shop' }),
+      await mcp.text('get_metrics', { serverName: 'shop' }),
+    );
   });
 });

@@ -1,87 +1,112 @@
-import { execFileSync, spawn, spawnSync } from 'node:child_process';
-import { once } from 'node:events';
-import { chmodSync, cpSync, mkdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
-import { dirname, join } from 'node:path';
-import { expect, onTestFinished, test } from 'vitest';
-import { parse } from 'yaml';
-import { freePort } from '../support/http.js';
-import { connectTestClient } from '../support/mcp.js';
+import { cpSync, mkdirSync, readFileSync, realpathSync, symlinkSync, writeFileSync } from 'node:fs';
+import { dirname, join, resolve } from 'node:path';
+import { expect, test } from 'vitest';
+import { startEngine } from '../support/docker-engine.js';
+import { isRoot, output } from '../support/namespace.js';
 import { scratchFolder } from '../support/scratch.js';
 
-// With no Docker engine: the Dockerfile's own steps and the compose example's own commands, with the image's folders
-// moved under a scratch folder. Needs the npm registry, and root to become the image's user.
+// The real Dockerfile and the real compose example, on an engine of the test's own. Needs the npm registry.
 
-const instructions = readFileSync('Dockerfile', 'utf8').replaceAll('\\\n', '').split('\n');
-const argumentsOf = (name: string) =>
-  instructions.filter((line) => line.startsWith(`${name} `)).map((line) => line.slice(name.length + 1));
-const IMAGE_FOLDER = /(?<=^|\s)\/(?:app|state|logs|etc\/server-doctor|usr\/local\/bin)\b/g;
+type Engine = Awaited<ReturnType<typeof startEngine>>;
 
-function buildImage() {
+/** Nothing can be pulled, so the base image is made of this Node.js, its npm, and a cache of the locked packages. */
+async function importBaseImage(engine: Engine) {
   const root = scratchFolder();
-  chmodSync(root, 0o755);
-  const inImage = (text: string) => text.replace(IMAGE_FOLDER, `${root}$&`);
-  for (const folder of ['build', 'etc', 'usr/local/bin']) mkdirSync(join(root, folder), { recursive: true });
-  for (const name of readFileSync('.dockerignore', 'utf8').match(/(?<=^!).+/gm) ?? []) {
-    cpSync(name, join(root, 'build', name), { recursive: true });
-  }
-  const env = { ...process.env, NODE_ENV: undefined };
-  for (const step of argumentsOf('RUN')) execFileSync('sh', ['-c', inImage(step)], { cwd: join(root, 'build'), env });
-
-  const [uid, gid] = argumentsOf('USER')[0].split(':').map(Number);
-  const settings = inImage(argumentsOf('ENV')[0].replaceAll('=', ' ')).matchAll(/(\S+) (\S+)/g);
-  const variables = Object.fromEntries([...settings].map(([, name, value]) => [name, value]));
-  const PATH = `${root}/usr/local/bin:${dirname(process.execPath)}:/usr/bin:/bin`;
-  const cwd = inImage(String(argumentsOf('WORKDIR').at(-1)));
-  return { inImage, uid, options: (extra: object) => ({ cwd, uid, gid, env: { PATH, ...variables, ...extra } }) };
+  const npm = resolve(realpathSync(await output('which', ['npm'])), '../..');
+  const libraries = (await output('ldd', [process.execPath])).match(/\/\S+(?= \()/g) ?? [];
+  // Native addons need these beside what Node.js does.
+  const system = dirname(libraries.find((file) => file.endsWith('/libc.so.6')) ?? '');
+  const forAddons = ['librt.so.1', 'libutil.so.1'].map((name) => join(system, name));
+  for (const file of [process.execPath, ...libraries, ...forAddons])
+    cpSync(file, join(root, resolve(file)), { dereference: true });
+  cpSync(npm, join(root, 'npm'), { recursive: true });
+  for (const folder of ['usr/local/bin', 'usr/bin', 'etc', 'tmp']) mkdirSync(join(root, folder), { recursive: true });
+  symlinkSync('/npm/bin/npm-cli.js', join(root, 'usr/local/bin/npm'));
+  symlinkSync('/bin/env', join(root, 'usr/bin/env'));
+  const project = scratchFolder({
+    'package.json': readFileSync('package.json'),
+    'package-lock.json': readFileSync('package-lock.json'),
+  });
+  await output('npm', ['ci', '--ignore-scripts', '--no-audit', `--cache=${root}/cache`], { cwd: project });
+  const path = `PATH=/usr/local/bin:${dirname(process.execPath)}:/bin`;
+  await engine.importImage('node:24-slim', root, `ENV ${path} npm_config_cache=/cache npm_config_offline=true`);
 }
 
-test.runIf(process.getuid?.() === 0)(
-  'the image runs the compose example as its own user',
-  { timeout: 600_000 },
-  async () => {
-    const { inImage, uid, options } = buildImage();
-    const { services } = parse(readFileSync('examples/docker-compose/docker-compose.yml', 'utf8'));
-    const [appPort, backendPort] = [String(await freePort()), String(await freePort())];
-    const start = ([command, ...args]: string[], env: object = {}) => {
-      const child = spawn(command, args, { ...options(env), stdio: 'ignore' });
-      const exited = once(child, 'exit');
-      onTestFinished(async () => void (child.kill('SIGKILL') && (await exited)));
-      const healthCheck = argumentsOf('HEALTHCHECK')[0]
-        .replace(/^.*?CMD /, '')
-        .replace('/proc/1/', `/proc/${child.pid}/`);
-      return {
-        exec: (line: string) => spawnSync('sh', ['-c', line], { ...options(env), encoding: 'utf8' }),
-        isHealthy: () => spawnSync('sh', ['-c', healthCheck], options(env)).status === 0,
-        stop: () => child.kill('SIGTERM') && exited,
-      };
-    };
+test.runIf(isRoot)('the compose example comes up, is diagnosed, reloads and stops', { timeout: 600_000 }, async () => {
+  const engine = await startEngine({ network: true });
+  await importBaseImage(engine);
+  // Compose builds only through BuildKit, which would ask a registry about the base image.
+  await engine.docker(
+    'build',
+    '--network=none',
+    ...['app', 'forwarder', 'backend'].map((name) => `--tag=shop-${name}`),
+    '.',
+  );
 
-    const config = readFileSync('examples/docker-compose/forwarder.yml', 'utf8')
-      .replace('backend:8080', `127.0.0.1:${backendPort}`)
-      .replace('app:9090', `127.0.0.1:${appPort}`);
-    writeFileSync(inImage('/etc/server-doctor/forwarder.yml'), inImage(config));
-    const entrypoint = JSON.parse(argumentsOf('ENTRYPOINT')[0]);
-    const onLoopback: Record<string, string> = { '0.0.0.0': '127.0.0.1', 9090: appPort };
-    start(services.app.entrypoint.map((word: string) => onLoopback[word] ?? inImage(word)));
-    const backend = start([...entrypoint, ...services.backend.command], {
-      SERVER_DOCTOR_SERVERS: 'shop-api:a-token',
-      SERVER_DOCTOR_HOST: '127.0.0.1',
-      SERVER_DOCTOR_PORT: backendPort,
-      STATE_DIRECTORY: inImage('/state/backend'),
-    });
-    const forwarder = start(entrypoint, { MCP_TOKEN: 'a-token' });
+  const folder = join(scratchFolder(), 'shop');
+  cpSync('examples/docker-compose', folder, { recursive: true });
+  writeFileSync(join(folder, '.env'), 'MCP_TOKEN=a-token\n');
+  const compose = (...args: string[]) => output('docker-compose', args, { cwd: folder, env: engine.env });
+  const command = (service: string, ...args: string[]) =>
+    compose('exec', '-T', service, 'server-doctor-forwarder', ...args).catch(String);
+  const inspect = (service: string, field: string) =>
+    engine.docker('inspect', `--format={{${field}}}`, `shop-${service}-1`);
+  const slowly = { interval: 1000 };
+  await compose('up', '--detach', '--no-build');
 
-    await expect.poll(backend.isHealthy).toBe(true);
-    await expect.poll(forwarder.isHealthy).toBe(true);
-    await expect.poll(() => forwarder.exec('server-doctor-forwarder check').stdout).toContain('Ready to run');
-    const [token = ''] = /sd_read_\w+/.exec(backend.exec('server-doctor-forwarder token create').stdout) ?? [];
-    const mcp = await connectTestClient(`http://127.0.0.1:${backendPort}`, token);
-    await expect.poll(() => mcp.text('diagnose_server', { serverName: 'shop-api' })).toMatch(/Exception/);
-    expect(await mcp.text('get_setup_guide')).toContain('[Service]');
-    expect(statSync(inImage('/state/backend')).uid).toBe(uid);
+  await expect
+    .poll(() => command('forwarder', 'check'), slowly)
+    .toMatch(/container: app: shop-app-1[\s\S]*Ready to run/);
+  const [token] = /sd_read_\w+/.exec(await command('backend', 'token', 'create')) ?? [];
+  const callTool = (name: string, input: object = {}) => {
+    const params = { name: `ServerDoctor-${name}`, arguments: input };
+    const headers = [
+      `authorization: Bearer ${token}`,
+      'accept: application/json, text/event-stream',
+      'content-type: application/json',
+    ];
+    const body = JSON.stringify({ jsonrpc: '2.0', id: 1, method: 'tools/call', params });
+    return engine.namespace.run(
+      'curl',
+      '-sS',
+      '--noproxy',
+      '*',
+      ...headers.flatMap((header) => ['-H', header]),
+      '-d',
+      body,
+      'http://127.0.0.1:8080/mcp',
+    );
+  };
+  await expect
+    .poll(() => callTool('diagnose_server', { serverName: 'shop-api' }), slowly)
+    .toMatch(/Connection is not available/);
+  expect(await callTool('get_setup_guide')).toContain('[Service]');
+  expect(await inspect('app', 'len .Mounts')).toBe('1');
+  for (const service of ['forwarder', 'backend']) {
+    const [, script] = JSON.parse(await inspect(service, 'json .Config.Healthcheck.Test'));
+    await compose('exec', '-T', service, 'sh', '-c', script);
+  }
 
-    expect(await forwarder.stop()).toEqual([0, null]);
-    expect(await backend.stop()).toEqual([0, null]);
-    expect([forwarder.isHealthy(), backend.isHealthy()]).toEqual([false, false]);
-  },
-);
+  // A reload takes the new config, in which the forwarder must leave itself out.
+  const config = join(folder, 'forwarder.yml');
+  writeFileSync(config, readFileSync(config, 'utf8').replace('container: app', "container: '*'"));
+  expect(await command('forwarder', 'reload')).toContain('reloading');
+  const sources = async () => (await command('forwarder', 'status')).match(/container:\w+/g)?.sort();
+  await expect.poll(sources, slowly).toEqual(['container:app', 'container:backend']);
+  // It leaves the restart policy alone, which `docker kill --signal HUP` does not.
+  const { pid } = JSON.parse(await command('forwarder', 'status', '--json'));
+  await engine.namespace.run('sh', '-c', `kill -9 ${pid}`);
+  await expect.poll(() => inspect('forwarder', '.RestartCount'), slowly).toBe('1');
+  await expect.poll(sources, slowly).toHaveLength(2);
+
+  // With the backend gone its name is asked of the outside DNS, which does not answer. Docker would kill after 5 s.
+  await compose('stop', 'backend', 'app');
+  await expect.poll(() => command('forwarder', 'status'), slowly).toMatch(/http:\/\/backend:8080: /);
+  await compose('stop', '--timeout=5', 'forwarder');
+  expect(await inspect('backend', '.State.ExitCode')).toBe('0');
+  expect(['0', '143']).toContain(await inspect('forwarder', '.State.ExitCode'));
+
+  // An app with another uid can write to a log volume that the forwarder mounted first.
+  await engine.docker('run', '--rm', '--volume=logs:/logs:ro', 'shop-forwarder', '--version');
+  await engine.docker('run', '--rm', '--user=4321', '--volume=logs:/var/log', 'busybox', 'touch', '/var/log/app.log');
+});

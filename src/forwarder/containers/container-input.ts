@@ -27,6 +27,8 @@ import { UsageReader } from './usage.js';
 const KEY_PREFIX = 'container-log ';
 const MAX_REPORTED = 100;
 const RETRY_MS = 1000;
+/** Each attempt inspects every container, and a proxy's rules do not change by the second. */
+const REFUSED_RETRY_MS = 5000;
 /** By then the engine has replayed the events that it still has. */
 const REPLAY_MS = 1000;
 /** In a deploy, a service has no container for a moment. */
@@ -108,6 +110,7 @@ export class ContainerInput implements Input {
   async #run(onReady: () => void): Promise<void> {
     const { signal } = this.#stopping;
     while (!signal.aborted) {
+      let retryMs = RETRY_MS;
       const connection = new AbortController();
       const close = (): void => connection.abort();
       signal.addEventListener('abort', close);
@@ -117,13 +120,14 @@ export class ContainerInput implements Input {
         // A stream that only broke off is opened again without a word, as after a proxy's idle timeout.
         if (error instanceof DockerError && !signal.aborted) {
           this.#containers = undefined;
+          if (error.status) retryMs = REFUSED_RETRY_MS;
           this.#context.problems.raise('containers', this.#client.address, errorMessage(error));
         }
       }
       onReady();
       close();
       signal.removeEventListener('abort', close);
-      await sleep(RETRY_MS, undefined, { signal }).catch(() => {});
+      await sleep(retryMs, undefined, { signal }).catch(() => {});
     }
   }
 

@@ -12,6 +12,8 @@ import { LogDecoder, type Message, PIECE_BYTES, parseMessage } from './log-decod
 // those of stdout and stderr do. So each request asks for the last N messages and looks among them for the position.
 
 const MIN_TAIL = 200;
+/** A request allows for twice as many new messages as the last one brought, up to this. */
+const MAX_EXPECTED = 10_000;
 const TAIL_GROWTH = 4;
 const PAUSE_MS = 200;
 const RETRY_MS = 2000;
@@ -45,8 +47,9 @@ export interface ContainerLogOptions {
 
 /** What one request found. */
 interface Pass {
-  /** Messages before the position, and after it. */
-  skipped: number;
+  /** Its messages before the first with the position's time, and from that one on. Both follow the position as it moves. */
+  before: number;
+  since: number;
   added: number;
   /** What is left to skip of the position's bytes. Absent until its message is found. */
   toSkip?: number;
@@ -161,7 +164,7 @@ export class ContainerLog {
     }
     const { isTooShort, burstBytes } = await this.#read(true);
     // Unless it was left early, a follower ends with the container's last line.
-    if (!isTooShort && !this.#isBurst(burstBytes) && !this.#request?.signal.aborted) this.#isComplete = true;
+    if (!isTooShort && !this.#isBurst(burstBytes)) this.#isComplete = true;
     this.#hasNews = true;
   }
 
@@ -171,14 +174,10 @@ export class ContainerLog {
     while (true) {
       const tail = this.#tail;
       const pass = await this.#read(false);
-      const { skipped, added, toSkip, isTooShort } = pass;
-      if (!isTooShort && (toSkip !== undefined || reader.position.skip === 0 || skipped === 0)) {
-        // A position in the log's first message can only be recognised in the whole log.
-        this.#tail = skipped > 1 ? MIN_TAIL + 2 * added : Number.POSITIVE_INFINITY;
-        return pass;
-      }
+      const { before, toSkip, isTooShort } = pass;
+      if (!isTooShort && (toSkip !== undefined || reader.position.skip === 0 || before === 0)) return pass;
       if (tail < Number.POSITIVE_INFINITY) {
-        this.#tail = isTooShort || skipped >= tail ? tail * TAIL_GROWTH : Number.POSITIVE_INFINITY;
+        this.#tail = isTooShort || before >= tail ? tail * TAIL_GROWTH : Number.POSITIVE_INFINITY;
         continue;
       }
       const warning = `${source}: Docker rotated away lines that may not have been read. Raise the log driver's max-file or max-size`;
@@ -194,7 +193,7 @@ export class ContainerLog {
     this.#request = request;
     const tail = Number.isFinite(this.#tail) ? this.#tail : 'all';
     const query = `stdout=1&stderr=1&timestamps=1&tail=${tail}${follows ? '&follow=1' : ''}`;
-    const pass: Pass = { skipped: 0, added: 0, isTooShort: false, burstBytes: 0 };
+    const pass: Pass = { before: 0, since: 0, added: 0, isTooShort: false, burstBytes: 0 };
     const decoder = new LogDecoder();
     const take = (messages: Iterable<Message>): void => {
       const batch = reader.beginTurn();
@@ -211,9 +210,13 @@ export class ContainerLog {
         idleSince = performance.now();
       }
       await readers.inTurn(0, () => take(decoder.end()));
+      request.signal.throwIfAborted();
       return pass;
     } finally {
       this.#isFollowing = false;
+      // A position in the log's very first message can only be recognised in the whole log, so then the tail stays.
+      if (pass.toSkip !== undefined && pass.before > 0)
+        this.#tail = MIN_TAIL + pass.since + Math.min(2 * pass.added, MAX_EXPECTED);
     }
   }
 
@@ -225,16 +228,16 @@ export class ContainerLog {
       const isFound = position.skip > 0 ? order === 0 : order >= 0;
       // The reply's first message may have had others of the same time before it.
       pass.isTooShort = isFound
-        ? pass.skipped === 0 && Number.isFinite(this.#tail)
-        : order > 0 && pass.skipped >= this.#tail;
-      pass.skipped++;
-      if (!isFound || pass.isTooShort) return;
+        ? pass.before === 0 && Number.isFinite(this.#tail)
+        : order > 0 && pass.before >= this.#tail;
+      if (!isFound || pass.isTooShort) return void pass.before++;
       pass.toSkip = position.skip;
     }
     const { channel, time, nanos, text } = message;
     const size = text.length + 1;
     if (pass.toSkip > 0) {
       const { toSkip } = pass;
+      pass.since++;
       pass.toSkip = Math.max(toSkip - size, 0);
       // A TTY's last line before a restart had no newline, and now runs on into the next message.
       if (size > toSkip && toSkip > 0) this.#take(parseMessage(channel, text.slice(toSkip - 1)), pass, batch);
@@ -246,6 +249,8 @@ export class ContainerLog {
     const hasNewline = text.endsWith('\n');
     const endsLine = hasNewline || text.length < PIECE_BYTES;
     reader.add({ source, channel, text: hasNewline ? text.slice(0, -1) : text, endsLine, time }, next, batch);
+    if (isAnchor) pass.before += pass.since;
+    pass.since = isAnchor ? 1 : pass.since + 1;
     pass.added++;
     pass.burstBytes += size + OVERHEAD_BYTES;
   }

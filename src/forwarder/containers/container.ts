@@ -56,6 +56,8 @@ export interface Identity {
 export interface Container extends Identity {
   info: ContainerInfo;
   createdAt: number;
+  /** Where its compose file is. */
+  projectFolder?: string;
   /** The image's name and id, which together show a deploy. */
   version: string;
   autoRemoves: boolean;
@@ -143,6 +145,7 @@ export async function inspect(client: DockerClient, id: string, signal?: AbortSi
       startedAt: toTime(State.StartedAt),
       finishedAt: toTime(State.FinishedAt),
     },
+    projectFolder: Config?.Labels?.['com.docker.compose.project.working_dir'],
     createdAt: toTime(Created) ?? 0,
     version: `${image} ${Image.replace('sha256:', '').slice(0, 12)}`.trim(),
     autoRemoves: HostConfig.AutoRemove === true,

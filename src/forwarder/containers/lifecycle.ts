@@ -107,6 +107,8 @@ export class Lifecycle implements Contributor {
       if (startedAt && startedAt > (history.startedAt ?? firstAt)) reportStart(report, history, startedAt, container);
       const isNews = history.health === undefined ? health === 'unhealthy' : health !== history.health;
       if (health && isNews && isRunning(container)) reportHealth(report, history, Date.now(), health);
+      history.startedAt ??= startedAt ?? undefined;
+      history.finishedAt ??= finishedAt ?? undefined;
       history.restarts = Math.max(history.restarts ?? 0, restarts);
     }
   }

@@ -9,31 +9,51 @@ export interface Answers {
   server: string;
   backendUrl: string;
   log: string[];
-  healthUrl?: string;
+  container: string[];
+  journal: string[];
+  healthUrl: string[];
   actuatorUrl?: string;
 }
+
+export type LogAnswers = Pick<Answers, 'log' | 'container' | 'journal'>;
 
 const ANSWER_OF_KEY: Record<string, keyof Answers> = {
   server: 'server',
   backend: 'backendUrl',
-  logs: 'log',
+  path: 'log',
+  container: 'container',
+  journal: 'journal',
   health: 'healthUrl',
   metrics: 'actuatorUrl',
 };
 
 /** By the config's own rules, so that `init` never writes a value that the daemon refuses. */
 export function answerProblems(answers: Partial<Answers>): Map<keyof Answers, string> {
-  const { server, backendUrl, log = [], healthUrl, actuatorUrl } = answers;
+  const { server, backendUrl, log = [], container = [], journal = [], healthUrl = [], actuatorUrl } = answers;
   const settings = {
     server,
     backend: { url: backendUrl },
-    logs: log.map((path) => ({ path })),
-    health: healthUrl ? [{ url: healthUrl }] : [],
+    logs: [
+      ...log.map((path) => ({ path })),
+      ...container.map((container) => ({ container })),
+      ...journal.map((journal) => ({ journal })),
+    ],
+    health: healthUrl.map((url) => ({ url })),
     metrics: { actuatorUrl },
   };
   const problems: ConfigProblem[] = [];
   checkSettings(settingsSchema, settings, problems);
-  return new Map(problems.map(({ path, message }) => [ANSWER_OF_KEY[String(path[0])] ?? 'server', message]));
+  return new Map(
+    problems.map(({ path, message }) => [
+      ANSWER_OF_KEY[String(path[0] === 'logs' ? path[2] : path[0])] ?? 'server',
+      message,
+    ]),
+  );
+}
+
+/** Undefined if the flags name no log of any kind. */
+export function givenLogs({ log, container, journal }: Partial<Answers>): LogAnswers | undefined {
+  return (log ?? container ?? journal) && { log: log ?? [], container: container ?? [], journal: journal ?? [] };
 }
 
 export function serverNameOf(folder: string): string {

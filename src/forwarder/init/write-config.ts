@@ -9,6 +9,7 @@ import { resolvePath } from '../config/paths.js';
 import { Folders } from '../tail/folders.js';
 import { expandGlob } from '../tail/glob.js';
 import type { Answers } from './answers.js';
+import { findDockerSocket } from './find-services.js';
 
 /** Up to this, what a log holds already is worth sending: it gives the first diagnosis something to say. */
 const MAX_HISTORY_BYTES = 20 * 1024 * 1024;
@@ -26,9 +27,19 @@ export function refuseUnwritable(file: string): void {
   }
 }
 
-export function writeConfig(file: string, { log, ...answers }: Answers, tokenFile?: string): void {
+export function writeConfig(
+  file: string,
+  { log, container, journal, healthUrl, ...answers }: Answers,
+  tokenFile?: string,
+): void {
   const schema = pathToFileURL(join(PACKAGE_ROOT, 'dist', 'forwarder.schema.json'));
-  const config = fillConfig('forwarder.yml', { ...answers, tokenFile, logs: log.map(toLogSource) });
+  const logs = [
+    ...log.map(toLogSource),
+    ...container.map((container) => ({ container })),
+    ...journal.map((journal) => ({ journal })),
+  ];
+  const dockerSocket = container.length > 0 ? findDockerSocket() : undefined;
+  const config = fillConfig('forwarder.yml', { ...answers, tokenFile, logs, healthUrls: healthUrl, dockerSocket });
   writeFileSync(file, `# yaml-language-server: $schema=${schema}\n${config}`, { flag: 'wx' });
 }
 

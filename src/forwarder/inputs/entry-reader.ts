@@ -91,6 +91,8 @@ export class EntryReader<Position> implements Contributor {
   #positions: Position[];
   #cutsAhead: Cut[];
   #sweep = 0;
+  #turnAt = 0;
+  /** The last turn that had a wanted entry, so that a noisy neighbour in the journal holds no record open. */
   #readAt = 0;
   #isRemoved = false;
 
@@ -126,9 +128,8 @@ export class EntryReader<Position> implements Contributor {
 
   /** Call once for each run of entries, before adding them. */
   beginTurn(): EventBatch {
-    const readAt = this.#readAt;
-    this.#readAt = performance.now();
-    return this.#context.batcher.batchFor(this, this.#active.size > 0 ? readAt : this.#readAt);
+    this.#turnAt = performance.now();
+    return this.#context.batcher.batchFor(this, this.#active.size > 0 ? this.#readAt : this.#turnAt);
   }
 
   /** `next` is the position after the entry. One that is not wanted is undefined, and still moves the position. */
@@ -139,6 +140,7 @@ export class EntryReader<Position> implements Contributor {
       this.#endQuietChannels(entry.time, batch);
       this.#addToChannel(entry, batch);
       this.lastEntryAt = entry.time;
+      this.#readAt = this.#turnAt;
     }
     this.#index++;
     this.#positions.push(next);

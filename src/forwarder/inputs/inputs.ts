@@ -33,6 +33,7 @@ export async function startInputs(forwarder: ForwarderContext, delivery: Deliver
   for (const source of journals)
     inputs.push(new (await import('../journal/journal-input.js')).JournalInput(context, source));
   inputs.push(startFileInput(context));
+  if (inputs.length > 1) countSpoolDamage(context);
   let stopAt: number | undefined;
 
   const poll = async (): Promise<void> => {
@@ -63,6 +64,19 @@ export async function startInputs(forwarder: ForwarderContext, delivery: Deliver
       wake();
       return running;
     },
+  };
+}
+
+/** Files are read again after the spool is damaged. Containers and the journal are not. */
+function countSpoolDamage({ delivery: { logSpool }, losses }: InputContext): void {
+  const rewindFiles = logSpool.onDamage;
+  logSpool.onDamage = (): void => {
+    rewindFiles();
+    losses.count(
+      'spool-damaged',
+      0,
+      'Spooled events of containers or the journal may be lost. Check the disk under stateDir',
+    );
   };
 }
 

@@ -36,6 +36,14 @@ describe('forwarder.yml', () => {
     expect(config.spoolMaxBytes).toBe(256 * 1024 * 1024);
   });
 
+  test.each([
+    ['unix:///run/docker.sock', '/run/docker.sock'],
+    ['http://proxy', 'tcp://proxy:2375'],
+    ['tcp://proxy:80', 'tcp://proxy:80'],
+  ])('reads the Docker socket %s', (given, address) => {
+    expect(load(`${MINIMAL}docker:\n  socket: ${given}\n`).dockerSocket).toBe(address);
+  });
+
   test('keeps a path prefix in the routes', () => {
     const { backend } = load(MINIMAL.replace('.com', '.com/doctor/'));
     expect(backend.routes.logs).toBe('https://doctor.example.com/doctor/api/servers/shop/ingest/logs');
@@ -104,6 +112,12 @@ describe('forwarder.yml', () => {
     [`${MINIMAL}logs:\n  path: a.log\n`, /:5: logs: must be a list/],
     [`${MINIMAL}logs:\n  - path: a\n    encoding: utf-16le\n`, /:7: .*UTF-16/],
     [`${MINIMAL}logs:\n  - path: a\n    timezone: Asia/Soul\n`, /:7: logs\[0\].timezone/],
+    [`${MINIMAL}logs:\n  - container: api\n`, /:6: logs\[0\].container: needs docker.socket/],
+    [`${MINIMAL}logs:\n  - path: a\n    journal: b\n`, /:6: logs\[0\]: has path and journal; make each/],
+    [`${MINIMAL}logs:\n  - name: shop\n`, /:6: logs\[0\].path: is required.*container/],
+    [`${MINIMAL}logs:\n  - contianer: api\n`, /^1 problem[\s\S]*did you mean container/],
+    [`${MINIMAL}logs:\n  - path: a\n    journalDirectory: b\n`, /:7: .*only beside `journal`/],
+    [`${MINIMAL}docker:\n  socket: ssh://host\n`, /:6: docker.socket: .*tcp:/],
     [`${MINIMAL}masking:\n  patterns: ['(?<=a)b(']\n`, /:6: masking.patterns\[0\]/],
     [Buffer.from(`\ufeff${MINIMAL}`, 'utf16le'), /save it as UTF-8/],
   ])('refuses %j without quoting a secret', (content, expected) => {
