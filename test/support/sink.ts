@@ -36,6 +36,7 @@ export async function setUpForwarder(settings: object, env: Record<string, strin
   const launch = () => startCli([], options);
   return {
     sink,
+    stored,
     heartbeats,
     samples,
     launch,

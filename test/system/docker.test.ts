@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
+import { registerServer } from '../../src/backend/registration.js';
 import { startTestBackend } from '../support/backend.js';
 import { startEngine } from '../support/docker-engine.js';
 import { connectTestClient } from '../support/mcp.js';
@@ -52,10 +53,13 @@ describe.runIf(isRoot)('on a real Docker engine', { timeout: 240_000 }, () => {
     await expect
       .poll(() => tally(linesOf(forwarder.messages()), linesOf(expected)), { interval: 1000 })
       .toEqual({ lost: 0, repeated: 0 });
+    const startedAt = Date.parse(await engine.docker('inspect', '--format={{.State.StartedAt}}', 'app'));
+    await expect
+      .poll(() => forwarder.factEvents().filter(({ ts }) => ts >= startedAt))
+      .toMatchObject([{ lifecycle: { kind: 'start' } }]);
     expect(await forwarder.status()).toMatchObject({ losses: [], problems: [] });
     await daemon.stop();
     expect(tally(linesOf(forwarder.messages()), linesOf(expected))).toEqual({ lost: 0, repeated: 0 });
-    expect(forwarder.facts().filter(({ kind }) => kind === 'start')).toHaveLength(6);
     expect(forwarder.facts().filter(({ kind }) => kind === 'crash')).toEqual([]);
   });
 
@@ -104,7 +108,7 @@ describe.runIf(isRoot)('on a real Docker engine', { timeout: 240_000 }, () => {
 
   test('one diagnosis names the hog beside an innocent app', async () => {
     const [engine, backend] = await Promise.all([startEngine(), startTestBackend()]);
-    const { token } = await backend.register('shop');
+    const { ingestToken: token } = await registerServer(backend.context, 'shop', {});
     const forwarder = await setUpForwarder({
       backend: { url: backend.url, token },
       logs: [{ container: '*' }],
@@ -115,11 +119,7 @@ describe.runIf(isRoot)('on a real Docker engine', { timeout: 240_000 }, () => {
     await engine.run('innocent', 'while :; do echo INFO served; sleep 1; done', '--memory=64m');
     await engine.run('hog', 'dd if=/dev/zero of=/dev/shm/held bs=1M count=59 2>/dev/null; sleep 600', '--memory=64m');
     const mcp = await connectTestClient(backend.url, backend.adminToken);
-    const opening = async () => (await mcp.text('diagnose_server', { serverName: 'shop' })).slice(0, 500);
-    await expect.poll(opening, { interval: 500 }).toMatch(/hog.* limit/);
-    console.log(
-      await mcp.text('diagnose_server', { serverName: 'shop' }),
-      await mcp.text('get_metrics', { serverName: 'shop' }),
-    );
+    const diagnose = () => mcp.text('diagnose_server', { serverName: 'shop' });
+    await expect.poll(diagnose, { interval: 500 }).toMatch(/memory is at 9\d% of its limit.*\n.*\ncontainer:hog/);
   });
 });

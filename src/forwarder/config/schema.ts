@@ -107,7 +107,9 @@ const logSource = logFields.check(({ value, issues }) => {
   const report = (message: string, path: string[] = []): void =>
     void issues.push({ code: 'custom', message, path, input: value });
   const kinds = (['path', 'container', 'journal'] as const).filter((key) => value[key] !== undefined);
-  if (kinds.length === 0) report('is required; give it a value, or name a `container` or a `journal`', ['path']);
+  // With another problem, the missing key is probably misspelt.
+  if (kinds.length + issues.length === 0)
+    report('is required; give it a value, or name a `container` or a `journal`', ['path']);
   if (kinds.length > 1) report(`has ${kinds.join(' and ')}; make each an entry of its own, with a dash before it`);
   if (value.journalDirectory && !value.journal) report('applies only beside `journal`', ['journalDirectory']);
 });

@@ -175,6 +175,7 @@ export class ContainerLog {
       const tail = this.#tail;
       const pass = await this.#read(false);
       const { before, toSkip, isTooShort } = pass;
+      if (toSkip === undefined && before === 0) this.#tail = Number.POSITIVE_INFINITY;
       if (!isTooShort && (toSkip !== undefined || reader.position.skip === 0 || before === 0)) return pass;
       if (tail < Number.POSITIVE_INFINITY) {
         this.#tail = isTooShort || before >= tail ? tail * TAIL_GROWTH : Number.POSITIVE_INFINITY;
