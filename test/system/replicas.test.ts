@@ -3,6 +3,7 @@ import { request as httpRequest } from 'node:http';
 import { join } from 'node:path';
 import { pipeline } from 'node:stream';
 import { expect, onTestFinished, test } from 'vitest';
+import { searchLogs } from '../../src/backend/store/events/search.js';
 import { openStore } from '../../src/backend/store/store.js';
 import { apiClient, ingestClient, startBackendProcess } from '../support/backend.js';
 import { startCli } from '../support/cli.js';
@@ -80,7 +81,12 @@ test('nothing is lost or repeated when a replica is killed and the database cras
     bugCounts[bug] = (bugCounts[bug] ?? 0) + 1;
   }, 20);
   onTestFinished(() => clearInterval(writing));
-  const stored = async () => (await db.selectFrom('events').select('seq').execute()).length;
+  const read = (serverIds: number[] | undefined, limit: number) =>
+    searchLogs(
+      { db, dialect: 'postgres' },
+      { serverIds, since: 0, until: Date.now() + 60_000, limit, countMs: Infinity },
+    );
+  const stored = async () => (await read(undefined, 0)).total;
   const flowing = async () => {
     const before = await stored();
     await expect.poll(stored, { interval: 200 }).toBeGreaterThan(before + 2000);
@@ -107,7 +113,7 @@ test('nothing is lost or repeated when a replica is killed and the database cras
 
   await expect.poll(stored, { interval: 500 }).toBe(SERVERS.length * written.length);
   for (const { id } of await db.selectFrom('servers').select('id').execute()) {
-    const events = await db.selectFrom('events').select('message').where('serverId', '=', id).execute();
+    const events = (await read([id], written.length + 1)).events;
     expect(events.map(({ message }) => message).sort()).toEqual(written.toSorted());
     const groups = await db
       .selectFrom('logGroups')
