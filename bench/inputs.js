@@ -28,6 +28,7 @@ function measure({ child: { pid } }) {
 test('idle', async () => {
   const [engine, journald] = await Promise.all([startEngine(), startJournald()]);
   for (let index = 0; index < 20; index++) await engine.run(`app-${index}`, 'echo INFO started; sleep 3600');
+  await engine.run('finished', 'echo INFO done');
   const logs = [{ container: '*' }, { journal: '*', journalDirectory: journald.directory }].map((log) => ({
     ...log,
     startAt: 'beginning',

@@ -23,7 +23,7 @@ export class Alarm {
   }
 
   #set(): void {
-    if (!this.#ring) return;
+    if (!this.#ring || this.#ringAt === Number.POSITIVE_INFINITY) return;
     clearTimeout(this.#timer);
     const waitMs = this.#ringAt - performance.now();
     // Timers may fire a fraction of a millisecond early, which would cost a second wake.

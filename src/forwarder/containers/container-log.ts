@@ -16,7 +16,7 @@ const MIN_TAIL = 200;
 const MAX_EXPECTED = 10_000;
 const TAIL_GROWTH = 4;
 const PAUSE_MS = 200;
-const RETRY_MS = 2000;
+const MAX_RETRY_MS = 30_000;
 /** Docker's follower skips files when it falls behind a rotation. A burst of this size is read without following. */
 const BURST_BYTES = 256 * 1024;
 /** What a follower surely keeps up with, in bytes a millisecond. */
@@ -120,11 +120,13 @@ export class ContainerLog {
   async run(): Promise<void> {
     const { context, readers, reader, name, source } = this.#options;
     const label = `container ${name}`;
+    let retryMs = PAUSE_MS;
     while (!this.#isStopped && !this.#isRemoved) {
       let pauseMs = Number.POSITIVE_INFINITY;
       try {
         if (this.#hasNews || this.#isRunning) await this.#readNews();
         context.problems.clear('logs', label);
+        retryMs = PAUSE_MS;
         if (this.#hasNews || this.#isRunning) pauseMs = PAUSE_MS;
       } catch (error) {
         if (isGone(error)) break;
@@ -134,7 +136,8 @@ export class ContainerLog {
         if (status && this.#isRunning) context.problems.raise('logs', label, describeRefusal(error));
         else context.problems.clear('logs', label);
         this.#hasNews = status !== 501;
-        if (this.#hasNews) pauseMs = RETRY_MS;
+        retryMs = Math.min(retryMs * 2, MAX_RETRY_MS);
+        if (this.#hasNews) pauseMs = retryMs;
       }
       await this.#alarm.sleepUntil(performance.now() + pauseMs);
     }
