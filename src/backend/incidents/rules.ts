@@ -96,6 +96,7 @@ export const RULES = {
     quietMs: 10 * MINUTE_MS,
   },
   surge: { when: 'A minute had 5 times the usual number of ordinary lines, plus 200. It is only noted.', margin: 200 },
+  rule: { when: 'A rule of your own fired: its text appeared often enough, or has not appeared for too long.' },
 } as const;
 
 export type Kind = keyof typeof RULES;

@@ -1,3 +1,4 @@
+import { userRules } from '../../rules/detector.js';
 import type { Detector } from '../detector.js';
 import { errors } from './errors.js';
 import { forwarder } from './forwarder.js';
@@ -9,4 +10,4 @@ import { usage } from './usage.js';
 import { volume } from './volume.js';
 
 /** They run in this order, so each sees what those before it have found. */
-export const DETECTORS: Detector[] = [silence, forwarder, lifecycle, probes, errors, usage, growth, volume];
+export const DETECTORS: Detector[] = [silence, forwarder, lifecycle, probes, errors, usage, growth, volume, userRules];
