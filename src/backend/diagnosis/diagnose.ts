@@ -5,6 +5,7 @@ import { catchUp } from '../incidents/judge.js';
 import { rankIncidents } from '../incidents/ranking.js';
 import { RULES } from '../incidents/rules.js';
 import { openRunbooks } from '../knowledge/runbooks.js';
+import { durationNotes } from '../requests/duration-advice.js';
 import { isMuted, type Mute, readMutes } from '../store/alerts/settings.js';
 import { readGroupSamples, readGroups } from '../store/evidence/groups.js';
 import { readPresence } from '../store/evidence/health.js';
@@ -87,7 +88,7 @@ export async function diagnose(context: BackendContext, server: Server, question
   return {
     ...{ ...facts, serverName: server.name, verdict, reason, findings, earlier },
     hasProbe: server.lastHealthAt !== null,
-    notes: findNotes(server, facts, arrived),
+    notes: [...findNotes(server, facts, arrived), ...(await durationNotes(store, server.id, range))],
     runbooks: await matchRunbooks(context, serious.slice(0, 3)),
     requestId: sample && REQUEST_ID.exec(sample.message.slice(0, 4000))?.[1],
   };

@@ -76,6 +76,49 @@ export const RULES = {
     quietMs: { busy: MINUTE_MS, rare: 4 * MINUTE_MS, most: HOUR_MS },
   },
   warnings: { when: 'The same, for a warning. It never alerts, and counts only if it says that something ran out.' },
+  'failing-requests': {
+    when: "For 15 s, 10% of a route's requests answered 5xx (5 or more), or 5% of a log's (10 or more), even if they always did.",
+    route: { minShare: 0.1, minCount: 5 },
+    whole: { minShare: 0.05, minCount: 10 },
+  },
+  'slow-requests': {
+    when: "For 15 s, 15% of a route's requests, or half of a log's, took over 3 times the usual median, twice the usual p95, and 250 ms more than that p95 (5 or more).",
+    minShare: 0.15,
+    minCount: 5,
+    marginMs: 250,
+    /** Earlier requests that it takes to know what is usual. */
+    minUsual: 15,
+  },
+  'refused-requests': {
+    when: "For 15 s, half of a route's requests answered 4xx (10 or more), under 20% did before, and its successes halved.",
+    minShare: 0.5,
+    minCount: 10,
+    usualShare: 0.2,
+  },
+  'traffic-stopped': {
+    when: 'After 3 min or more of steady traffic, 100 requests are overdue and 40 s have passed. Health checks are no traffic.',
+    minMinutes: 3,
+    minPerMinute: 12,
+    missed: 100,
+    minQuietMs: 40_000,
+    /** After this, the source is taken to be retired. */
+    retiredMs: DAY_MS,
+  },
+  'slow-statements': {
+    when: 'For 15 s, a statement took 250 ms or more 5 times as often as usual, plus 5, or is slower by the rule for requests.',
+    slowMs: 250,
+    factor: 5,
+    minCount: 5,
+    learningMs: 2 * MINUTE_MS,
+  },
+  'lock-waits': {
+    when: 'A statement waited 20 s for a lock, or for 10 s statements waited 5 times as often as usual, plus 3.',
+    lastingMs: 20_000,
+    factor: 5,
+    minCount: 3,
+    /** A wait whose end is never logged is taken to be over after this. */
+    longestMs: HOUR_MS,
+  },
   cpu: { when: 'CPU was above 80% for 3 samples in a row (thresholds).', briefMs: 5 * MINUTE_MS },
   memory: {
     when: 'Memory was above 80% for 3 samples in a row (thresholds), or a container above 90% of its limit. Critical from 97%.',

@@ -163,6 +163,8 @@ function furtherCalls(diagnosis: Diagnosis, asked: RangeArguments): string[] {
       ? `What led up to it: ${suggestCall('search_logs', { serverName, until: isoTime(began + 1000) })}`
       : `The latest lines: ${suggestCall('search_logs', { serverName, ...asked })}`,
     has('cpu', 'memory', 'disk', 'growth') && `The trend: ${suggestCall('get_metrics', { serverName, since: '24h' })}`,
+    has('failing-requests', 'slow-requests', 'refused-requests', 'traffic-stopped') &&
+      `Each route: ${suggestCall('get_requests', { serverName, ...asked })}`,
     has('down', 'flapping', 'latency') && `Each probe: ${suggestCall('get_health_status', { serverName })}`,
     findings.some(({ source }) => source?.startsWith('container:')) &&
       `Containers: ${suggestCall('list_containers', { serverName })}`,
