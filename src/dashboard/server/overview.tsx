@@ -12,6 +12,7 @@ import { GroupDetail } from './group-detail.js';
 import { GroupList } from './group-list.js';
 import { Probes } from './probes.js';
 import { rangeParams } from './range.js';
+import { Requests } from './requests.js';
 import { ServerChartGrid } from './server-charts.js';
 
 export function Overview({ name, route }: { name: string; route: Route }): VNode {
@@ -34,6 +35,7 @@ export function Overview({ name, route }: { name: string; route: Route }): VNode
           )}
           <DiagnosisCard diagnosis={diagnosis} route={route} withVerdict={!group} />
           <ServerChartGrid charts={charts} route={route} />
+          <Requests name={name} route={route} />
           <GroupList diagnosis={diagnosis} groupCount={groupCount} route={route} now={now} />
           <Runbooks passages={diagnosis.runbooks} />
           <div class="columns">
