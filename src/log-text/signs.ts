@@ -53,6 +53,7 @@ const ECHO = new RegExp(
     '(?:could not|cannot|can.t|failed to|unable to) connect|no route to host|no such host|UnknownHost',
     'terminating connection due to|database system is (?:shutting down|starting up)|server closed the connection',
     'I/O error occurred while sending|Communications link failure|server has gone away',
+    '\\b50[0-4] (?:Internal Server Error|Service Unavailable|null)|HttpServerErrorException|FeignException|rpc error',
     '(?:returned|status(?: code)?|HTTP|responded with)[ :=]+5\\d\\d\\b',
   ].join('|'),
   'i',

@@ -166,7 +166,9 @@ function explains({ servers }: Round, cause: Incident, effect: Incident): boolea
   if (cause.role !== effect.role) return roleRank(cause) < roleRank(effect);
   // Two probes or disks are two things, but one bug logs several errors, and one OOM kill shows in several ways.
   return (
-    effect.role === 'echo' || ((cause.kind !== effect.kind || effect.kind === 'errors') && Math.abs(afterMs) <= 30_000)
+    effect.role === 'echo' ||
+    ((cause.kind !== effect.kind || (effect.kind === 'errors' && cause.alert === 'sent')) &&
+      Math.abs(afterMs) <= 30_000)
   );
 }
 

@@ -1,6 +1,6 @@
 import { formatDuration, formatTimes, plural } from '../../common/format.js';
 import { isoTime } from '../../common/time.js';
-import { groupOf, type Incident } from '../incidents/incident.js';
+import { groupOf, type Incident, severityRank } from '../incidents/incident.js';
 import type { Told } from '../store/alerts/outages.js';
 import type { Notice } from './notice.js';
 
@@ -52,8 +52,15 @@ export function announce(
     deploy && `It began just after a deploy: ${deploy.evidence[0]}.`,
     lead.kind === 'silent' && 'On the machine, run: server-doctor-forwarder status',
   );
-  const together = others.length > 0 && `With it:\n${list(others, (other) => where(other) + withEvidence(other))}`;
-  return { ...about(lead), phase, detail: [detail, together].filter(Boolean).join('\n'), quiet: ended !== undefined };
+  const worstFirst = others.toSorted((a, b) => severityRank(b) - severityRank(a));
+  const together = others.length > 0 && `With it:\n${list(worstFirst, (other) => where(other) + withEvidence(other))}`;
+  return {
+    ...about(lead),
+    ...(worstFirst[0]?.severity === 'critical' && { severity: 'critical' }),
+    phase,
+    detail: [detail, together].filter(Boolean).join('\n'),
+    quiet: ended !== undefined,
+  };
 }
 
 export function announceRepeat(incident: Incident, told: Told['lead'], now: number): Notice {
@@ -95,8 +102,8 @@ export function announcePast(incidents: Incident[]): Notice {
   const [lead] = incidents as [Incident];
   const describe = (incident: Incident): string =>
     sentences(
-      `${isoTime(incident.start)} to ${isoTime(incident.end ?? incident.lastAt)}: ${withEvidence(incident)}.`,
-      often(incident),
+      `${withEvidence(incident)}, for ${formatDuration(Math.max(1000, (incident.end ?? incident.lastAt) - incident.start))} from ${isoTime(incident.start)}`,
+      incident.count !== undefined && `(${formatTimes(incident.count)})`,
     );
   return {
     ...{

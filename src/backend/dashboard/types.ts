@@ -1,5 +1,4 @@
 // What the dashboard's own routes answer. The browser imports this file too.
-import type { Level } from '../../protocol/wire.js';
 import type { ContainerReport, Diagnosis, Fleet, ServerCharts, ServerSummary } from '../diagnosis/types.js';
 
 export interface Session {
@@ -21,12 +20,4 @@ export interface ServerOverview {
   incidentCount: number;
   charts: ServerCharts;
   containers: ContainerReport | null;
-}
-
-/** The part of the log route's answer that the dashboard reads. */
-export interface LogList {
-  events: { id: number; at: number; level: Level; message: string; source?: string; group?: string }[];
-  total: number;
-  nextCursor?: string;
-  tail: number;
 }

@@ -41,14 +41,15 @@ export interface GroupHistory {
   earlier: Burst[];
   /** Its text makes it no background: always, or from a rate of one a minute. */
   sign?: 'fatal' | 'exhausted';
-  /** The app was already failing when watching began, so it has no better past to compare with. */
-  swampsLog: boolean;
+  /** From this many a minute it is no background, since errors swamp a log that has no better past to compare with. */
+  swampsFrom: number;
 }
 
 export interface Watch {
   since: number;
   seenUntil: number;
   watched: Watched;
+  logged: Watched;
 }
 
 /** Returns the last of `earlier`, carried on, and those after it. */
@@ -64,7 +65,7 @@ export function findBursts(history: GroupHistory, watch: Watch): Burst[] {
   const isOverBy = (burst: Burst, time: number): boolean => {
     if (time - burst.lastAt <= RULE.quietMs.busy) return false;
     burst.quietMs = quietAfter(burst, seconds) ?? burst.quietMs;
-    return watch.watched(burst.lastAt, time) > burst.quietMs;
+    return watch.logged(burst.lastAt, time) > burst.quietMs;
   };
 
   for (const { at } of seconds) {
@@ -201,22 +202,23 @@ function findOnset(
   if (at <= firstAt) return burst(watch.watched(history.visibleSince, at) < RULE.learningMs ? 'unproven' : 'new', at);
   if (sign === 'fatal') return burst('persistent', at);
 
+  const dayBefore = floorTo(at - RULE.awayMs - HOUR_MS, HOUR_MS);
+  const wasAway =
+    at - firstAt >= RULE.awayMs &&
+    countIn(at - HOUR_MS, at - 1) === 0 &&
+    between(hours, dayBefore, floorTo(at, HOUR_MS) - 1).length === 0 &&
+    watch.watched(dayBefore, at) > RULE.awayMs / 2;
+  if (wasAway) return burst('returned', at);
+
   const lookBack = (windowMs: number): number => Math.max(at - windowMs + 1, (previous?.lastAt ?? -Infinity) + 1);
   if (countIn(lookBack(LONG_WINDOW_MS), at) < RULE.returnCount) return undefined;
   const baseline = usualAt(at);
   const ticksOf = (windowMs: number): Tick[] => between(seconds, lookBack(windowMs), at);
 
-  if (baseline?.usual === 0 || (!baseline && previous && previous.trend !== 'steady')) {
+  if (previous && previous.trend !== 'steady' && !baseline?.usual) {
     const start = ticksOf(LONG_WINDOW_MS)[0]?.at ?? at;
-    const isRelapse = previous && previous.trend !== 'steady' && start - previous.lastAt <= RULE.relapseMs;
-    const wasAway =
-      start - firstAt >= RULE.awayMs &&
-      countIn(at - HOUR_MS, start - 1) === 0 &&
-      between(hours, start - RULE.awayMs, floorTo(start, HOUR_MS) - 1).length === 0 &&
-      watch.watched(start - RULE.awayMs, start) > RULE.awayMs / 2;
-    if (wasAway || (isRelapse && !isBackground(start, at, history, watch, countIn))) {
-      return burst(isRelapse ? 'relapsed' : 'returned', findStart(ticksOf(LONG_WINDOW_MS), 0));
-    }
+    const isRelapse = start - previous.lastAt <= RULE.relapseMs && !isBackground(start, at, history, watch, countIn);
+    if (isRelapse) return burst('relapsed', findStart(ticksOf(LONG_WINDOW_MS), 0));
   }
   for (const windowMs of baseline?.isLong ? RULE.windowsMs : baseline ? [SHORT_WINDOW_MS] : []) {
     const usual = baseline?.usual ?? 0;
@@ -248,7 +250,7 @@ function findStart(ticks: Tick[], usual: number): number {
 function isBackground(from: number, to: number, history: GroupHistory, watch: Watch, countIn: Counter): boolean {
   const meanPauseMs = (to - from) / Math.max(1, countIn(from, to) - 1);
   if (history.sign === 'fatal' || (history.sign && meanPauseMs <= MINUTE_MS)) return false;
-  if (history.swampsLog && meanPauseMs <= MINUTE_MS / 5) return false;
+  if (meanPauseMs <= MINUTE_MS / history.swampsFrom) return false;
   const quietMs = watch.watched(history.visibleSince, history.firstAt);
   return quietMs < 12 * meanPauseMs || (to - from >= RULE.learningMs && quietMs < MINUTE_MS / 2);
 }

@@ -54,6 +54,16 @@ export function watchedTime(incidents: Detection[], about: 'logs' | 'samples'): 
   };
 }
 
+/** How long a forwarder that is back may take to send what was logged meanwhile. */
+const CATCH_UP_MS = 10_000;
+
+/** How much of the time between two moments the logs have arrived for. After a silence they catch up, unlike samples. */
+export function loggedTime({ incidents, server, seenUntil }: Window): Watched {
+  const awaitsLogs = ({ end }: Detection): boolean =>
+    end === null || (seenUntil - end < CATCH_UP_MS && (server.lastLogAt ?? 0) < end);
+  return watchedTime(incidents.filter(awaitsLogs), 'logs');
+}
+
 /** The subjects of the stored incidents of a kind that overlap the window. */
 export function storedSubjects({ incidents, since }: Window, kind: Kind): string[] {
   return incidents
@@ -126,9 +136,13 @@ export function findSpells<Reading extends { at: number }>(
       good = [];
     } else if (open) {
       good.push(reading);
-      if (open.confirmed && open.bad.length > 0 && good.length < (neededToEnd?.(reading) ?? 1)) continue;
+      // Its last bad reading is good now, so the threshold has been raised.
+      const isVoid = open.bad.length === 0 && reading.at >= open.lastAt;
+      if (open.confirmed && !isVoid && good.length < (neededToEnd?.(reading) ?? 1)) continue;
       open.endedBy = good[0];
-      open.end = (good[0] ?? reading).at;
+      const [badAt, goodAt] = [open.bad.at(-1)?.at ?? open.lastAt, (good[0] ?? reading).at];
+      // Nothing shows how long it went on while the forwarder was silent.
+      open.end = staleMs < Infinity && watched(badAt, goodAt) < goodAt - badAt ? badAt : goodAt;
       open = undefined;
     }
   }

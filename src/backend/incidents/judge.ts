@@ -1,6 +1,6 @@
 import { setImmediate as yieldToIo } from 'node:timers/promises';
 import { groupBy } from '../../common/group-by.js';
-import { HOUR_MS, MINUTE_MS } from '../../common/time.js';
+import { floorTo, HOUR_MS, MINUTE_MS } from '../../common/time.js';
 import type { BackendContext } from '../context.js';
 import { wakeOutages } from '../store/alerts/outages.js';
 import { readThresholds } from '../store/alerts/settings.js';
@@ -26,7 +26,7 @@ const CONTEXT_MS = 2 * HOUR_MS;
 const UPGRADE_STEP_MS = 6 * HOUR_MS;
 
 /** What a backlog shows may look different once the rest of it is in. */
-const BACKLOG_SETTLE_MS = 3000;
+const BACKLOG_SETTLE_MS = 2000;
 
 /** Judges the servers that have news, or whose time has come. A sweep runs every detector, at most one server a second. */
 export async function judgeDueServers(context: BackendContext, deadline = Infinity): Promise<void> {
@@ -75,7 +75,7 @@ function judgeServer(context: BackendContext, serverId: number, sweep: boolean):
         (detector.topics.includes('contact') && now - lastContactAt > CONTACT_BREAK_MS);
       let since = Math.min(changedSince(detector), contextSince, isDue ? until : Infinity);
       if (since === Infinity) continue;
-      since = Math.min(until, Math.max(since, watchedSince - SWEEP_MARGIN_MS));
+      since = floorTo(Math.min(until, Math.max(since, watchedSince - SWEEP_MARGIN_MS)), 1000);
       for (;;) {
         if (!detector.readsOwnPast) since = reachBack(since, incidents.filter(isOwn));
         if (since - CONTEXT_MS >= loadedSince) break;
@@ -86,12 +86,7 @@ function judgeServer(context: BackendContext, serverId: number, sweep: boolean):
       const window: Window = { ...base, since, incidents };
       const found = detector.detect(await detector.read(store, window), window);
       const alertAt = until < now ? null : now;
-      const saved = await save(
-        store,
-        { serverId, since, loadedSince, alertAt, isBacklog },
-        incidents.filter(isOwn),
-        found,
-      );
+      const saved = await save(store, { serverId, since, alertAt, isBacklog }, incidents.filter(isOwn), found);
       incidents = [...incidents.filter((incident) => !isOwn(incident)), ...saved.incidents];
       if (detector.isContext) contextSince = Math.min(contextSince, saved.changedSince - 10_000);
     }
@@ -143,7 +138,6 @@ function planNext(
 interface Pass {
   serverId: number;
   since: number;
-  loadedSince: number;
   /** Null while the past is being judged. */
   alertAt: number | null;
   isBacklog: boolean;
@@ -164,7 +158,6 @@ async function save(
     return match && unmatched.delete(match) ? match : undefined;
   };
   const pairs = all
-    .filter((found) => overlaps(found, pass.loadedSince))
     .map((found) => ({ found, old: take(found, ({ start }) => start === found.start) }))
     .map(({ found, old }) => ({
       found,
@@ -176,6 +169,11 @@ async function save(
   const incidents = [...unmatched].filter((old) => !overlaps(old, pass.since));
   const fresh: Omit<Incident, 'id'>[] = [];
   for (const { found, old } of pairs) {
+    // What lies before the window was only read as context, which may be cut short.
+    if (!overlaps(found, pass.since) && !(old && overlaps(old, pass.since))) {
+      if (old) incidents.push(old);
+      continue;
+    }
     const incident = { ...found, serverId: pass.serverId, outageId: old?.outageId ?? null, ...flag(found, old, pass) };
     if (!old) fresh.push(incident);
     else {
@@ -187,7 +185,7 @@ async function save(
     }
   }
   await deleteIncidents(store, gone);
-  await wakeOutages(store.db, moved, pass.alertAt ?? 0);
+  await wakeOutages(store.db, moved, (pass.alertAt ?? 0) + (pass.isBacklog ? BACKLOG_SETTLE_MS : 0));
   incidents.push(...(await insertIncidents(store, fresh)));
   return { incidents, changedSince: moved.reduce((first, { start }) => Math.min(first, start), Infinity) };
 }

@@ -14,12 +14,12 @@ test('the executable alerts, and its commands mute the group and set thresholds'
   const [, group] = /group=(\w+)/.exec(discord.messages[0].text);
 
   expect((await alerts('show', 'shop-api')).stdout).toMatch(
-    new RegExp(`Open alerts:\n  new error ${group}, since \\S+  Payment failed`),
+    new RegExp(`Open alerts:\n  ${group}  New error, with no baseline yet, since \\S+  Payment failed`),
   );
   expect((await alerts('mute', 'shop-api', group.toUpperCase(), '--for', '8h')).stdout).toMatch(
-    new RegExp(`Open alerts: none\nMuted groups:\n  ${group} until \\S+  Payment failed`),
+    new RegExp(`Open alerts: none\nMuted:\n  ${group} until \\S+  Payment failed`),
   );
-  expect((await alerts('unmute', 'shop-api', group)).output).toContain('Muted groups: none');
+  expect((await alerts('unmute', 'shop-api', group)).output).toContain('Muted: none');
   expect((await alerts('set', 'shop-api', '--cpu', '95%', '--silence', '5m')).stdout).toMatch(
     /CPU above 95%.*silent for 5 min/s,
   );

@@ -13,12 +13,14 @@ describe('health', () => {
 
     await server.health(DOWN);
     const alert = await only();
-    expect(alert.content).toBe('🔴 **shop-api** is down: `HTTP 503: failed components: db`');
+    expect(alert.content).toBe(
+      '🔴 **shop-api**: A health check is down: `health: DOWN, HTTP 503: failed components: db`',
+    );
     expect(alert.flags).toBeUndefined();
 
     await pass(3 * MINUTE, () => server.health(DOWN));
     await server.health();
-    expect((await only()).text).toMatch(/🟢 \*\*shop-api\*\* is up again\nIt was down for 3 min/);
+    expect((await only()).text).toMatch(/🟢 \*\*shop-api\*\*: The health check is up again.*It lasted 3 min/s);
   });
 
   test('failures within the start period do not count', async () => {
@@ -35,29 +37,29 @@ describe('health', () => {
     await server.health({ name: 'worker' });
     for (const name of ['web', 'worker']) {
       await pass(30 * SECOND, () => server.health({ ...DOWN, name }), 10 * SECOND);
-      expect((await only()).content).toContain(`is down (\`${name}\`)`);
+      expect((await only()).content).toContain(`is down: \`${name}: DOWN`);
     }
   });
 
-  test('a lasting condition repeats after 10 minutes, then ever more rarely, with the count since', async () => {
+  test('a lasting condition repeats after 10 minutes, then ever more rarely', async () => {
     const { server, pass, news, allowSilence } = await startNight();
     await allowSilence();
     await pass(140 * MINUTE, () => server.health(DOWN), 2 * MINUTE);
     const messages = await news();
     expect(messages.map(({ at }) => (at - messages[0].at) / MINUTE)).toEqual([0, 10, 40, 130]);
-    expect(messages[2].text).toMatch(/still down, for 44 min now.*\n15 more checks failed since the last alert/);
+    expect(messages[2].text).toMatch(/is down.*Still going on, for 44 min now/s);
   });
 
   test('a flapping probe stops paging, and recovers once it is steady', async () => {
     const { server, pass, headlines } = await startNight();
     const told = [];
-    for (let flap = 0; flap < 6; flap++) {
+    for (let flap = 0; flap < 8; flap++) {
       await pass(30 * SECOND, () => server.health(DOWN), 10 * SECOND);
       told.push(...(await headlines()));
       await server.health();
       told.push(...(await headlines()));
     }
-    expect(told.map((line) => /is (down|up)/.exec(line)[1])).toEqual(['down', 'up', 'down', 'up', 'down']);
+    expect(told.map((line) => /is (down|up)/.exec(line)[1])).toEqual([...Array(4).fill(['down', 'up']).flat(), 'down']);
     await pass(11 * MINUTE, () => server.health());
     expect(await headlines()).toEqual([expect.stringContaining('is up again')]);
   });
@@ -65,36 +67,36 @@ describe('health', () => {
   test('a slow clock that no heartbeat has revealed hides no outage', async () => {
     const { server, clock, pass, only } = await startNight();
     await pass(30 * SECOND, () => server.health({ ...DOWN, ts: clock.now - 9 * HOUR }), 10 * SECOND);
-    expect((await only()).content).toContain('🔴 **shop-api** is down');
+    expect((await only()).content).toContain('A health check is down');
   });
 });
 
 describe('usage', () => {
   test.each([
-    ['host CPU', { cpuUsage: 0.8 }, { cpuUsage: 0.93 }],
-    ['host memory', { memoryPercent: 80 }, { memoryPercent: 93 }],
-    ['JVM heap', { scope: 'jvm', memoryPercent: 80 }, { scope: 'jvm', memoryPercent: 93 }],
+    ['Host CPU', { cpuUsage: 0.8 }, { cpuUsage: 0.93 }],
+    ['Host memory', { memoryPercent: 80 }, { memoryPercent: 93 }],
+    ['JVM memory', { scope: 'jvm', memoryPercent: 80 }, { scope: 'jvm', memoryPercent: 93 }],
   ] as const)('%s above 80 percent for three samples', async (what, atLimit, above) => {
     const { server, pass, news, headlines } = await startNight();
     for (const data of [atLimit, atLimit, atLimit, above, above]) await pass(10 * SECOND, () => server.metrics(data));
     expect(await news()).toEqual([]);
     await server.metrics(above);
-    expect(await headlines()).toEqual([`🔴 **shop-api** has ${what} at 93%`]);
+    expect(await headlines()).toEqual([`🟠 **shop-api**: ${what} is at 93%, above 80%`]);
 
     await pass(20 * SECOND, () => server.metrics(atLimit), 10 * SECOND);
     expect(await news()).toEqual([]);
     await server.metrics(atLimit);
-    expect(await headlines()).toEqual([`🟢 **shop-api** has ${what} back at 80%`]);
+    expect(await headlines()).toEqual([`🟢 **shop-api**: ${what} is back at 80%`]);
   });
 
   test('each disk above 90 percent, at once', async () => {
     const { server, headlines } = await startNight();
     await server.metrics({ disks: [disk(90), disk(91, '/var/log')] });
-    expect(await headlines()).toEqual(['🔴 **shop-api** has disk `/var/log` at 91%']);
+    expect(await headlines()).toEqual(['🟠 **shop-api**: Disk is at 91%, above 90%: `mount: /var/log`']);
     await server.metrics({ disks: [disk(97), disk(91, '/var/log')] });
-    expect(await headlines()).toEqual(['🔴 **shop-api** has disk `/` at 97%']);
+    expect(await headlines()).toEqual(['🟠 **shop-api**: Disk is at 97%, above 90%: `mount: /`']);
     await server.metrics({ disks: [disk(97), disk(40, '/var/log')] });
-    expect(await headlines()).toEqual(['🟢 **shop-api** has disk `/var/log` back at 40%']);
+    expect(await headlines()).toEqual(['🟢 **shop-api**: Disk is back at 40%: `mount: /var/log`']);
   });
 
   test("a server's own thresholds apply to it alone", async () => {
@@ -106,7 +108,7 @@ describe('usage', () => {
       () => Promise.all([server, batch].map((each) => each.metrics({ cpuUsage: 1 }))),
       10 * SECOND,
     );
-    expect(await headlines()).toEqual(['🔴 **shop-api** has host CPU at 100%']);
+    expect(await headlines()).toEqual(['🟠 **shop-api**: Host CPU is at 100%, above 80%']);
   });
 });
 
@@ -117,10 +119,10 @@ describe('silence', () => {
     clock.now += 55 * SECOND;
     expect(await news()).toEqual([]);
     clock.now += SECOND;
-    expect((await only()).content).toBe('🔴 **shop-api** has gone silent');
+    expect((await only()).content).toContain('🔴 **shop-api**: The forwarder is silent');
     clock.now += 4 * MINUTE;
     await server.heartbeat();
-    expect((await only()).text).toMatch(/is reporting again\nIt was silent for 5 min/);
+    expect((await only()).text).toMatch(/is reporting again\nIt lasted 5 min/);
   });
 
   test("the backend's own restart raises no false silence, and hides no true one", async () => {
@@ -132,7 +134,7 @@ describe('silence', () => {
     clock.now += 50 * SECOND;
     expect(await news()).toEqual([]);
     clock.now += 10 * SECOND;
-    expect((await only()).content).toContain('has gone silent');
+    expect((await only()).content).toContain('is silent');
   });
 
   test('a restart is no recovery of a silent server', async () => {
@@ -154,6 +156,5 @@ test('trouble that began in a backlog is dated from its start', async () => {
     await server.metrics({ ts, disks: [disk(ts >= began ? 95 : 50)] });
   }
   const { text } = await only();
-  expect(text).toContain(`Every health check has failed since <t:${began / 1000}:T>`);
-  expect(text).toContain(`Above 90% since <t:${began / 1000}:T>`);
+  expect(text).toMatch(new RegExp(`is down.*Since <t:${began / 1000}:f>.*above 90%.*Since <t:${began / 1000}:f>`, 's'));
 });

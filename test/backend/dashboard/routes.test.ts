@@ -1,6 +1,8 @@
 import { gzipSync } from 'node:zlib';
 import { describe, expect, test } from 'vitest';
 import { diagnose } from '../../../src/backend/diagnosis/diagnose.js';
+import { toQuestion } from '../../../src/backend/diagnosis/verdict.js';
+import { requireServer } from '../../../src/backend/http/known-server.js';
 import { apiClient, startTestBackend, testStorage } from '../../support/backend.js';
 
 const signIn = (url: string, token: string, headers = {}) =>
@@ -76,7 +78,13 @@ describe('the read routes', () => {
     const reader = apiClient(backend.url, await backend.readToken());
 
     const { diagnosis } = (await reader('GET', `/api/servers/shop-api/overview?since=15m&until=${now + 60_000}`)).body;
-    expect(diagnosis).toEqual(await diagnose(backend.context, 'shop-api', { since: now - 900_000, until: now }));
+    expect(diagnosis).toEqual(
+      await diagnose(
+        backend.context,
+        await requireServer(backend.context, 'shop-api'),
+        toQuestion({ since: now - 900_000 }, now),
+      ),
+    );
     const group = await reader('GET', `/api/servers/shop-api/groups/${diagnosis.groups[0].id}`);
     expect(group.body.samples).toMatchObject([{ message: 'Payment failed' }]);
     const { servers } = (await reader('GET', '/api/overview')).body;

@@ -1,12 +1,10 @@
 import { expect, test } from 'vitest';
-import { serverCharts } from '../../../src/backend/diagnosis/charts.js';
-import { listServerSummaries } from '../../../src/backend/diagnosis/summaries.js';
 import { startTestBackend } from '../../support/backend.js';
-import { HOUR, MINUTE, NOON, SECOND } from '../../support/quantities.js';
+import { MINUTE, NOON, SECOND } from '../../support/quantities.js';
 import { END, NEW_ERROR, REFUSED, stage } from './stage.js';
 
 test('series share one axis, where no errors is 0 and no data is a gap', async () => {
-  const { backend } = await stage(
+  const { backend, fleet } = await stage(
     (ago) => ({
       silent: ago < 40 && ago > 30,
       cpu: 25,
@@ -16,11 +14,8 @@ test('series share one axis, where no errors is 0 and no data is a gap', async (
     }),
     { minutes: 60 },
   );
-  const { usage, disks, probes, logs } = await serverCharts(backend.context, 'shop-api', {
-    since: END - HOUR,
-    until: END,
-  });
-  const [summary] = await listServerSummaries(backend.context);
+  const { usage, disks, probes, logs } = (await backend.api('GET', '/api/servers/shop-api/overview')).body.charts;
+  const [summary] = (await fleet()).servers;
   const at = (ago: number) =>
     [
       usage[0]?.cpu,
@@ -37,11 +32,10 @@ test('series share one axis, where no errors is 0 and no data is a gap', async (
   expect(summary).toMatchObject({ verdict: 'down' });
 });
 
-test("a large fleet's summaries are at most 15 s old", async () => {
-  const { backend, clock, server } = await stage(() => ({}), { minutes: 15 });
+test("a large fleet's verdicts are current", async () => {
+  const { backend, clock, server, fleet } = await stage(() => ({}), { minutes: 15 });
   for (let n = 0; n < 10; n++) await backend.register(`idle-${n}`);
-  const verdict = async () =>
-    (await listServerSummaries(backend.context)).find(({ name }) => name === 'shop-api')?.verdict;
+  const verdict = async () => (await fleet()).servers.find(({ name }) => name === 'shop-api')?.verdict;
   expect(await verdict()).toBe('healthy');
   for (let n = 0; n < 3; n++) {
     clock.now += 5001;
@@ -55,7 +49,7 @@ test('a steady error rate stays steady when a range ends just after the minute, 
   const backend = await startTestBackend({ now: () => clock.now });
   const server = await backend.register();
   const lastRate = async (until: number) =>
-    (await serverCharts(backend.context, 'shop-api', { since: until - HOUR, until })).logs.errors.values.at(-1);
+    (await backend.api('GET', `/api/servers/shop-api/overview?until=${until}`)).body.charts.logs.errors.values.at(-1);
   for (let second = 1; second <= 182; second++) {
     clock.now = NOON + second * SECOND;
     await server.logs([{ ts: clock.now - 1, level: 'ERROR', message: 'Payment failed' }]);
@@ -63,4 +57,11 @@ test('a steady error rate stays steady when a range ends just after the minute, 
 
   expect(await lastRate(clock.now)).toBeCloseTo(60, 0);
   expect(await lastRate(NOON + 122 * SECOND)).toBeCloseTo(60, 0);
+});
+
+test('four errors in all are never drawn as more than four a minute', async () => {
+  const { fleet } = await stage((ago) => ({ logs: [], once: ago === 0 ? Array(4).fill(NEW_ERROR) : [] }), {
+    minutes: 2,
+  });
+  expect((await fleet()).servers[0].errorsPerMinute.values.at(-1)).toBe(4);
 });

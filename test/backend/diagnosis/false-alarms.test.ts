@@ -4,7 +4,7 @@ import { BACKGROUND, error, info, type Line, NEW_ERROR, REFUSED, REQUEST, stage,
 test('a healthy server with steady background errors has no findings, over any range', async () => {
   const { verdict, findings, text, diagnose } = await stage(() => ({}));
   expect([verdict, findings]).toEqual(['healthy', []]);
-  expect(text).toMatch(/Background error.*usually 3\/min.*Broken pipe/s);
+  expect(text).toMatch(/Background error, \d+ times \(3\/min\).*Broken pipe/s);
   for (const since of ['5m', '3h', '24h', '14d']) expect((await diagnose({ since })).verdict).toBe('healthy');
 });
 
@@ -45,14 +45,14 @@ test.each([3, 25, 50])("a heap's sawtooth of %i min is no leak", async (period) 
 });
 
 test('one failed check, a short burst of CPU and a clean deployment are noted without alarm', async () => {
-  const { verdict, findings } = await stage((ago) => ({
+  const { verdict, earlier } = await stage((ago) => ({
     cpu: ago <= 40 && ago > 38 ? 95 : undefined,
     health: ago === 50 || (ago < 20 && ago > 18) ? REFUSED : {},
     once: ago === 20 ? [info('Commencing graceful shutdown.')] : ago === 18 ? [info('Started Shop in 80 seconds')] : [],
   }));
   expect(verdict).toBe('healthy');
-  expect(findings.join()).toMatch(
-    /failed briefly, once.*restarted after a clean shutdown.*CPU was above 80% for 2 min/s,
+  expect(earlier.join()).toMatch(
+    /during a clean restart.*restarted after a clean shutdown.*CPU reached 95%, above 80%.*\(2 min\).*failed briefly/s,
   );
 });
 
@@ -74,7 +74,9 @@ test("the verdict honours a server's own thresholds and muted groups", async () 
 
 test('a healthy verdict owns up to its background errors and to a high last sample', async () => {
   const { text } = await stage((ago) => ({ memory: ago === 0 ? 95 : undefined }), { minutes: 30 });
-  expect(text).toMatch(/healthy\. .*none of its \d+ errors is new or spiking\. High, .*: Host memory at 95%\./);
+  expect(text).toMatch(
+    /healthy\. .*1 thing too brief or too slight to count is noted.*Host memory is at 95%.*Background error/s,
+  );
 });
 
 test('a background error that begins after a short warm-up is not new', async () => {

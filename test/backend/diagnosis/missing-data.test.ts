@@ -43,7 +43,7 @@ test.each([
   ['deleted before', { losses: [{ reason: 'deleted before it was read', count: 1, bytes: 0, lastAt: END - MINUTE }] }],
   ['500 MB of logs unread', { lagBytes: 500 * 2 ** 20 }],
 ])('never healthy with incomplete logs: %s', async (words, heartbeat) => {
-  const { verdict, text } = await stage(() => ({ heartbeat }), { minutes: 20 });
+  const { verdict, text } = await stage((ago) => (ago <= 1 ? { heartbeat } : {}), { minutes: 20 });
   expect(verdict).toBe('degraded');
   expect(text).toContain(words);
 });
@@ -72,13 +72,21 @@ test.each([
 
 test('one log with a wrong zone among others is not passed over', async () => {
   const { server, clock, diagnose } = await stage(() => ({}), { minutes: 30 });
-  for (let step = 0; step < 3; step++) {
+  for (let step = 0; step < 4; step++) {
     clock.now += 10_000;
-    await server.logs([{ ts: clock.now - 9 * HOUR, level: 'ERROR', message: 'Ledger is out of balance' }]);
+    await server.logs([{ message: 'hello' }]);
+    await server.logs([
+      {
+        ts: clock.now - 9 * HOUR,
+        level: step ? 'ERROR' : 'INFO',
+        message: 'Ledger is out of balance',
+        source: 'ledger.log',
+      },
+    ]);
   }
   const { verdict, text } = await diagnose();
   expect(verdict).toBe('degraded');
-  expect(text).toMatch(/dated 9 h earlier.*Ledger is out of balance/s);
+  expect(text).toMatch(/Ledger is out of balance.*times are 9 h behind/s);
 });
 
 test('old errors in a replayed backlog are not taken for present ones', async () => {

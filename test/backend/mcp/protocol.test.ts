@@ -3,7 +3,7 @@ import { startTestBackend } from '../../support/backend.js';
 import { connectTestClient } from '../../support/mcp.js';
 
 const NAMES =
-  `diagnose_server fetch_error_logs get_health_status get_metrics get_requests search_logs list_servers register_server
+  `diagnose_server fetch_error_logs get_health_status get_metrics get_requests search_logs list_servers list_incidents register_server
   get_setup_guide list_demo_servers search_knowledge list_containers`.split(/\s+/);
 
 test.each([

@@ -25,7 +25,7 @@ test('the tools that follow a diagnosis tell the same story in more detail', asy
   expect(await tool('fetch_error_logs', { groupId })).toContain(NEW_ERROR.text);
   expect(await tool('fetch_error_logs', { groupId, until: '30m' })).toContain('None in this range');
   expect(await tool('get_health_status')).toMatch(
-    /Status: DOWN, 4 checks in a row since 14:18:50Z.*no reply.*connection refused/s,
+    /Status: DOWN, in every check since 14:18:50Z.*no reply.*connection refused/s,
   );
   const metrics = await tool('get_metrics');
   expect(metrics).toContain('Host CPU: now 20%, average 20%, peak 70% at 13:50:20Z');

@@ -10,7 +10,7 @@ import { isOverflowGroup } from '../../store/ingest/group-limit.js';
 import type { SourceState } from '../../store/ingest/sources.js';
 import type { Store } from '../../store/store.js';
 import { type Burst, findBursts, type Tick, type Trend, type Watch } from '../bursts.js';
-import { type Detector, type Window, watchedTime } from '../detector.js';
+import { type Detector, loggedTime, type Window, watchedTime } from '../detector.js';
 import { type Detection, groupOf, overlaps } from '../incident.js';
 import { RULES } from '../rules.js';
 
@@ -38,7 +38,7 @@ interface Data {
   groups: Group[];
   /** The groups' incidents, the server's one-off errors and its silences, over the last days. */
   past: Detection[];
-  swampsLog: boolean;
+  swampsFrom: number;
 }
 
 /** Judges each group against its own past alone, so that a loud old error hides no quiet new one. */
@@ -48,13 +48,14 @@ export const errors: Detector<Data> = {
   readsOwnPast: true,
   read,
 
-  detect({ groups, past, swampsLog }, window) {
+  detect({ groups, past, swampsFrom }, window) {
     const watched = watchedTime(past, 'logs');
+    const logged = loggedTime(window);
     const pastOf = groupBy(past, ({ kind, subject }) => `${kind} ${subject}`);
     const found = groups.flatMap((group) =>
       KINDS.flatMap((kind) => {
         const own = pastOf.get(`${kind} ${group.row.fingerprint}`) ?? [];
-        return judgeGroup(group, kind, own, swampsLog, { ...window, since: group.since, watched });
+        return judgeGroup(group, kind, own, swampsFrom, { ...window, since: group.since, watched, logged });
       }),
     );
     const judged = new Map(groups.map(({ row, since }) => [row.fingerprint, since]));
@@ -63,7 +64,7 @@ export const errors: Detector<Data> = {
       .filter(({ kind, subject, start }) => !isFound.has(`${kind} ${subject} ${start}`))
       .filter((incident) => groupOf(incident) && incident.start < (judged.get(incident.subject) ?? Infinity))
       .map((incident) => {
-        const isOver = watched(incident.lastAt, window.seenUntil) > toBurst(incident).quietMs;
+        const isOver = logged(incident.lastAt, window.seenUntil) > toBurst(incident).quietMs;
         return isOver ? { ...incident, end: incident.lastAt } : incident;
       });
     return [...others, ...discountOneOffs(found, others)].map((incident) => excuseRestart(incident, window));
@@ -72,7 +73,7 @@ export const errors: Detector<Data> = {
 
 async function read(store: Store, window: Window): Promise<Data> {
   const { server, until, watchedSince, incidents } = window;
-  if (server.lastErrorAt === null) return { groups: [], past: [], swampsLog: false };
+  if (server.lastErrorAt === null) return { groups: [], past: [], swampsFrom: Infinity };
   const since = floorTo(window.since, 1000);
   const recently = Math.max(since, floorTo(until - REJUDGE_MS, 1000));
   const open = incidents.filter((incident) => groupOf(incident) && incident.end === null);
@@ -84,7 +85,7 @@ async function read(store: Store, window: Window): Promise<Data> {
       (late.has(fingerprint) || lastAt >= Math.min(recently, resumeAt.get(fingerprint) ?? Infinity)),
   );
   const isYoung = since - watchedSince < HOUR_MS;
-  if (rows.length === 0) return { groups: [], past: incidents, swampsLog: false };
+  if (rows.length === 0) return { groups: [], past: incidents, swampsFrom: Infinity };
 
   const subjects = rows.map(({ fingerprint }) => fingerprint);
   const older = { since: since - 2 * RULE.baselineMs, until: since };
@@ -106,9 +107,10 @@ async function read(store: Store, window: Window): Promise<Data> {
   const totals =
     young &&
     (await readLogTotals(store, server.id, { since: young.visibleSince, until: young.visibleSince + RULE.learningMs }));
-  // A log of errors alone says nothing about how much succeeds.
-  const swampsLog = !!totals && totals.errors >= totals.total / 2 && totals.total > totals.errors + totals.warnings;
-  return { groups, past: past.sort((a, b) => a.start - b.start), swampsLog };
+  // A log of errors alone says nothing about how much succeeds, so there it takes more.
+  const swampsFrom =
+    !totals || totals.errors < totals.total / 2 ? Infinity : totals.total > totals.errors + totals.warnings ? 5 : 30;
+  return { groups, past: past.sort((a, b) => a.start - b.start), swampsFrom };
 }
 
 async function readCounts(
@@ -140,7 +142,7 @@ async function readCounts(
   }
   return rows.map((row) => {
     const followsUpgrade =
-      row.rootCause === null && row.firstAt >= upgradedAt && row.firstAt - upgradedAt < RULE.learningMs;
+      row.rootCause === null && row.firstReceivedAt >= upgradedAt && row.firstReceivedAt - upgradedAt < RULE.learningMs;
     const sourceSince = Math.min(
       server.sampledSince ?? Infinity,
       sources[row.source ?? '']?.firstAt ?? Infinity,
@@ -148,7 +150,7 @@ async function readCounts(
     );
     return {
       ...{ row, since, countBefore, followsUpgrade },
-      visibleSince: followsUpgrade ? upgradedAt : Math.max(watchedSince, sourceSince),
+      visibleSince: followsUpgrade ? Math.min(upgradedAt, row.firstAt) : Math.max(watchedSince, sourceSince),
       seconds: seconds.get(row.fingerprint) ?? [],
       hours: hours?.get(row.fingerprint) ?? [],
     };
@@ -169,7 +171,7 @@ function toBurst({ start, end, lastAt, worsenedAt, memo }: Detection): Burst {
   return { trend, start, lastAt, worsenedAt, isOver: end !== null, quietMs, usual };
 }
 
-function judgeGroup(group: Group, kind: Level, past: Detection[], swampsLog: boolean, watch: Watch): Detection[] {
+function judgeGroup(group: Group, kind: Level, past: Detection[], swampsFrom: number, watch: Watch): Detection[] {
   const { row, since, countBefore, visibleSince, followsUpgrade } = group;
   const seconds = toTicks(group.seconds, kind, row);
   if (seconds.length === 0) return [];
@@ -177,7 +179,7 @@ function judgeGroup(group: Group, kind: Level, past: Detection[], swampsLog: boo
   const sign = signOf(row);
   const bursts = findBursts(
     {
-      ...{ seconds, swampsLog, firstAt: row.firstAt, hours: toTicks(group.hours, kind, row) },
+      ...{ seconds, swampsFrom, firstAt: row.firstAt, hours: toTicks(group.hours, kind, row) },
       visibleSince,
       earlier: earlier.map(toBurst),
       sign: sign && (sign.fatal && kind === 'errors' ? 'fatal' : 'exhausted'),
@@ -310,10 +312,14 @@ function discountOneOffs(found: Detection[], others: Detection[]): Detection[] {
     const { start, count = 0, severity, summary, memo } = incident;
     if (severity !== 'warning' || !isSmall(incident)) return incident;
     const sizes = oneOffs
-      .filter((other) => other.subject !== incident.subject && other.lastAt < start - RULE.quietMs.rare)
+      .filter(
+        (other) =>
+          (other.subject !== incident.subject || memo?.trend === 'returned') &&
+          other.lastAt < start - RULE.quietMs.rare,
+      )
       .filter((other) => other.start > start - 2 * RULE.baselineMs)
       .map((other) => other.count ?? 0);
-    const usual = sizes.length < 2 ? 1 : Math.max(RULE.returnCount, 2 * Math.max(...sizes) + 1);
+    const usual = sizes.length < 2 ? 1 : Math.max(RULE.oneOffCount / 2, 2 * Math.max(...sizes) + 1);
     const needed = Number(memo?.needed ?? usual);
     const judged = { ...incident, memo: { ...memo, needed } };
     return count >= needed ? judged : { ...judged, severity: 'info', summary: `${summary}, as rare as others here` };
@@ -322,13 +328,11 @@ function discountOneOffs(found: Detection[], others: Detection[]): Detection[] {
 
 /** A service that is shutting down cuts its connections, and it and its callers say so. */
 function excuseRestart(incident: Detection, { incidents }: Window): Detection {
-  const isCaused = ({ memo, start, end, source }: Detection): boolean =>
-    memo?.isRestart === true &&
-    end !== null &&
-    incident.start >= start - 5000 &&
-    (incident.role === 'echo'
-      ? incident.lastAt <= end + RULE.blipMs
-      : source === incident.source && incident.lastAt < end);
-  if (incident.severity !== 'warning' || !incidents.some(isCaused)) return incident;
+  const isInRestart = (time: number): boolean =>
+    incidents.some(({ memo, start, end, source }) => {
+      if (!memo?.isRestart || end === null || time < start - 5000) return false;
+      return incident.role === 'echo' ? time <= end + RULE.blipMs : source === incident.source && time < end;
+    });
+  if (incident.severity !== 'warning' || !isInRestart(incident.start) || !isInRestart(incident.lastAt)) return incident;
   return { ...incident, severity: 'info', summary: `${incident.summary}, during a clean restart` };
 }

@@ -3,7 +3,7 @@ import { groupBy } from '../../../common/group-by.js';
 import { MINUTE_MS } from '../../../common/time.js';
 import { databaseNamedBy, isFirstOfStart } from '../../../log-text/lifecycle.js';
 import { type LifecycleRow, readLifecycle } from '../../store/evidence/logs.js';
-import { type Detector, type Watched, type Window, watchedTime } from '../detector.js';
+import { type Detector, loggedTime, type Watched, type Window } from '../detector.js';
 import type { Detection } from '../incident.js';
 import { RULES } from '../rules.js';
 
@@ -29,7 +29,7 @@ export const lifecycle: Detector<LifecycleRow[]> = {
   },
 
   detect(marks, window) {
-    const watched = watchedTime(window.incidents, 'logs');
+    const watched = loggedTime(window);
     return [...groupBy(marks, ({ source }) => source)].flatMap(([source, own]) => {
       const service = { source, marks: own, window, watched };
       return [findStops, findOomKills, findRestarts, findUnhealthy, findDeploys].flatMap((find) => find(service));

@@ -119,6 +119,8 @@ export function nameCulprit(resource: 'cpu' | 'memory', history: Consumers[], ti
         const before = useOf(first?.[kind]?.find(({ name }) => name === consumer.name));
         return { name: consumer.name, use: useOf(consumer), before };
       })
+      // The real user may be out of the forwarder's sight.
+      .filter(({ use }) => use >= (resource === 'cpu' ? 0.05 : 1))
       .sort((a, b) => 2 * b.use - b.before - (2 * a.use - a.before))
       .slice(0, 1)
       .map(({ name, use, before }) => {

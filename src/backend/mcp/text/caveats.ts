@@ -16,5 +16,3 @@ export async function readCaveats({ store, now }: BackendContext, server: Server
     ...clockNotes(server).map(({ summary }) => `${summary}.`),
   );
 }
-
-export const caveats = (patient: { caveats: string }): string => patient.caveats;

@@ -40,15 +40,22 @@ export const listDemoServers: Tool = defineTool({
     if (servers.length === 0) {
       return 'This backend has no demo servers. Start it with --demo, or run `server-doctor-forwarder demo`.';
     }
-    for (const server of servers) {
-      const [check] = server.verdict === 'unknown' ? [] : await readLatestChecks(context.store, server.id);
-      server.reason = `Health ${check?.status ?? 'UNKNOWN'}. ${server.reason}`;
+    const health = new Map<string, string>();
+    for (const { id, name, verdict } of servers) {
+      const [check] = verdict === 'unknown' ? [] : await readLatestChecks(context.store, id);
+      health.set(name, check?.status ?? 'UNKNOWN');
     }
-    return renderServers('Demo servers', { servers, together: [] }, question, {});
+    return renderServers('Demo servers', { servers, together: [] }, question, {}, health);
   },
 });
 
-function renderServers(title: string, { servers, together }: Fleet, question: Question, asked: RangeArguments): string {
+function renderServers(
+  title: string,
+  { servers, together }: Fleet,
+  question: Question,
+  asked: RangeArguments,
+  health?: Map<string, string>,
+): string {
   const tally = [...groupBy(servers, ({ verdict }) => verdict)].map(([verdict, { length }]) => `${length} ${verdict}`);
   const orders = together.slice(0, 3).map((trouble) => {
     const first = trouble[0]?.start ?? 0;
@@ -60,7 +67,10 @@ function renderServers(title: string, { servers, together }: Fleet, question: Qu
     return `Troubles that began together, in this order: ${names.join(', ')}${trouble.length > 12 ? ` and ${trouble.length - 12} more` : ''}.`;
   });
   // In a large fleet, the names matter more than the reasons.
-  const detailed = takeWithin(servers.map(renderServer), LIST_BUDGET / 2 - lines(...orders).length);
+  const detailed = takeWithin(
+    servers.map((server) => renderServer(server, health?.get(server.name))),
+    LIST_BUDGET / 2 - lines(...orders).length,
+  );
   const named = takeWithin(
     servers.slice(detailed.length).map(({ name, verdict }) => `- ${name}: ${verdict}`),
     LIST_BUDGET / 2,
@@ -77,6 +87,10 @@ function renderServers(title: string, { servers, together }: Fleet, question: Qu
   );
 }
 
-function renderServer({ name, demo, verdict, reason, evidence }: ServerStatus): string {
-  return withEvidence(`- ${name}: ${verdict}${demo ? ' (a demo)' : ''}. ${reason}`, evidence ? [evidence] : [], 160);
+function renderServer({ name, demo, verdict, reason, evidence }: ServerStatus, health?: string): string {
+  return withEvidence(
+    `- ${name}: ${verdict}${demo ? ` (a demo${health ? `, health ${health}` : ''})` : ''}. ${reason}`,
+    evidence ? [evidence] : [],
+    160,
+  );
 }

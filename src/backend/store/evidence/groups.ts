@@ -15,6 +15,7 @@ const COLUMNS = [
   'count',
   'firstAt',
   'lastAt',
+  'firstReceivedAt',
   'lastReceivedAt',
 ] as const;
 

@@ -41,7 +41,7 @@ test('a new exception under a flood of INFO and of an old error comes first', as
 });
 
 test.each(['host', 'jvm'] as const)('a leak of %s memory that ends in a restart', async (scope) => {
-  const { verdict, findings, text } = await stage(
+  const { verdict, earlier, text } = await stage(
     (ago, random) => ({
       memory: ago > 55 ? 35 : ago > 10 ? Math.min(98, 35 + (55 - ago) * 1.3 + 6 * random()) : 25 + random(),
       health: ago <= 10 && ago > 8 ? REFUSED : {},
@@ -49,9 +49,9 @@ test.each(['host', 'jvm'] as const)('a leak of %s memory that ends in a restart'
     }),
     { scope },
   );
-  expect(verdict).toBe('degraded');
-  expect(findings[0]).toMatch(/memory grew steadily from 3\d% to 9\d% in 4\d min, then fell to 2\d%/);
-  expect(text).toMatch(/## Timeline.*memory is growing.*above 80%.*Health check fails.*The app starts/s);
+  expect(verdict).toBe('healthy');
+  expect(earlier[0]).toMatch(/memory grew steadily from 3\d% to 9\d% in 4\d min/);
+  expect(text).toMatch(/## Timeline.*memory grew steadily.*health check was down.*A service restarted/s);
 });
 
 test("a heap that filled before the app stopped answering comes before that outage's errors", async () => {
@@ -64,7 +64,7 @@ test("a heap that filled before the app stopped answering comes before that outa
     { scope: 'jvm' },
   );
   expect(verdict).toBe('down');
-  expect(findings[0]).toMatch(/JVM memory grew steadily .* last seen at 94%/);
+  expect(findings[0]).toMatch(/JVM memory grew steadily .* to 94%/);
 });
 
 test('a leak that has not yet done harm says when memory will be full', async () => {
@@ -97,8 +97,8 @@ test('an exhausted connection pool comes before the errors and the outage that f
   );
   expect(verdict).toBe('down');
   expect(findings[0]).toContain('Connection is not available');
-  expect(findings.join()).toMatch(/db is DOWN.*latency rose to 2900 ms/s);
-  expect(text).toMatch(/## Timeline\n- \S+ Warning first seen/);
+  expect(findings.join()).toMatch(/latency rose to 2900 ms.*db is DOWN/s);
+  expect(text).toMatch(/## Timeline\n- \S+ New warning/);
   expect(text).toContain('look for long transactions');
   expect(text).not.toContain('mail server');
 });
@@ -127,13 +127,15 @@ test('a disk that is nearly full but still does not hide a new exception', async
 test('a flapping probe is degraded, not down', async () => {
   const { verdict, findings } = await stage((ago) => ({ health: ago < 30 && ago % 4 >= 3 ? REFUSED : {} }));
   expect(verdict).toBe('degraded');
-  expect(findings[0]).toMatch(/flapping: it went down 7 times.*connection refused/s);
+  expect(findings[0]).toMatch(/flapping: it failed briefly 5 times or more.*connection refused/s);
 });
 
 test('a known error that spikes is measured against its own baseline', async () => {
   const { verdict, findings } = await stage((ago) => ({ logs: plus([OLD_ERROR, ago < 7 ? 80 : 0]) }));
   expect(verdict).toBe('degraded');
-  expect(findings[0]).toMatch(/Known error spiking to \d\d\/min from its usual 3\/min.*\([78] min ago\).*Broken pipe/s);
+  expect(findings[0]).toMatch(
+    /Known error spiking from its usual 3\/min, \d+ times \(\d\d\/min\).*\([78] min ago\).*Broken pipe/s,
+  );
 });
 
 test.each([150, 540])('an incident that began %i min ago is not taken for background', async (began) => {
@@ -145,8 +147,8 @@ test.each([150, 540])('an incident that began %i min ago is not taken for backgr
 });
 
 test('a spike that has ended says so', async () => {
-  const { findings } = await stage((ago) => ({ logs: plus([OLD_ERROR, ago < 30 && ago > 25 ? 80 : 0]) }));
-  expect(findings[0]).toMatch(/spiking .* back to usual for 2\d min/);
+  const { earlier } = await stage((ago) => ({ logs: plus([OLD_ERROR, ago < 30 && ago > 25 ? 80 : 0]) }));
+  expect(earlier[0]).toMatch(/spiking .* From 13:50:\d\dZ to 13:5[45]:\d\dZ/);
 });
 
 test('an error that is back after two days', async () => {
@@ -164,17 +166,17 @@ test('an error that is back after two days', async () => {
 });
 
 test('errors that ended long ago come after the outage that is going on', async () => {
-  const { verdict, findings } = await stage((ago) => ({
+  const { verdict, findings, earlier } = await stage((ago) => ({
     logs: plus([NEW_ERROR, ago < 50 && ago > 45 ? 5 : 0]),
     health: ago < 3 ? REFUSED : {},
   }));
   expect(verdict).toBe('down');
   expect(findings[0]).toContain('connection refused');
-  expect(findings[1]).toMatch(/New error.*none for 4\d min/);
+  expect(earlier[0]).toMatch(/New error.*From 13:3\S+ to 13:3/);
 });
 
 test("a container's OOM kill is remembered after Docker has forgotten it", async () => {
-  const { verdict, findings } = await stage((ago) => {
+  const { verdict, earlier } = await stage((ago) => {
     const at = Date.parse('2027-03-10T14:10:20Z');
     const state =
       ago > 10
@@ -188,8 +190,8 @@ test("a container's OOM kill is remembered after Docker has forgotten it", async
       logs: plus([ACCESS_500, ago < 10 && ago > 8 ? 30 : 0]),
     };
   });
-  expect(verdict).toBe('degraded');
-  expect(findings[0]).toMatch(/OOM kill.*container: db/s);
+  expect(verdict).toBe('healthy');
+  expect(earlier[0]).toMatch(/OOM kill.*container:db/s);
 });
 
 test('a crash loop on a server with no probe', async () => {
@@ -198,20 +200,20 @@ test('a crash loop on a server with no probe', async () => {
     once: ago < 10 && ago % 2 === 0 ? [STARTED] : [],
   }));
   expect(verdict).toBe('degraded');
-  expect(findings[0]).toContain('restarted 5 times, with no shutdown logged');
+  expect(findings[0]).toContain('restarted 5 times in 8 min, with no shutdown logged');
 });
 
 test('a CPU pegged by a rush of traffic', async () => {
   const { verdict, findings } = await stage((ago) => (ago < 10 ? { cpu: 97, logs: plus([REQUEST, 400]) } : {}));
   expect(verdict).toBe('degraded');
-  expect(findings[0]).toContain('Host CPU has been above 80% for 10 min');
+  expect(findings[0]).toMatch(/Host CPU is at 97%, above 80%.*10 min ago/);
   expect(findings[1]).toContain('Ordinary log lines rose');
 });
 
 test('a busy log that stops while the probe still passes', async () => {
   const { verdict, findings } = await stage((ago) => ({ logs: ago < 20 ? [] : BACKGROUND }));
   expect(verdict).toBe('degraded');
-  expect(findings[0]).toContain('Nothing logged for 20 min');
+  expect(findings[0]).toMatch(/Nothing is logged.*20 min ago/);
 });
 
 test('an app that is already on fire when the forwarder is installed', async () => {
@@ -248,7 +250,7 @@ test('the first error of a log that holds errors alone is new', async () => {
 
 test('a range in the past is judged as things stood then', async () => {
   const { verdict, diagnose } = await stage((ago) => ({ health: ago < 45 && ago > 30 ? REFUSED : {} }));
-  expect(verdict).toBe('degraded');
+  expect(verdict).toBe('healthy');
   expect((await diagnose({ until: '35m' })).verdict).toBe('down');
   expect((await diagnose({ since: '15m' })).verdict).toBe('healthy');
 });
@@ -268,7 +270,7 @@ test.each([52, 150])('an error that began %i min ago, at the very end of a minut
 test('a pool that has been exhausted for as long as the logs go back is no background', async () => {
   const timeout = error('HikariPool-1 - Connection is not available, request timed out after 30000ms.');
   const at = (perMinute: number) => stage(() => ({ logs: [...BACKGROUND, [timeout, perMinute]] }), { minutes: 30 });
-  expect((await at(10)).findings[0]).toMatch(/\[warning\] Persistent error about running out of connections/);
+  expect((await at(10)).findings[0]).toMatch(/\[warning\] New error about running out of connections/);
   expect((await at(0.4)).verdict).toBe('healthy');
 });
 
@@ -280,7 +282,10 @@ test('an error with no trace that repeats on a new server is not called healthy'
   expect([verdict, findings[0]]).toEqual(['degraded', expect.stringContaining('could not connect')]);
 });
 
-test.each([4, 40])('an error that joined the background after %i min can still spike', async (quiet) => {
+test.each([
+  [0, /Known error spiking from its usual 3\/min/],
+  [40, /New error, which then grew far more frequent/],
+])('an error that began after %i min can still spike', async (quiet, words) => {
   const perMinute = (ago: number) => (ago > 900 - quiet ? 0 : ago < 6 ? 50 : 3);
   const { findings } = await stage(
     (ago) => ({
@@ -291,7 +296,7 @@ test.each([4, 40])('an error that joined the background after %i min can still s
     }),
     { minutes: 900 },
   );
-  expect(findings[0]).toMatch(/Known error spiking to \d\d\/min from its usual 3\/min/);
+  expect(findings[0]).toMatch(words);
 });
 
 test("an app that refuses connections does not bring up its cache's runbook", async () => {
