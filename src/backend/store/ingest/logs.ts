@@ -2,7 +2,7 @@ import type { GroupDescription } from '../../../log-text/grouping/describe-group
 import { findStoredIds } from '../events/event-ids.js';
 import { appendEvents } from '../events/write.js';
 import { type Measurement, requestWrites } from '../requests/write-counts.js';
-import { ruleWrites } from '../rules/matches.js';
+import { ruleNews, ruleWrites } from '../rules/matches.js';
 import type { EventsTable } from '../schema.js';
 import type { Store } from '../store.js';
 import { type Arrival, commitArrival } from './arrival.js';
@@ -46,8 +46,10 @@ export async function storeLogs(outer: Store, arrival: Arrival, events: NewEvent
     const addedBytes = await appendEvents(store, fresh);
 
     const newest = fresh.reduce((best, event) => (event.at >= best.at ? event : best));
+    const noted = await sources.noteEvents(store, fresh);
     return {
-      ...(await sources.noteEvents(store, fresh)),
+      ...noted,
+      news: [...noted.news, ...ruleNews(fresh)],
       writes: [
         ...countWrites(store, arrival, fresh),
         ...groupWrites(store, arrival, grouped),
