@@ -1,7 +1,8 @@
 // VICTORIA_LOGS=/path/to/victoria-logs npm run bench:store -- [--events 3000000] [--shape large|fleet] [--servers 50]
-//   [--batch 100] [--seed N] [--postgres URL]
+//   [--batch 100] [--rate 100] [--seed N] [--postgres URL]
 // Both sides get the same events at the same time, and then answer the same questions in turn, over HTTP.
 // `large` is one server's backlog. `fleet` is `servers` that each send `batch` events at a time. The default is both.
+// The events are dated as if each server logged `rate` a second, and sent as fast as they are taken.
 // With --postgres, CPU and memory leave out the database's own processes.
 import { randomInt } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -13,13 +14,20 @@ import { shopLog } from './support/shop-logs.js';
 import { median, millisecondsOf, rounded } from './support/statistics.js';
 import { withVictoriaLogs } from './support/victoria-logs.js';
 
-const defaults = { events: 3_000_000, shape: '', servers: 50, batch: 100, seed: randomInt(2 ** 31), postgres: '' };
-const { events, shape, servers, batch, seed, postgres } = readOptions(defaults);
+const defaults = {
+  events: 3_000_000,
+  shape: '',
+  servers: 50,
+  batch: 100,
+  rate: 100,
+  seed: randomInt(2 ** 31),
+  postgres: '',
+};
+const { events, shape, servers, batch, rate, seed, postgres } = readOptions(defaults);
 
 /** `large` is about the 768 KB that our forwarder sends at a time. */
 const SHAPES = { large: { servers: 1, batch: 2600, senders: 2 }, fleet: { servers, batch, senders: 16 } };
 const SOURCE = '/var/log/shop/app.log';
-const STEP_MS = 10;
 const QUESTIONS = 21;
 const PAGE = 50;
 
@@ -59,14 +67,15 @@ const theirs = (victoria) => ({
 /** Returns the size of the text, and some request ids from all over it. */
 async function sendAll(sides, { names, batch, senders }) {
   const streams = names.map((name, index) => ({ name, next: shopLog(seed + index * 7919), idOf: eventIds() }));
-  const start = Date.now() - events * STEP_MS;
+  const stepMs = 1000 / (rate * names.length);
+  const start = Date.now() - events * stepMs;
   const requestIds = [];
   let [made, batches, textBytes] = [0, 0, 0];
   const sender = async () => {
     while (made < events) {
       const { name, next, idOf } = streams[batches++ % streams.length];
       const part = Array.from({ length: Math.min(batch, events - made) }, () => {
-        const event = next(start + made * STEP_MS);
+        const event = next(Math.floor(start + made * stepMs));
         const bytes = Buffer.byteLength(event.message) + 1;
         event.eventId = idOf(bytes);
         textBytes += bytes;

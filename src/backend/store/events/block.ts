@@ -1,12 +1,12 @@
 // A block's `data` is one byte for its format, the CRC-32 of the rest, then these parts under Brotli:
-//   the lengths of the next two parts, as 32-bit little-endian numbers
-//   JSON of `Names`
+//   the messages, each followed by NUL, which no stored text holds
+//   JSON of `Names`, and NUL
 //   a column of numbers for each of `COLUMNS`, as signed varints
-//   the messages with NUL between them, which no stored text holds
 import { brotliCompressSync, brotliDecompressSync, constants, crc32 } from 'node:zlib';
 import type { EventsTable } from '../schema.js';
 import { buildFilter } from './filter.js';
 import type { BlocksTable, SourceCount } from './tables.js';
+import { readVarints, writeVarints } from './varints.js';
 
 /** An event as it is read back, from a row or from a block. */
 export type StoredEvent = Omit<EventsTable, 'eventId'>;
@@ -16,14 +16,14 @@ export type PackedBlock = Omit<BlocksTable, 'id' | 'storedBytes'>;
 const FORMAT = 1;
 /** The format and the checksum. Brotli has none, and can unpack a zeroed page into wrong text. */
 const PREFIX_BYTES = 5;
-const HEADER_BYTES = 8;
 
 /** Quality 1 takes 7% more room and unpacks more slowly. Quality 4 saves 3%, in half as much time again. */
 const BROTLI = { [constants.BROTLI_PARAM_QUALITY]: 2, [constants.BROTLI_PARAM_LGWIN]: 19 };
 
 /**
  * `seq`, `ts`, `receivedAt` and `shift`, which is `at - ts`, are stored as the change from the event before.
- * A forwarder's id is `idName`, then an offset and `idLength`; `idGap` is the offset less the end of the stream's last.
+ * A forwarder's id is `idName`, an offset and a length. `idGap` is the offset less the end of the stream's last record,
+ * and `idLength` the length less that of the message with its NUL. Both are mostly 0.
  * Any other id has an `idName` of -1, and is the next of `otherIds`.
  */
 const COLUMNS = [
@@ -52,6 +52,12 @@ const OFFSET_DIGITS = 12;
 
 /** Where a block is laid out before it is compressed. */
 let scratch = Buffer.allocUnsafeSlow(0);
+
+/** Keeps what it holds. */
+function scratchOf(length: number): Buffer {
+  if (scratch.length < length) scratch = Buffer.concat([scratch], length);
+  return scratch;
+}
 
 export class DamagedBlockError extends Error {}
 
@@ -83,7 +89,6 @@ export function packBlock(events: EventsTable[]): PackedBlock {
   const groups = new Dictionary<string | null>();
   const counts: SourceCount[][] = [];
   const extent = { firstAt: Infinity, lastAt: -Infinity, firstReceivedAt: Infinity, lastReceivedAt: -Infinity };
-  let room = 0;
   let before = { ...first, seq: 0, ts: 0, at: 0, receivedAt: 0 };
   for (const [index, event] of events.entries()) {
     const source = sources.indexOf(event.source);
@@ -102,48 +107,50 @@ export function packBlock(events: EventsTable[]): PackedBlock {
     extent.lastAt = Math.max(extent.lastAt, event.at);
     extent.firstReceivedAt = Math.min(extent.firstReceivedAt, event.receivedAt);
     extent.lastReceivedAt = Math.max(extent.lastReceivedAt, event.receivedAt);
-    room += 3 * event.message.length + 1;
     before = event;
   }
-  const names: Names = {
+
+  const starts = new Int32Array(events.length + 1);
+  let bytes = scratchOf(events.reduce((room, { message }) => room + 3 * message.length + 1, 0));
+  let textBytes = 0;
+  events.forEach(({ message }, index) => {
+    textBytes += bytes.write(message, textBytes);
+    bytes[textBytes++] = 0;
+    starts[index + 1] = textBytes;
+  });
+  const ids = packIds(events, starts, columns);
+  const json = JSON.stringify({
     count: events.length,
     sources: sources.values,
     groups: groups.values,
-    ...packIds(events, columns),
-  };
-  const json = JSON.stringify(names);
-  const groupNames = groups.values.join(' ');
-
-  room += HEADER_BYTES + 3 * (json.length + groupNames.length) + 8 * COLUMNS.length * events.length;
-  if (scratch.length < room) scratch = Buffer.allocUnsafeSlow(room);
-  const bytes = scratch;
-  const numbersAt = HEADER_BYTES + bytes.write(json, HEADER_BYTES);
-  const textAt = COLUMNS.reduce((at, name) => writeVarints(columns[name], bytes, at), numbersAt);
-  bytes.writeUInt32LE(numbersAt - HEADER_BYTES, 0);
-  bytes.writeUInt32LE(textAt - numbersAt, 4);
-  let end = textAt;
-  for (const { message } of events) {
-    end += bytes.write(message, end);
-    bytes[end++] = 0;
-  }
+    ...ids,
+  } satisfies Names);
+  bytes = scratchOf(textBytes + 3 * json.length + 8 * COLUMNS.length * events.length);
+  // With its groups, so that a search for one of them can skip blocks too.
+  const filter = buildFilter(bytes.subarray(0, textBytes + bytes.write(groups.values.join(' '), textBytes)));
+  const numbersAt = textBytes + bytes.write(`${json}\0`, textBytes);
+  const end = COLUMNS.reduce((at, name) => writeVarints(columns[name], bytes, at), numbersAt);
   const compressed = brotliCompressSync(bytes.subarray(0, end), { params: BROTLI, chunkSize: 128 * 1024 });
-  const prefix = Buffer.alloc(PREFIX_BYTES, FORMAT);
-  prefix.writeUInt32BE(crc32(compressed), 1);
   return {
     serverId: first.serverId,
     firstSeq: first.seq,
     lastSeq: before.seq,
     ...extent,
-    textBytes: end - textAt,
+    textBytes,
     counts: JSON.stringify(counts.flat()),
-    // With its groups, so that a search for one of them can skip blocks too.
-    filter: buildFilter(bytes.subarray(textAt, end + bytes.write(groupNames, end))),
-    data: Buffer.concat([prefix, compressed]),
+    filter,
+    data: Buffer.concat([prefixOf(compressed), compressed]),
   };
 }
 
+function prefixOf(compressed: Uint8Array): Buffer {
+  const prefix = Buffer.alloc(PREFIX_BYTES, FORMAT);
+  prefix.writeUInt32BE(crc32(compressed), 1);
+  return prefix;
+}
+
 /** As text, a forwarder's ids would add a fifth to a block. */
-function packIds(events: EventsTable[], columns: Columns): Pick<Names, 'streams' | 'otherIds'> {
+function packIds(events: EventsTable[], starts: Int32Array, columns: Columns): Pick<Names, 'streams' | 'otherIds'> {
   const streams = new Dictionary<string>();
   const otherIds: (string | null)[] = [];
   const ends: number[] = [];
@@ -164,11 +171,14 @@ function packIds(events: EventsTable[], columns: Columns): Pick<Names, 'streams'
     const name = streams.indexOf(stream);
     columns.idName[index] = name;
     columns.idGap[index] = offset - (ends[name] ?? 0);
-    columns.idLength[index] = length;
+    columns.idLength[index] = length - lengthAt(starts, index);
     ends[name] = offset + length;
   }
   return { streams: streams.values, otherIds };
 }
+
+const lengthAt = (starts: Int32Array, index: number): number =>
+  (starts[index + 1] as number) - (starts[index] as number);
 
 /** A forwarder writes a length as whole bytes. */
 const lengthDigits = (length: number): number => 2 * ((39 - Math.clz32(length | 1)) >> 3);
@@ -186,78 +196,50 @@ function readHex(text: string, start: number, end: number): number {
   return value;
 }
 
-/** Seven bits a byte, with the sign in the lowest. Times need more than the 32 bits that shifts work on. */
-function writeVarints(values: Float64Array, bytes: Buffer, start: number): number {
-  let at = start;
-  for (let index = 0; index < values.length; index++) {
-    const value = values[index] as number;
-    let rest = value < 0 ? -2 * value - 1 : 2 * value;
-    for (; rest >= 128; rest = Math.floor(rest / 128)) bytes[at++] = (rest & 127) | 128;
-    bytes[at++] = rest;
-  }
-  return at;
-}
-
-function readVarints(values: Float64Array, bytes: Buffer, start: number): number {
-  let at = start;
-  for (let index = 0; index < values.length; index++) {
-    let byte = bytes[at++] as number;
-    const isNegative = (byte & 1) === 1;
-    let size = (byte & 127) >> 1;
-    for (let scale = 64; byte >= 128; scale *= 128) {
-      byte = bytes[at++] as number;
-      size += (byte & 127) * scale;
-    }
-    values[index] = isNegative ? -size - 1 : size;
-  }
-  return at;
-}
-
 function accumulate(changes: Float64Array): void {
   for (let index = 1; index < changes.length; index++) (changes[index] as number) += changes[index - 1] as number;
 }
 
-/** An unpacked block. A message is decoded only when it is asked for. */
+/** An unpacked block. A search often finds nothing in its text, so all else is decoded only when it is asked for. */
 export class Block {
-  readonly count: number;
   /** The messages as byte text, each followed by NUL. */
   readonly text: string;
-  /** Where each message starts in `text`, and then its length. */
-  readonly starts: Int32Array;
   readonly #serverId: number;
   readonly #bytes: Buffer;
-  readonly #names: Names;
-  readonly #columns: Columns;
+  #decoded: { names: Names; columns: Columns; starts: Int32Array } | undefined;
 
   constructor({ serverId, textBytes, data }: Pick<BlocksTable, 'serverId' | 'textBytes' | 'data'>) {
+    const compressed = data.subarray(PREFIX_BYTES);
+    if (!prefixOf(compressed).equals(data.subarray(0, PREFIX_BYTES)))
+      throw new DamagedBlockError('A block is damaged.');
     this.#serverId = serverId;
-    try {
-      if (data[0] !== FORMAT) throw new Error(`format ${data[0]} is unknown`);
-      const compressed = data.subarray(PREFIX_BYTES);
-      if (crc32(compressed) !== Buffer.from(data.subarray(0, PREFIX_BYTES)).readUInt32BE(1))
-        throw new Error('its checksum is wrong');
-      const bytes = brotliDecompressSync(compressed, { chunkSize: textBytes + 64 * 1024 });
-      const numbersAt = HEADER_BYTES + bytes.readUInt32LE(0);
-      this.#bytes = bytes.subarray(numbersAt + bytes.readUInt32LE(4));
-      if (this.#bytes.length !== textBytes) throw new Error('its text has another length');
-      this.#names = JSON.parse(bytes.toString('utf8', HEADER_BYTES, numbersAt));
-      this.count = this.#names.count;
-      this.#columns = createColumns(this.count);
-      COLUMNS.reduce((at, name) => readVarints(this.#columns[name], bytes, at), numbersAt);
-    } catch (cause) {
-      throw new DamagedBlockError('A block of events cannot be unpacked.', { cause });
-    }
-    for (const name of ['seq', 'ts', 'shift', 'receivedAt'] as const) accumulate(this.#columns[name]);
-    this.text = this.#bytes.toString('latin1');
-    this.starts = new Int32Array(this.count + 1);
-    for (let index = 0; index < this.count; index++) {
-      this.starts[index + 1] = this.text.indexOf('\0', this.starts[index]) + 1;
-    }
+    this.#bytes = brotliDecompressSync(compressed, { chunkSize: textBytes + 32 * 1024 });
+    this.text = this.#bytes.toString('latin1', 0, textBytes);
+  }
+
+  #decode(): { names: Names; columns: Columns; starts: Int32Array } {
+    if (this.#decoded) return this.#decoded;
+    const { text } = this;
+    const namesEnd = this.#bytes.indexOf(0, text.length);
+    const names: Names = JSON.parse(this.#bytes.toString('utf8', text.length, namesEnd));
+    const columns = createColumns(names.count);
+    COLUMNS.reduce((at, name) => readVarints(columns[name], this.#bytes, at), namesEnd + 1);
+    for (const name of ['seq', 'ts', 'shift', 'receivedAt'] as const) accumulate(columns[name]);
+    const starts = new Int32Array(names.count + 1);
+    for (let index = 0; index < names.count; index++) starts[index + 1] = text.indexOf('\0', starts[index]) + 1;
+    this.#decoded = { names, columns, starts };
+    return this.#decoded;
+  }
+
+  /** Where each message starts in `text`, and then its length. */
+  get starts(): Int32Array {
+    return this.#decode().starts;
   }
 
   /** All of an event but its message. */
   head(index: number): Omit<StoredEvent, 'message'> {
-    const { seq, ts, shift, receivedAt, severity, source, group } = this.#columns;
+    const { names, columns } = this.#decode();
+    const { seq, ts, shift, receivedAt, severity, source, group } = columns;
     return {
       serverId: this.#serverId,
       seq: seq[index] as number,
@@ -265,8 +247,8 @@ export class Block {
       at: (ts[index] as number) + (shift[index] as number),
       receivedAt: receivedAt[index] as number,
       severity: severity[index] as number,
-      fingerprint: this.#names.groups[group[index] as number] ?? null,
-      source: this.#names.sources[source[index] as number] ?? null,
+      fingerprint: names.groups[group[index] as number] ?? null,
+      source: names.sources[source[index] as number] ?? null,
     };
   }
 
@@ -280,18 +262,19 @@ export class Block {
 
   /** -1 if it is not here. */
   indexOf(seq: number): number {
-    return this.#columns.seq.indexOf(seq);
+    return this.#decode().columns.seq.indexOf(seq);
   }
 
   eventIds(): (string | null)[] {
-    const { idName, idGap, idLength } = this.#columns;
-    const { streams, otherIds } = this.#names;
+    const { names, columns, starts } = this.#decode();
+    const { idName, idGap, idLength } = columns;
+    const { streams, otherIds } = names;
     const ends: number[] = [];
     let others = 0;
     return Array.from(idName, (name, index) => {
       if (name < 0) return otherIds[others++] ?? null;
       const offset = (ends[name] ?? 0) + (idGap[index] as number);
-      const length = idLength[index] as number;
+      const length = (idLength[index] as number) + lengthAt(starts, index);
       ends[name] = offset + length;
       return `${streams[name]}${toHex(offset, OFFSET_DIGITS)}-${toHex(length, lengthDigits(length))}`;
     });

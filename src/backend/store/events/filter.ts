@@ -1,16 +1,16 @@
 // A block's filter is a Bloom filter of every 4 bytes in a row of its text. It needs no tokenizer, so it serves any part
 // of a word in any script. Its hash and its layout, in little-endian words of 32 bits, are part of the stored format.
 
-const WORD_INDEX_BITS = 13;
-const MIN_BYTES = 64;
+/** A filter is built at this size, and then folded to one of its many divisors. */
+const MAX_WORDS = 10_080;
 
-/** With more of its bits set, 8 characters of a random id pass in over 3% of blocks. */
-const MAX_FILL = 0.42;
+/** At 0.4, eight characters of a random id pass in 3% of blocks instead of 1%, for a quarter less room. */
+const MAX_FILL = 0.32;
 
 /** Setting bit 5 of each byte folds ASCII case. It also merges a few other bytes, which only lets more pass. */
 const hash = (fourBytes: number): number => Math.imul(fourBytes | 0x20202020, 0x9e3779b1);
 
-const wordOf = (fourBytes: number): number => hash(fourBytes) >>> (32 - WORD_INDEX_BITS);
+const wordOf = (fourBytes: number): number => Math.imul(hash(fourBytes) >>> 15, MAX_WORDS) >>> 17;
 
 /**
  * One bit, or three if no byte is a digit. Ids and numbers fill most of a filter, and words are few: for little more
@@ -21,28 +21,25 @@ function maskOf(fourBytes: number): number {
   const highHalves = (fourBytes & 0xd0d0d0d0) ^ 0x10101010;
   const digits = ((highHalves - 0x01010101) | 0) & ~highHalves & 0x80808080;
   const ifNoDigit = (((digits - 1) | 0) & ~digits) >> 31;
-  return (1 << (code >>> 14)) | (((1 << (code >>> 9)) | (1 << (code >>> 4))) & ifNoDigit);
+  return (1 << (code >>> 13)) | (((1 << (code >>> 8)) | (1 << (code >>> 3))) & ifNoDigit);
 }
 
-/** As small as its text allows: its length is a power of two, and halving it merges its halves. */
+/** As small as its text allows. */
 export function buildFilter(text: Uint8Array): Uint8Array {
   const view = new DataView(text.buffer, text.byteOffset, text.length);
-  const all = new Int32Array(2 ** WORD_INDEX_BITS);
+  const all = new Int32Array(MAX_WORDS);
   for (let at = 0, last = text.length - 4; at <= last; at++) {
     const fourBytes = view.getInt32(at, true);
     (all[wordOf(fourBytes)] as number) |= maskOf(fourBytes);
   }
-  let words = all;
-  while (words.byteLength > MIN_BYTES) {
-    const half = words.slice(0, words.length / 2);
-    let set = 0;
-    for (let index = 0; index < half.length; index++) {
-      (half[index] as number) |= words[half.length + index] as number;
-      set += countBits(half[index] as number);
-    }
-    if (set > MAX_FILL * 32 * half.length) break;
-    words = half;
-  }
+  let set = 0;
+  for (let index = 0; index < MAX_WORDS; index++) set += countBits(all[index] as number);
+  // The share of bits that are clear is multiplied by itself with each fold.
+  const enough = (MAX_WORDS * Math.log(1 - set / (32 * MAX_WORDS))) / Math.log(1 - MAX_FILL);
+  let length = Math.min(Math.max(Math.ceil(enough), 1), MAX_WORDS);
+  while (MAX_WORDS % length !== 0) length++;
+  const words = new Int32Array(length);
+  for (let index = 0; index < MAX_WORDS; index++) (words[index % length] as number) |= all[index] as number;
   return new Uint8Array(words.buffer);
 }
 
@@ -66,7 +63,7 @@ export function filterBits(phrase: string): number[] {
 /** `start` may be only the beginning of a filter of `length` bytes. Bits beyond it count as set. */
 export function mayHold(start: Uint8Array, length: number, bits: number[]): boolean {
   for (const bit of bits) {
-    const index = (bit >>> 3) & (length - 1);
+    const index = (bit >>> 3) % length;
     if (index < start.length && ((start[index] as number) & (1 << (bit & 7))) === 0) return false;
   }
   return true;

@@ -213,14 +213,14 @@ export class Scanner {
   ): Promise<void> {
     const block = await readBlock(this.#store, blockId);
     if (!block) return;
-    const { text, starts, count } = block;
+    const { text } = block;
     const finder = this.#finder;
     const matches: Match[] = [];
-    for (let index = 0; index < count; index++) {
+    for (let index = 0, from = 0; from < text.length; from = block.starts[++index] as number) {
       if (finder) {
-        finder.lastIndex = starts[index] as number;
+        finder.lastIndex = from;
         if (!finder.test(text)) break;
-        while (index < count && (starts[index + 1] as number) < finder.lastIndex) index++;
+        for (const { starts } = block; (starts[index + 1] as number) < finder.lastIndex; ) index++;
       }
       const event = block.head(index);
       if (!this.#isMatch(event, range)) continue;

@@ -32,10 +32,10 @@ export async function appendEvents(store: Store, events: EventsTable[]): Promise
     await insertRows(store, events);
     return events.reduce((sum, { message }) => sum + Buffer.byteLength(message) + ROW_OVERHEAD_BYTES, 0);
   }
-  // Blocks of even size, so that no small one is left over. A usual one weighs 2.
+  // Blocks of even size, so that no small one is left over. The largest weighs 2.
   const weightOf = (count: number, length: number): number => count / BLOCK_EVENTS + length / BLOCK_BYTES;
   const total = weightOf(events.length, textLength);
-  const share = total / Math.ceil(total / 3);
+  const share = total / Math.ceil(total / 2);
   let bytes = 0;
   for (let start = 0, end = 0; start < events.length; start = end) {
     for (let weight = 0; end < events.length && weight < share; end++) {
