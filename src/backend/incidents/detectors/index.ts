@@ -1,3 +1,5 @@
+import { requests } from '../../requests/detectors.js';
+import { statements } from '../../requests/statement-detector.js';
 import { userRules } from '../../rules/detector.js';
 import type { Detector } from '../detector.js';
 import { errors } from './errors.js';
@@ -10,4 +12,16 @@ import { usage } from './usage.js';
 import { volume } from './volume.js';
 
 /** They run in this order, so each sees what those before it have found. */
-export const DETECTORS: Detector[] = [silence, forwarder, lifecycle, probes, errors, usage, growth, volume, userRules];
+export const DETECTORS: Detector[] = [
+  silence,
+  forwarder,
+  lifecycle,
+  probes,
+  errors,
+  statements,
+  requests,
+  usage,
+  growth,
+  volume,
+  userRules,
+];
