@@ -9,7 +9,6 @@ export interface GetOptions {
   timeoutMs: number;
   maxBytes?: number;
   headers?: Record<string, string>;
-  socketPath?: string;
   signal?: AbortSignal;
 }
 
@@ -29,7 +28,7 @@ const DEFAULT_MAX_BYTES = 64 * 1024;
  * is kept open goes on working after the app has stopped accepting new ones.
  */
 export function localGet(url: URL, options: GetOptions): Promise<GetReply> {
-  const { timeoutMs, maxBytes = DEFAULT_MAX_BYTES, headers, socketPath } = options;
+  const { timeoutMs, maxBytes = DEFAULT_MAX_BYTES, headers } = options;
   return withDeadline(timeoutMs, options.signal, async (signal) => {
     let certificateExpiresAt: number | undefined;
     const checkServerIdentity = (host: string, certificate: PeerCertificate): Error | undefined => {
@@ -38,7 +37,7 @@ export function localGet(url: URL, options: GetOptions): Promise<GetReply> {
       return process.getBuiltinModule('node:tls').checkServerIdentity(host, certificate);
     };
     // The socket gets the signal, because undici does not abort a request that is still connecting.
-    const client = new Client(url.origin, { socketPath, connect: { timeout: 0, signal, checkServerIdentity } });
+    const client = new Client(url.origin, { connect: { timeout: 0, signal, checkServerIdentity } });
     try {
       const response = await client.request({
         path: url.pathname + url.search,
