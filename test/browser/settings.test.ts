@@ -113,7 +113,7 @@ test("a server's thresholds are set and reset, its token is replaced, and it is 
 
 test('a server is muted for a while, and any mute is lifted', async () => {
   const backend = await startTestBackend();
-  await (await backend.register()).logs([{ level: 'ERROR', message: '<i>Payment</i> failed' }]);
+  await (await backend.register()).logs([{ level: 'ERROR', message: 'Payment <i>failed</i>' }]);
   const mutes = async () => (await backend.api('GET', '/api/mutes')).body.mutes;
   const page = await openSettings(backend, 'Mutes');
   await page.getByLabel('For', { exact: true }).selectOption('8 hours');
@@ -126,7 +126,7 @@ test('a server is muted for a while, and any mute is lifted', async () => {
   await page.getByLabel('What').selectOption({ index: 1 });
   await page.getByLabel('For', { exact: true }).selectOption('Until unmuted');
   await press(page, 'Mute');
-  await page.getByText('<i>Payment</i> failed, until unmuted').waitFor();
+  await page.getByText('Payment <i>failed</i>, until unmuted').waitFor();
   await expectToFit(page);
   await press(page, 'Unmute');
   await expect.poll(mutes).toEqual([]);

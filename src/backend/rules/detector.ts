@@ -30,7 +30,7 @@ interface Matches {
 
 /** The user's own rules: some text appears often enough, or has not appeared for too long. */
 export const userRules: Detector<Matches[]> = {
-  kinds: ['rule' as never],
+  kinds: ['rule'],
   topics: [RULE_TOPIC],
   readsOwnPast: true,
   read,
