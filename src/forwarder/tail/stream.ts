@@ -149,7 +149,9 @@ export class Stream implements FileHolder {
     if (entry.inode !== inode) this.close();
     if (Object.entries(place).every(([key, value]) => entry[key as keyof typeof place] === value)) return;
     const target = isLive ? (path === log ? undefined : path) : entry.target;
-    this.update({ ...place, target, device: undefined, goneAt: undefined, goneUnseen: undefined });
+    // That it ended is about its old log's name. Under a glob, its copy may be a log of its own.
+    const ended = entry.log === log ? entry.ended : undefined;
+    this.update({ ...place, target, ended, device: undefined, goneAt: undefined, goneUnseen: undefined });
   }
 
   /** Whether the owner still holds this stream. If so, the fingerprint moves up to its end. */

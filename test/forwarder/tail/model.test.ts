@@ -347,6 +347,16 @@ const examples = [
     { style: 'numbered', path: 'app.log', bannerBytes: 40, tinySpool: true },
     history('backend 10, rollOverToGzip 5, deleteAndRecreate 3, write 5, run 0, crashDuringRequest 0, copyTruncate 0'),
   ],
+  // A deleted generation lives on in a copy that the glob takes for a log of its own.
+  [
+    { style: 'datedFolders', path: '**/app*.log', bannerBytes: 0, tinySpool: false },
+    history('replaceInode 0, copyTruncate 0, run 7, crashDuringRequest 0'),
+  ],
+  // A short copy in another folder is needed after a crash.
+  [
+    { style: 'datedFolders', path: 'app.log', bannerBytes: 0, tinySpool: false },
+    history('rollOverToGzip 0, run 0, write 1, copyTruncate 11, crash 0'),
+  ],
   // Two generations share a long banner, and each has a short copy.
   [
     { style: 'numbered', path: 'app.log', bannerBytes: 5000, tinySpool: false },

@@ -47,7 +47,7 @@ export async function inspectFile(
     const fingerprint = takeFingerprint(content, length);
     const isGzipToBe = !isPacked && length < 2 && file.path.endsWith('.gz');
     if (!fingerprint || isGzipToBe || (isPacked && readTrailer(fd) !== trailer)) return undefined;
-    const candidate = {
+    return {
       file,
       fingerprint,
       trailer,
@@ -58,7 +58,6 @@ export async function inspectFile(
           : alike.includes(stream),
       ),
     };
-    return file.nearby && onlyForOrphans && candidate.beginsLike.length + alike.length === 0 ? undefined : candidate;
   } finally {
     closeSync(fd);
   }

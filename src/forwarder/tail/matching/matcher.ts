@@ -97,7 +97,9 @@ export class Matcher {
     try {
       const candidate = await inspectFile(file, orphans, !mayBeNew, this.#aborting.signal);
       if (!candidate && mayBeNew) state.waitFor(file);
-      return candidate;
+      // A nearby file that is like none of the lost streams is a stranger, and is not remembered.
+      const isLike = candidate && candidate.continues.length + candidate.beginsLike.length > 0;
+      return file.nearby && !mayBeNew && !isCopy && !isLike ? undefined : candidate;
     } catch (error) {
       const isHalfWritten = errorCode(error)?.startsWith('Z_');
       state.waitFor(file, isHalfWritten ? orphans : []);
