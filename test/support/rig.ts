@@ -8,7 +8,7 @@ import type { ForwarderConfig, LogSource } from '../../src/forwarder/config/conf
 import { openContext } from '../../src/forwarder/context.js';
 import type { BackendReply } from '../../src/forwarder/delivery/backend-client.js';
 import { Delivery } from '../../src/forwarder/delivery/delivery.js';
-import { Batcher } from '../../src/forwarder/tail/batcher.js';
+import { Batcher } from '../../src/forwarder/inputs/batcher.js';
 import { Tailer } from '../../src/forwarder/tail/tailer.js';
 import type { LogEvent } from '../../src/protocol/wire.js';
 import { scratchFolder } from './scratch.js';

@@ -1,9 +1,9 @@
 import { createHash } from 'node:crypto';
 import { MINUTE_MS } from '../../common/time.js';
 import type { LifecycleFact } from '../../protocol/wire.js';
+import type { Contributor } from '../inputs/batcher.js';
 import { LIFECYCLE_LEVELS } from '../inputs/entry-reader.js';
 import type { InputContext } from '../inputs/input.js';
-import type { Contributor } from '../tail/batcher.js';
 import { type Container, findSource, type Identity, isRunning, sourceName } from './container.js';
 
 const KEY = 'docker-events';

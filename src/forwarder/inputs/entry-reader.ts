@@ -10,7 +10,7 @@ import { dropMiddle, type Line } from '../records/line.js';
 import type { Notice } from '../records/notices.js';
 import { LINE_QUIET_MS, RECORD_QUIET_MS } from '../records/quiet-times.js';
 import { RecordPipeline } from '../records/record-pipeline.js';
-import type { Contributor } from '../tail/batcher.js';
+import type { Contributor } from './batcher.js';
 import type { InputContext } from './input.js';
 
 /** How often, by the entries' own times, a channel is checked for having gone quiet while others are busy. */

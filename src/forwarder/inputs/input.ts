@@ -1,7 +1,7 @@
 import type { ForwarderContext } from '../context.js';
 import type { Delivery } from '../delivery/delivery.js';
 import type { FileStatus } from '../state/status-report.js';
-import type { Batcher } from '../tail/batcher.js';
+import type { Batcher } from './batcher.js';
 
 /** A running container, or a journal. Neither has a size to measure lag against. */
 export interface StreamStatus {

@@ -3,8 +3,8 @@ import type { ContainerInput } from '../containers/container-input.js';
 import type { ForwarderContext } from '../context.js';
 import type { Delivery } from '../delivery/delivery.js';
 import type { FileStatus } from '../state/status-report.js';
-import { Batcher } from '../tail/batcher.js';
 import { startFileInput } from '../tail/file-input.js';
+import { Batcher } from './batcher.js';
 import type { Input, InputContext, StreamStatus } from './input.js';
 
 const STOP_WAITING_MS = 3000;

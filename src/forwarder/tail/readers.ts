@@ -1,10 +1,10 @@
 import { createMasker, type Masker } from '../../log-text/masking/masker.js';
 import type { LogSource } from '../config/config.js';
 import type { ForwarderContext } from '../context.js';
+import type { Outlet } from '../inputs/batcher.js';
 import type { Checkpoint } from '../records/checkpoint.js';
 import type { Notice } from '../records/notices.js';
 import { RecordPipeline } from '../records/record-pipeline.js';
-import type { Outlet } from './batcher.js';
 import { describeReadError, isMissing } from './folders.js';
 import type { Stream } from './stream.js';
 import { StreamReader, TURN_BYTES } from './stream-reader.js';

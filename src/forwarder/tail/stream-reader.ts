@@ -1,10 +1,10 @@
 import { readSync } from 'node:fs';
 import type { Fate } from '../delivery/log-lane.js';
+import type { Contributor, Outlet } from '../inputs/batcher.js';
 import type { Checkpoint } from '../records/checkpoint.js';
 import type { EventBatch } from '../records/event-batch.js';
 import { LINE_QUIET_MS, RECORD_QUIET_MS } from '../records/quiet-times.js';
 import type { RecordPipeline } from '../records/record-pipeline.js';
-import type { Contributor, Outlet } from './batcher.js';
 import { beginsWith, plainContent } from './fingerprint.js';
 import { unpack } from './gzip-file.js';
 import type { Cut, Stream } from './stream.js';

@@ -1,8 +1,8 @@
 import type { ForwarderContext } from '../context.js';
 import type { Delivery } from '../delivery/delivery.js';
+import type { Batcher } from '../inputs/batcher.js';
 import { RECORD_QUIET_MS } from '../records/quiet-times.js';
 import type { FileStatus } from '../state/status-report.js';
-import type { Batcher } from './batcher.js';
 import { Matcher } from './matching/matcher.js';
 import { MissedFiles } from './missed-files.js';
 import { Readers } from './readers.js';
