@@ -27,7 +27,7 @@ test('a night in which nothing arrived is unseen, with both times', async () => 
 });
 
 test('a silence that a backlog fills was seen after all', async () => {
-  const { shop, clock, round, notices } = await stage((ago) => ({ silent: ago < 5 }), { minutes: 20 });
+  const { shop, clock, round, notices } = await stage((ago) => ({ silent: ago < 5, logs: [] }), { minutes: 20 });
   await shop.heartbeat();
   for (let ago = 5 * MINUTE; ago >= 0; ago -= 10 * SECOND) await shop.health({ ts: clock.now - ago });
   await round();
