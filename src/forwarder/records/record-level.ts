@@ -6,16 +6,21 @@ import type { Level } from '../../protocol/wire.js';
 import { intactWindow } from './line.js';
 import { type OpenRecord, traceOf } from './record-boundaries.js';
 
-const STATUS_5XX = /(?<![\w./-])5\d\d(?![\w.]| ms\b)/y;
+const byteTable = (pattern: RegExp): Uint8Array =>
+  Uint8Array.from({ length: 256 }, (_, byte) => +pattern.test(String.fromCharCode(byte)));
+const DIGIT = byteTable(/\d/);
+const BEFORE_STATUS = byteTable(/[^\w./-]/);
+const AFTER_STATUS = byteTable(/[^\w.]/);
 
-const isDigitAt = (text: string, at: number): boolean => at < text.length && (text.charCodeAt(at) ^ 0x30) < 10;
-
-/** Where a number from 500 to 599 next stands alone, or the text's end. One pattern for it takes twice as long. */
+/**
+ * Where a number from 500 to 599 next stands between two other characters, or the text's end. Tables spare it the
+ * branches that digits make unpredictable: a pattern takes twice as long.
+ */
 function find5xx(text: string, from: number): number {
-  for (let at = text.indexOf('5', from); at >= 0; at = text.indexOf('5', at + 1)) {
-    if (!isDigitAt(text, at + 2) || isDigitAt(text, at + 3) || !isDigitAt(text, at + 1)) continue;
-    STATUS_5XX.lastIndex = at;
-    if (STATUS_5XX.test(text)) return at;
+  const has = (table: Uint8Array, at: number): number => table[text.charCodeAt(at) & 255] as number;
+  for (let at = text.indexOf('5', from + 1); at >= 0 && at + 3 < text.length; at = text.indexOf('5', at + 1)) {
+    const isAlone = has(BEFORE_STATUS, at - 1) & has(DIGIT, at + 1) & has(DIGIT, at + 2) & has(AFTER_STATUS, at + 3);
+    if (isAlone && !(text.startsWith(' ms', at + 3) && has(AFTER_STATUS, at + 6))) return at;
   }
   return text.length;
 }
@@ -24,7 +29,7 @@ function find5xx(text: string, from: number): number {
 function mayHave5xx(record: OpenRecord): boolean {
   const { head, tag } = record;
   const window = intactWindow(record);
-  if (!window) return find5xx(head, 0) < head.length;
+  if (!window) return find5xx(`${head}\n`, 0) < head.length;
   const start = record.start - window.offset;
   if (window.next5xx < start) window.next5xx = find5xx(window.text, start);
   return window.next5xx < start + tag.length + head.length;
