@@ -164,11 +164,13 @@ export function toIncidents<Found extends Span>(
     const isRenewed = found.some((episode) => episode.lastAt === lastAt);
     const dueAt = Math.max(...(isRenewed ? found : group).map(({ overAt }) => overAt));
     const times = { start: group[0]?.start ?? lastAt, lastAt, dueAt, end: seenUntil > dueAt ? lastAt : null };
+    // While it is open, routes that have recovered are no longer news.
+    const current = times.end === null ? found.filter(({ overAt }) => overAt >= seenUntil) : found;
     const isOpenOrNew = !stored || stored.end === null || lastAt > stored.lastAt || times.start < stored.start;
     const incident =
       stored && !(isRenewed && isOpenOrNew)
         ? { ...stored, ...times }
-        : { ...describe(found), ...times, ...countOn(found, stored), subject: source, source: source || null };
+        : { ...describe(current), ...times, ...countOn(found, stored), subject: source, source: source || null };
     return overlaps(incident, since) || stored?.end === null ? [incident] : [];
   });
 }
