@@ -3,7 +3,7 @@ import { createInterface } from 'node:readline';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { errorMessage } from '../../common/errors.js';
 import { parseJson } from '../../common/parse-json.js';
-import type { Consumer, ContainerInfo } from '../../protocol/wire.js';
+import type { Consumer, ContainerInfo, Problem } from '../../protocol/wire.js';
 import type { ContainerSource } from '../config/config.js';
 import type { SavedReader } from '../inputs/entry-reader.js';
 import { EntryReaders } from '../inputs/entry-readers.js';
@@ -68,6 +68,11 @@ export class ContainerInput implements Input {
     return this.#readers.dueAt;
   }
 
+  /** With `container` entries, an engine that cannot be reached means logs that go unseen. */
+  get #problemKind(): Problem['kind'] {
+    return this.#startTimes.size > 0 ? 'logs' : 'containers';
+  }
+
   async poll(): Promise<void> {
     this.#readers.poll();
   }
@@ -121,7 +126,7 @@ export class ContainerInput implements Input {
         if (error instanceof DockerError && !signal.aborted) {
           this.#containers = undefined;
           if (error.status) retryMs = REFUSED_RETRY_MS;
-          this.#context.problems.raise('containers', this.#client.address, errorMessage(error));
+          this.#context.problems.raise(this.#problemKind, this.#client.address, errorMessage(error));
         }
       }
       onReady();
@@ -143,7 +148,7 @@ export class ContainerInput implements Input {
     // Starting from the last event that was handled, so that nothing falls between the list and the stream.
     const since = Math.floor(Math.min(handledTo / 1e9, listedAt / 1000));
     const events = await this.#client.request('GET', `/events?since=${since}&filters=${FILTERS}`, signal);
-    this.#context.problems.clear('containers', this.#client.address);
+    this.#context.problems.clear(this.#problemKind, this.#client.address);
 
     // Facts wait in order for an inspection and for room in the batch. Readers start without waiting.
     let facts = Promise.resolve();

@@ -136,7 +136,9 @@ test('a missing socket, a refusing proxy and a name that matches nothing each co
   engine.close();
   expect((await forwarder.cli('check')).stdout).toMatch(/FAIL +docker .*no such socket; correct docker.socket/);
   await forwarder.start();
-  expect(forwarder.heartbeats[0].problems).toMatchObject([{ kind: 'containers', message: /no such socket/ }]);
+  expect(forwarder.heartbeats[0].problems).toMatchObject([
+    { kind: 'logs', message: expect.stringContaining('no such socket') },
+  ]);
 
   engine.refuses = /events/;
   await engine.listen();
