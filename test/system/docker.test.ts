@@ -73,7 +73,13 @@ describe.runIf(isRoot)('on a real Docker engine', { timeout: 240_000 }, () => {
     await forwarder.start();
     const long = `INFO ${'long '.repeat(8000)}end`;
     const script = `echo INFO first; echo ${long}; echo WARN password=hunter2x >&2; sleep 1; printf 'INFO no newline'`;
-    const kinds = { plain: [], tty: ['--tty'], local: ['--log-driver=local'], passing: ['--rm'] };
+    const kinds = {
+      plain: [],
+      tty: ['--tty'],
+      local: ['--log-driver=local'],
+      cached: ['--log-driver=syslog', '--log-opt=syslog-address=udp://127.0.0.1:514'],
+      passing: ['--rm'],
+    };
     for (const [name, options] of Object.entries(kinds)) await engine.run(name, script, ...options);
     // The first run eats memory until it is killed. The second holds most of its limit.
     const hog = `trap exit TERM; if [ ! -e /ran ]; then touch /ran; exec tail /dev/zero; fi

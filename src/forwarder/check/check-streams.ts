@@ -19,12 +19,12 @@ export async function checkDocker({ dockerSocket, containers: sources }: Forward
   const tryRoute = async (path: string): Promise<void> =>
     void (await client.request('GET', path, AbortSignal.timeout(REQUEST_MS))).destroy();
   try {
-    const { containers, ownId } = await listContainers(client);
+    const { containers, isOwn } = await listContainers(client);
     await tryRoute('/events');
     const running = containers.find(isRunning);
     if (running) await tryRoute(`/containers/${running.id}/stats?stream=false&one-shot=true`);
     const findings = [docker.ok(`${dockerSocket}: ${plural(containers.length, 'container')}`)];
-    const others = containers.filter(({ id }) => id !== ownId);
+    const others = containers.filter((container) => !isOwn(container));
     for (const source of sources) {
       const label = `container: ${source.container}`;
       const matched = others.filter((container) => findSource([source], container));

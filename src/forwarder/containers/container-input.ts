@@ -49,7 +49,7 @@ export class ContainerInput implements Input {
   readonly #stopping = new AbortController();
   /** Absent while the engine cannot be reached. */
   #containers: Map<string, Container> | undefined;
-  #ownId: string | undefined;
+  #isOwn: (container: Identity) => boolean = () => false;
   #unmatchedTimer: NodeJS.Timeout | undefined;
 
   constructor(context: InputContext, address: string) {
@@ -140,9 +140,9 @@ export class ContainerInput implements Input {
   async #watch(signal: AbortSignal, onReady: () => void): Promise<void> {
     const handledTo = this.#lifecycle.timeNano;
     const listedAt = Date.now();
-    const { containers, ownId } = await listContainers(this.#client, signal);
+    const { containers, isOwn } = await listContainers(this.#client, signal);
     signal.throwIfAborted();
-    this.#ownId = ownId;
+    this.#isOwn = isOwn;
     this.#takeList(containers);
     onReady();
     // Starting from the last event that was handled, so that nothing falls between the list and the stream.
@@ -155,7 +155,7 @@ export class ContainerInput implements Input {
     const enqueue = (task: () => Promise<void>): void => {
       facts = facts.then(() => (this.#stopping.signal.aborted ? undefined : task()));
     };
-    const others = containers.filter(({ id }) => id !== ownId);
+    const others = containers.filter((container) => !isOwn(container));
     const exists = (id: string): boolean => this.#containers?.has(id) ?? true;
     const addMissed = (): Promise<void> => this.#readers.inTurn(0, () => this.#lifecycle.addMissed(others, exists));
     const timer = setTimeout(() => enqueue(addMissed), REPLAY_MS);
@@ -164,9 +164,10 @@ export class ContainerInput implements Input {
     try {
       for await (const line of createInterface({ input: events })) {
         const event = parseJson<DockerEvent>(line);
-        if (!event?.Actor || event.Actor.ID === ownId) continue;
+        if (!event?.Actor) continue;
         if (event.timeNano <= handledTo && performance.now() < replayEndsAt) continue;
         const identity = identify(event.Actor.ID, event.Actor.Attributes.name ?? '', event.Actor.Attributes);
+        if (isOwn(identity)) continue;
         this.#tellReader(event, identity);
         enqueue(() => this.#record(event, identity));
       }
@@ -182,7 +183,7 @@ export class ContainerInput implements Input {
     this.#containers = byId;
     for (const [id, log] of this.#logs) if (!byId.has(id)) log.remove();
     for (const container of containers) {
-      const source = container.id === this.#ownId ? undefined : findSource(config.containers, container);
+      const source = this.#isOwn(container) ? undefined : findSource(config.containers, container);
       if (!source || container.info.state === 'created') continue;
       const startTime = this.#startTimes.get(source) ?? 0;
       const log = this.#logOf(container, source, container.createdAt > startTime ? 0 : startTime);
@@ -242,7 +243,7 @@ export class ContainerInput implements Input {
 
   #reportUnmatched({ onlyClear = false } = {}): void {
     const { config, problems } = this.#context;
-    const others = [...(this.#containers?.values() ?? [])].filter(({ id }) => id !== this.#ownId);
+    const others = [...(this.#containers?.values() ?? [])].filter((container) => !this.#isOwn(container));
     for (const source of this.#containers ? config.containers : []) {
       const label = `container: ${source.container}`;
       if (others.some((container) => findSource([source], container))) problems.clear('logs', label);

@@ -96,11 +96,11 @@ export function isRunning({ info: { state } }: Container): boolean {
   return state === 'running' || state === 'paused';
 }
 
-/** Every container, newest first, and the id of the one that this process runs in. */
+/** Every container, newest first, and a test for the forwarder's own: the one that it runs in, and those it replaced. */
 export async function listContainers(
   client: DockerClient,
   signal?: AbortSignal,
-): Promise<{ containers: Container[]; ownId?: string }> {
+): Promise<{ containers: Container[]; isOwn(container: Identity): boolean }> {
   const listed = await client.getJson<Listed[]>('/containers/json?all=true', signal).catch((error: unknown) => {
     throw isGone(error) ? new DockerError(NOT_DOCKER) : error;
   });
@@ -110,7 +110,12 @@ export async function listContainers(
     const container = await inspect(client, Id, signal);
     if (container) containers.push(container);
   }
-  return { containers, ownId: findOwnId(listed) };
+  const ownId = findOwnId(listed);
+  const own = containers.find(({ id }) => id === ownId);
+  return {
+    containers,
+    isOwn: ({ name, service }) => own !== undefined && (service ?? name) === (own.service ?? own.name),
+  };
 }
 
 /** Undefined if it is removed. An inspection also holds addresses and the environment, so fields are picked, never spread. */

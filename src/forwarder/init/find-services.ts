@@ -26,9 +26,9 @@ export async function findServices(folder: string): Promise<ServiceCandidate[]> 
 }
 
 async function findContainers(folder: string): Promise<ServiceCandidate[]> {
-  const { containers, ownId } = await listContainers(new DockerClient(findDockerSocket()));
+  const { containers, isOwn } = await listContainers(new DockerClient(findDockerSocket()));
   const candidates = containers
-    .filter((container) => isRunning(container) && container.id !== ownId && !container.isOneOff)
+    .filter((container) => isRunning(container) && !isOwn(container) && !container.isOneOff)
     .map(
       ({ name, service, projectFolder }): ServiceCandidate => ({
         kind: 'container',
