@@ -8,7 +8,7 @@ import { diagnose, readKnownIncidents } from '../diagnosis/diagnose.js';
 import { diagnoseFleet } from '../diagnosis/fleet.js';
 import { errorGroupDetail } from '../diagnosis/groups.js';
 import { containersOf } from '../diagnosis/state.js';
-import type { Question, ServerSummary } from '../diagnosis/types.js';
+import type { Finding, Question, ServerSummary } from '../diagnosis/types.js';
 import { toQuestion } from '../diagnosis/verdict.js';
 import { ApiError } from '../http/api-error.js';
 import { type BackendEnv, requireRole } from '../http/auth.js';
@@ -59,10 +59,17 @@ export function dashboardRoutes(context: BackendContext): Hono<BackendEnv> {
     .get('/api/servers/:name/overview', forReaders, async (c) => {
       const server = await requireServer(context, c.req.param('name'));
       const { groups, findings, earlier, ...diagnosis } = await diagnose(context, server, questionOf(c));
-      const first = <Item>(items: Item[]): Item[] => items.slice(0, MAX_ITEMS);
+      // Deploys rank last, and the charts mark them all.
+      const first = (incidents: Finding[]): Finding[] =>
+        incidents.filter(({ kind }, index) => index < MAX_ITEMS || kind === 'deploy');
       return c.json({
         now: now(),
-        diagnosis: { ...diagnosis, groups: first(groups), findings: first(findings), earlier: first(earlier) },
+        diagnosis: {
+          ...diagnosis,
+          groups: groups.slice(0, MAX_ITEMS),
+          findings: first(findings),
+          earlier: first(earlier),
+        },
         groupCount: groups.length,
         incidentCount: findings.length + earlier.length,
         charts: await serverCharts(store, server.id, diagnosis.range),

@@ -2,7 +2,7 @@ import { groupBy } from '../../common/group-by.js';
 import { floorTo, HOUR_MS, MINUTE_MS, type TimeRange } from '../../common/time.js';
 import type { MetricScope } from '../../protocol/wire.js';
 import { readCheckSteps } from '../store/evidence/health.js';
-import { type LogVolume, readLogVolume } from '../store/evidence/logs.js';
+import { type LogVolume, readLogTotals, readLogVolume } from '../store/evidence/logs.js';
 import { wholeMinutes } from '../store/evidence/range.js';
 import { readUsageSteps, type UsageStep } from '../store/evidence/usage.js';
 import type { Store } from '../store/store.js';
@@ -68,7 +68,14 @@ export async function readSparklines(store: Store, serverId: number, now: number
     const shares = probes.flatMap(({ up }) => up.values[index] ?? []);
     return shares.length > 0 ? Math.min(...shares) : null;
   });
-  return { health: { ...none, values: worst }, cpu: own('cpu'), memory: own('memory'), errorsPerMinute: logs.errors };
+  const { errors } = await readLogTotals(store, serverId, range);
+  return {
+    health: { ...none, values: worst },
+    cpu: own('cpu'),
+    memory: own('memory'),
+    errorsPerMinute: logs.errors,
+    errors,
+  };
 }
 
 type LogCount = 'total' | 'warnings' | 'errors';

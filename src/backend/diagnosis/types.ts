@@ -199,4 +199,6 @@ export interface ServerSummary extends ServerStatus {
   cpu: Series;
   memory: Series;
   errorsPerMinute: Series;
+  /** How many there were in the hour. */
+  errors: number;
 }
