@@ -35,7 +35,7 @@ const COMPLAINT =
   /^(?:[[{] ?){0,2}(?:\\*"(?:message|msg)\\*": ?|\w+\(\w+=)?(?:\\*["'])?(?:(?:[Mm]ust|[Ss]hould|can\\?'t|cannot|may not|doesn\\?'t|does not|is (?:too|not)|has already|Ensure this|This (?:field|password|value)|(?:The [a-z ]{1,30}|Password|String|Value|size) (?:must|should|field|is)|Path) [\w`]|(?:is |Field )(?:required|invalid|incorrect)|[Tt]oo (?:short|long|weak|common))/;
 /** A call, an index, a description in angle brackets, or a field of a well-known object. */
 const EXPRESSION =
-  /^(?:(?:await|new) [\w$]|<[A-Za-z_.]+[ >]|\$?(?:[a-z_][A-Za-z_]{1,30}|[A-Za-z_]\w{1,30}(?:(?:\.|->|::)[A-Za-z_]\w{0,40}){1,5})(?:\((?:\)|(?<=(?:get|env|fetch|read|input|load)\w*\()\\*["']|\$?[a-z_][A-Za-z_]*[.,)])|\[(?:\\*["']|:[a-z]))|(?:self|this|settings|config|cfg|conf|req|request|process|os|env|user|args|opts|options|form|body|params|ctx|excluded)\.[A-Za-z_.]+(?![^ ,;()[\n\\"]))/;
+  /^(?:(?:await|new) [\w$]|<[A-Za-z_.]+[ >]|\w+\((?:\?|\$\d+)[,)]|\$?(?:[a-z_][A-Za-z_]{1,30}|[A-Za-z_]\w{1,30}(?:(?:\.|->|::)[A-Za-z_]\w{0,40}){1,5})(?:\((?:\)|(?<=(?:get|env|fetch|read|input|load)\w*\()\\*["']|\$?[a-z_][A-Za-z_]*[.,)])|\[(?:\\*["']|:[a-z]))|(?:self|this|settings|config|cfg|conf|req|request|process|os|env|user|args|opts|options|form|body|params|ctx|excluded)\.[A-Za-z_.]+(?![^ ,;()[\n\\"]))/;
 /** The separator's line is indented, as in a trace. */
 const IN_SOURCE_LINE = /(?:\n|\\n) {2}(?:(?!\\n)[^\n])*$/;
 
@@ -85,7 +85,7 @@ function isCause({ before, name, value, valueQuoted, rest }: KeyedValue): boolea
 function isSourceCode({ before, name, separator, nameQuoted, valueQuoted, value, rest }: KeyedValue): boolean {
   if (EXPRESSION.test(rest) || (nameQuoted && /^[a-z_]+[,}]/.test(rest) && isSecretName(value))) return true;
   // `--token TOKEN`, `a.token = b.token`, `connect(host, password=password)`, and in a trace `password=db_password`.
-  const variable = /^(?:\w+\.)?([A-Za-z_]+)\]?$/.exec(value)?.[1] ?? '';
+  const variable = /^(?:\w+\.|[:@])?([A-Za-z_]+)\]?$/.exec(value)?.[1] ?? '';
   if (valueQuoted || !variable.toLowerCase().endsWith(name.toLowerCase())) return false;
   if (!separator) return variable === variable.toUpperCase();
   if (separator !== ' = ' && !/^[\w.]+[,)]/.test(rest)) return false;

@@ -34,7 +34,7 @@ const VENDOR_PREFIXES = [
   'pypi-AgE rubygems_ dckr_pat_ dckr_oat_ AKCp cmVmd CLOJARS_', // package registries
   'glsa_ glc_ eyJrIjoi sntrys_ sntryu_ dt0c01. NRAK- NRII-', // Grafana, Sentry, Dynatrace, New Relic
   'pscale_tkn_ pscale_pw_ pscale_oauth_ sbp_ sb_secret_', // PlanetScale, Supabase
-  'xkeysib- xsmtpsib- lin_api_ ntn_ ATATT3 PMAK- figd_ pat-na1- pat-eu1- sgp_ pnu_', // Brevo, Linear, Notion, Atlassian, Postman, Figma, HubSpot, Sourcegraph, Prefect
+  'xkeysib- xsmtpsib- lin_api_ ntn_ PMAK- figd_ pat-na1- pat-eu1- sgp_ pnu_', // Brevo, Linear, Notion, Postman, Figma, HubSpot, Sourcegraph, Prefect
   'gsk_ xai- pplx- nvapi- lsv2_ pcsk_ ABSK bedrock-api-key-', // Groq, xAI, Perplexity, NVIDIA, LangSmith, Pinecone, Bedrock
 ].join(' ');
 
@@ -45,6 +45,7 @@ const VENDOR_KEYS: Rule[] = [
     (key) => /[A-Za-z\d]{16}/.test(key) || isRandom(key),
   ),
   prefixed('AKIA ASIA ABIA ACCA', '[A-Z0-9]{16}\\b'), // AWS
+  prefixed('ATATT3', '[\\w+/=-]{40,}'), // Atlassian
   prefixed('LTAI', '[A-Za-z0-9]{12,20}\\b'), // Alibaba
   prefixed('xoxa- xoxb- xoxc- xoxe- xoxo- xoxp- xoxr- xoxs- xapp-', '\\d[A-Za-z0-9-]{9,}'), // Slack
   prefixed('sk_live_ sk_test_ sk_prod_ rk_live_ rk_test_ rk_prod_ whsec_', '[A-Za-z0-9]{10,}'), // Stripe

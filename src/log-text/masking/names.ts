@@ -39,7 +39,7 @@ const ABBREVIATIONS = ['jwt', 'cvv', 'cvc', 'ssn', 'rrn', 'otp', 'sig', 'pin', '
 /** These are also the ends of everyday words, such as `bypass`, or name harmless things too. */
 export const SHORT_NAMES: string = `pass|pwd|pw|auth|salt|signature|key|session(?:[ _.-]?id)?|sessid|${ABBREVIATIONS.join('|')}`;
 export const QUALIFIER =
-  '(?:s|[_.-]?(?:hash|digest|value|confirm|confirmation|check|repeat|again|base|string|str|val|plain|raw|new|old|text|header|encrypted|prod|production|staging|dev|test|live|b64|base64|hex|data|256|v?\\d))?';
+  '(?:s|[_.-]?(?:hash|digest|value|confirm|confirmation|check|repeat|again|base|string|str|val|plain|raw|new|old|text|header|encrypted|prod|production|staging|dev|test|live|salt|b64|base64|hex|data|256|v?\\d))?';
 
 const followedBy = (names: string[], marks: string): string[] =>
   names.flatMap((name) => [...marks].map((mark) => name + mark));

@@ -23,6 +23,7 @@ export const EMAILS: RegExp =
 const LINK_WORDS = [
   'reset',
   'recover',
+  'forgot',
   'verif',
   'confirm',
   'activat',

@@ -145,6 +145,7 @@ const SQL = [
 ];
 
 const PAIRS = [
+  '<entry key="keystorePassword">«sunshine»</entry>',
   `List((Accept,text/html), (X-Api-Key,«${letters(24)}»)) UID=sa;PWD={«a;b»}`,
   '<name>db.password</name>\n<value>«sunshine»</value>',
   '[["town", "Oslo"], ["auth_token", "«sunshine»"]] [[:password, "«moonlight»"]]',
@@ -256,6 +257,7 @@ const CAUSES = [
 ];
 
 const LOOKALIKES = [
+  'UPDATE account SET password = :password WHERE token = ANY($1)',
   'usage: [--token TOKEN] JOIN b ON a.token = b.token; {"Cookie":["REDACTED"]}',
   '    password = getpass("Password: ")\n    secret = base64.b64decode(raw)',
   'secret=shop/shop-tls DB_PASSWORD: <set to a key> waited for token: 5s; def login(password: str)',
