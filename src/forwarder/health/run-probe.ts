@@ -1,12 +1,10 @@
-import { once } from 'node:events';
-import { connect } from 'node:net';
-import { withDeadline } from '../../common/deadline.js';
 import { classifyNetworkError, describeNetworkError } from '../../common/network-error.js';
 import { displayUrl } from '../../common/urls.js';
 import type { HealthCheck } from '../../protocol/wire.js';
 import type { ProbeConfig } from '../config/config.js';
 import { type GetReply, localGet } from '../local-get.js';
 import { readHealthReply } from './health-reply.js';
+import { connectOnce } from './tcp-probe.js';
 
 export type ProbeResult = Pick<HealthCheck, 'status' | 'message' | 'httpStatus' | 'latencyMs' | 'certificateExpiresAt'>;
 type Answer = Omit<ProbeResult, 'latencyMs'>;
@@ -41,11 +39,7 @@ export async function runProbe(
 }
 
 async function connectOnly({ url, timeoutMs }: ProbeConfig, stopped?: AbortSignal): Promise<Answer> {
-  const { hostname, port } = new URL(url);
-  await withDeadline(timeoutMs, stopped, async (signal) => {
-    const socket = connect({ host: hostname.replace(/^\[|\]$/g, ''), port: Number(port), signal });
-    await once(socket, 'connect').finally(() => socket.destroy());
-  });
+  await connectOnce(new URL(url), timeoutMs, stopped);
   return { status: 'UP', httpStatus: 0, message: '' };
 }
 

@@ -213,6 +213,22 @@ describe('a tcp:// probe', () => {
     expect(await probe(url)).toMatchObject({ status: 'DOWN', message: expect.stringMatching(/^connection refused/) });
   });
 
+  test("answers MySQL's greeting with a login, so that its host is not blocked", async () => {
+    let login = Buffer.alloc(0);
+    const server = createServer((socket) => {
+      socket.write(Buffer.from('\x07\0\0\0\x0a8.4.0\0'));
+      socket.on('data', (data) => {
+        login = data;
+        socket.end();
+      });
+    }).listen(0, '127.0.0.1');
+    await once(server, 'listening');
+    onTestFinished(() => void server.close());
+    expect((await probe(`tcp://127.0.0.1:${server.address().port}`)).status).toBe('UP');
+    await expect.poll(() => login.toString('latin1', 36)).toBe('server-doctor-probe\0\0');
+    expect([login.readUIntLE(0, 3), login[3]]).toEqual([login.length - 4, 1]);
+  });
+
   test('keeps to its deadline', async () => {
     const lookup = vi.spyOn(dns, 'lookup').mockImplementation(() => {});
     onTestFinished(() => lookup.mockRestore());
