@@ -23,18 +23,20 @@ function hangUp(socket: Socket): void {
   socket.once('data', (greeting: Buffer) => {
     // A packet's length, sequence number 0 and protocol version 10.
     const isMysql = greeting.length > 4 && greeting.readUInt32LE() === greeting.length - 4 && greeting[4] === 10;
-    if (isMysql) socket.write(mysqlLogin());
-    else socket.destroy();
+    if (!isMysql) return void socket.destroy();
+    socket.write(mysqlLogin());
+    // Asked to switch to another method, it gives no password there either.
+    socket.once('data', (reply: Buffer) => reply[4] === 0xfe && socket.write(Buffer.from([0, 0, 0, 3])));
   });
 }
 
 /** The protocol's HandshakeResponse41, with no password. */
 function mysqlLogin(): Buffer {
-  const PROTOCOL_41_AND_SECURE_CONNECTION = 0x8200;
-  const packet = Buffer.concat([Buffer.alloc(36), Buffer.from('server-doctor-probe\0\0')]);
+  const CAPABILITIES = 0x88200; // CLIENT_PROTOCOL_41, CLIENT_SECURE_CONNECTION and CLIENT_PLUGIN_AUTH.
+  const packet = Buffer.concat([Buffer.alloc(36), Buffer.from('server-doctor-probe\0\0caching_sha2_password\0')]);
   packet.writeUIntLE(packet.length - 4, 0, 3);
   packet[3] = 1; // The sequence number.
-  packet.writeUInt32LE(PROTOCOL_41_AND_SECURE_CONNECTION, 4);
+  packet.writeUInt32LE(CAPABILITIES, 4);
   packet[12] = 33; // UTF-8.
   return packet;
 }

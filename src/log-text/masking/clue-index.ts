@@ -3,7 +3,7 @@ import type { Rule } from './secret.js';
 
 // Looks for hundreds of short strings at once, ten times as fast as a regular expression does. It knows each by three
 // of its characters. Wherever those stand, they begin or end a group of four that starts at an even index, so one
-// bit is tested for every two characters.
+// group is looked up for every two characters.
 
 export interface Clue {
   rule: Rule;
@@ -30,15 +30,14 @@ const COMMON_WORDS =
 const BITS = new Int32Array(1 << 16);
 const byThree = new Map<number, Entry[]>();
 
-const hashOf = (four: number): number => Math.imul(four | FOLD, 0x9e3779b1 | 0);
-/** In the lowest bit. */
-const bitOf = (hash: number): number => (BITS[hash >>> 16] as number) >> (hash >>> 11);
+const wordOf = (four: number): number => Math.imul(four | FOLD, 0x9e3779b1 | 0) >>> 16;
+/** In the lowest bit. The hash picks a word, and the first character a bit of it. */
+const mayBeKnown = (four: number): number => (BITS[wordOf(four)] as number) >> four;
 const firstThree = (four: number): number => (four | FOLD) & 0xffffff;
 const lowerCase = (byte: number): number => (byte >= 65 && byte <= 90 ? byte + 32 : byte);
 
 function setBit(four: number): void {
-  const hash = hashOf(four);
-  BITS[hash >>> 16] = (BITS[hash >>> 16] as number) | (1 << (hash >>> 11));
+  BITS[wordOf(four)] = (BITS[wordOf(four)] as number) | (1 << four);
 }
 
 /** Where the three characters start that, with their neighbours, ordinary text is least likely to have. */
@@ -86,15 +85,15 @@ export function findClues(input: PlacedText, from = 0, to: number = input.text.l
   for (let next = at + from; next <= last; ) {
     for (; next + 6 <= last; next += 8) {
       const bits =
-        bitOf(hashOf(view.getInt32(next, true))) |
-        bitOf(hashOf(view.getInt32(next + 2, true))) |
-        bitOf(hashOf(view.getInt32(next + 4, true))) |
-        bitOf(hashOf(view.getInt32(next + 6, true)));
+        mayBeKnown(view.getInt32(next, true)) |
+        mayBeKnown(view.getInt32(next + 2, true)) |
+        mayBeKnown(view.getInt32(next + 4, true)) |
+        mayBeKnown(view.getInt32(next + 6, true));
       if (bits & 1) break;
     }
     for (const stop = Math.min(next + 6, last); next <= stop; next += 2) {
       const four = view.getInt32(next, true);
-      if ((bitOf(hashOf(four)) & 1) === 0) continue;
+      if ((mayBeKnown(four) & 1) === 0) continue;
       lookCloser(input, next - at, firstThree(four), found);
       lookCloser(input, next - at + 1, firstThree(four >> 8), found);
     }

@@ -19,23 +19,39 @@ const PARTS = new RegExp(
   ].join('|'),
   'gi',
 );
-const ANY_VALUE_FIELD = /val|arg|input|data["':]|received|given|actual|provided|entry|got|\)=\(|instance\[|Path `/i;
+const ANY_VALUE_FIELD = new RegExp(`(?:value|val|cast|input|data|received|given|actual|provided)${SEPARATOR}`, 'i');
 const ARGUMENTS = /\barg(?:ument)?s["']? ?(?:=>|[:=]) ?[[(]/g;
 const NO_VALUE = /^(?:null|nil|none|undefined|true|false)$/i;
 const MAX_DEPTH = 100;
 
 const QUOTED = `(?:(?<!\\\\)"([^"\\n]{1,4096})"|'([^'\\n]{1,4096})'|\`([^\`\\n]{1,4096})\`|\\[([^[\\]\\n]{1,4096})\\])`;
-const SENTENCES = [
-  // MySQL's `Duplicate entry 'x' for key 'users.api_key'`, and `invalid value "x" for flag -password`.
-  `(?:value|entry|input):? ${QUOTED}(?: \\(type \\w+\\))? (?:for|at|of|in) (?:[a-z]{1,12} ){0,3}["'\`[]?[\\w.\`-]{0,80}?${SECRET_NAME}(?![a-z])`,
-  // Joi's `"password" with value "x"`, and SQL Server's `column 'password'. Truncated value: 'x'`.
-  `${SECRET_NAME}(?![\\w/-])["'\`\\]]?[.:,]? (?:[\\w(),.:-]{1,20} ){0,12}?(?:value|got|received|input)(?: was| is)?:? ${QUOTED}`,
-  `${SECRET_NAME}\` \\(\`([^\`\\n]{1,4096})\``, // Mongoose
-  `${SECRET_NAME}"?(?:, [\\w" ,]{1,200})?\\)=\\(([^=\\n]{1,4096}?={0,2})\\) (?:already|is |conflicts)`, // PostgreSQL
-  `${SECRET_NAME}(?:"[^<>\\n]{0,100}|</(?:name|key))>\\s{0,40}<(?:value|string)>([^<\\n]{1,4096})`, // XML
-  `${SECRET_NAME}'\\]:\\n +'([^\\n]{1,4096})'`, // jsonschema
-  `${SECRET_NAME}\\n  [^\\n]{1,300}?input_value=(?:'([^\\n]{1,200}?)'|"([^\\n]{1,200}?)"|(\\d+)), input_type`, // Pydantic
-].map((source) => new RegExp(source, 'dgi'));
+/** Each has a sign that is quick to look for, since a search for every name is slow. */
+const SENTENCES = (
+  [
+    // MySQL's `Duplicate entry 'x' for key 'users.api_key'`, and `invalid value "x" for flag -password`.
+    [
+      /(?:value|entry|input):? ["'`[]/i,
+      `(?:value|entry|input):? ${QUOTED}(?: \\(type \\w+\\))? (?:for|at|of|in) (?:[a-z]{1,12} ){0,3}["'\`[]?[\\w.\`-]{0,80}?${SECRET_NAME}(?![a-z])`,
+    ],
+    // Joi's `"password" with value "x"`, and SQL Server's `column 'password'. Truncated value: 'x'`.
+    [
+      /(?:value|got|received|input| was| is):? ["'`[]/i,
+      `${SECRET_NAME}(?![\\w/-])["'\`\\]]?[.:,]? (?:[\\w(),.:-]{1,20} ){0,12}?(?:value|got|received|input)(?: was| is)?:? ${QUOTED}`,
+    ],
+    // Mongoose, PostgreSQL, XML, jsonschema and Pydantic.
+    [/` \(`/, `${SECRET_NAME}\` \\(\`([^\`\\n]{1,4096})\``],
+    [/\)=\(/, `${SECRET_NAME}"?(?:, [\\w" ,]{1,200})?\\)=\\(([^=\\n]{1,4096}?={0,2})\\) (?:already|is |conflicts)`],
+    [
+      /<(?:value|string)>/,
+      `${SECRET_NAME}(?:"[^<>\\n]{0,100}|</(?:name|key))>\\s{0,40}<(?:value|string)>([^<\\n]{1,4096})`,
+    ],
+    [/'\]:\n/, `${SECRET_NAME}'\\]:\\n +'([^\\n]{1,4096})'`],
+    [
+      /input_value=/,
+      `${SECRET_NAME}\\n  [^\\n]{1,300}?input_value=(?:'([^\\n]{1,200}?)'|"([^\\n]{1,200}?)"|(\\d+)), input_type`,
+    ],
+  ] as const
+).map(([sign, source]) => ({ sign, pattern: new RegExp(source, 'dgi') }));
 
 /** What has been seen so far of one object, or of one entry in a list with no brackets. */
 interface Entry {
@@ -78,13 +94,13 @@ function scanArguments(text: string, report: Report): void {
 }
 
 export function scanDescribedValues(text: string, report: Report): void {
-  if (!ANY_VALUE_FIELD.test(text)) return;
   const reportUnlessPlaceholder = (secret: Secret): void => {
     const value = text.slice(secret.start, secret.end);
     if (!PLACEHOLDER.test(value) && !NO_VALUE.test(value)) report(secret);
   };
-  scanEntries(text, reportUnlessPlaceholder);
+  if (ANY_VALUE_FIELD.test(text)) scanEntries(text, reportUnlessPlaceholder);
   scanArguments(text, report);
-  for (const sentence of SENTENCES)
-    for (const match of text.matchAll(sentence)) reportUnlessPlaceholder(secretOf(match));
+  for (const { sign, pattern } of SENTENCES) {
+    if (sign.test(text)) for (const match of text.matchAll(pattern)) reportUnlessPlaceholder(secretOf(match));
+  }
 }

@@ -225,7 +225,7 @@ describe('a tcp:// probe', () => {
     await once(server, 'listening');
     onTestFinished(() => void server.close());
     expect((await probe(`tcp://127.0.0.1:${server.address().port}`)).status).toBe('UP');
-    await expect.poll(() => login.toString('latin1', 36)).toBe('server-doctor-probe\0\0');
+    await expect.poll(() => login.toString('latin1', 36)).toBe('server-doctor-probe\0\0caching_sha2_password\0');
     expect([login.readUIntLE(0, 3), login[3]]).toEqual([login.length - 4, 1]);
   });
 

@@ -85,6 +85,8 @@ const NAMED_AND_SHAPED = [
   'GET /go?to=https%3A%2F%2Fbob%3A«hunter2»%40host&hook=hooks.slack.com%2Fservices%2F«T0%2FB0%2Fhunter2»',
   'Invalid password: «sunshine» for bob, invalid token: «a1b2c3» for bob',
   'paid with «4111111111111111», «5555-5555-5555-4444» and «3782 822463 10005».',
+  'born «100101-3234567»',
+  '«9001011234568»',
   'resident «900101-1234567» and 주민번호«9001011234568»',
 ];
 

@@ -27,7 +27,7 @@ describe('built-in rules', () => {
 
   test('find a secret wherever it stands', () => {
     for (const marked of SECRETS) {
-      for (let shift = 0; shift < 9; shift++) {
+      for (let shift = 0; shift < 11; shift++) {
         const text = `${' '.repeat(shift)}\n${marked}`;
         expect(masker.mask(text.replace(/[«»]/g, ''))).toBe(text.replace(/«[^»]*»/g, MASK));
       }
