@@ -94,7 +94,7 @@ function Page({ route, session }: { route: Route; session: Session }): VNode {
   if (section === 'add') return <AddServerPage name={name} session={session} />;
   if (section === 'logs') return <AllLogsPage route={route} />;
   if (section === 'settings') return <SettingsPage route={route} session={session} />;
-  if (section === 'servers' && name) return <ServerPage key={name} name={name} route={route} />;
+  if (section === 'servers' && name) return <ServerPage key={name} name={name} route={route} admin={session.admin} />;
   if (section === undefined || section === 'servers') return <ServersPage session={session} />;
   return (
     <Empty icon="unknown" title="There is no such page">

@@ -12,6 +12,16 @@ export function formatTime(time: number, seconds: boolean = true): string {
   return `${today ? '' : `${formatDay(time)}, `}${formatClock(time, seconds)}`;
 }
 
+/** The end has its day only if that is another. */
+export function formatSpan(start: number, end: number): string {
+  return `${formatTime(start)} to ${formatDay(start) === formatDay(end) ? '' : `${formatDay(end)}, `}${formatClock(end, true)}`;
+}
+
+/** One of the backend's own sentences, whose times are in UTC. */
+export function inLocalTime(text: string): string {
+  return text.replace(/\d{4}-\d\d-\d\dT[\d:]{8}Z/g, (time) => formatTime(Date.parse(time)));
+}
+
 export function zoneName(): string {
   const parts = new Intl.DateTimeFormat('en', { timeZoneName: 'short' }).formatToParts();
   return parts.find(({ type }) => type === 'timeZoneName')?.value ?? '';

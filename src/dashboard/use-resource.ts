@@ -1,12 +1,17 @@
 import { useEffect, useState } from 'preact/hooks';
-import { type ApiError, requestJson } from './api.js';
+import { ApiError, requestJson } from './api.js';
 
 const RETRY_MS = 5000;
+
+/** With a refresh every 5 s, a page says within 15 s that its backend hangs. The request itself goes on waiting. */
+const OVERDUE_MS = 8000;
 
 export interface Resource<T> {
   /** Kept while a refresh fails, so that the page can show both. */
   data?: T;
   error?: ApiError;
+  /** When `data` arrived. */
+  receivedAt?: number;
   /** `data`, if any, still belongs to the previous path. */
   loading: boolean;
   reload(): void;
@@ -34,21 +39,26 @@ export function poll(step: (signal: AbortSignal) => Promise<number | undefined>)
 
 /** The JSON at an API path, fetched again every `refreshMs` and after a failure that may pass. */
 export function useResource<T>(path: string, refreshMs?: number): Resource<T> {
-  const [state, setState] = useState<{ path?: string; data?: T; error?: ApiError }>({});
+  const [state, setState] = useState<{ path?: string; data?: T; receivedAt?: number; error?: ApiError }>({});
   const [attempt, setAttempt] = useState(0);
 
   useEffect(
     () =>
       poll(async (signal) => {
-        try {
-          setState({ path, data: await requestJson<T>(path, { signal }) });
-          return refreshMs;
-        } catch (caught) {
-          const error = caught as ApiError;
+        const fail = (error: ApiError): boolean => {
           const mayPass = !(error.status >= 400 && error.status < 429);
-          if (!signal.aborted)
-            setState((old) => ({ path, error, data: mayPass && old.path === path ? old.data : undefined }));
-          return mayPass ? RETRY_MS : undefined;
+          if (!signal.aborted) setState((old) => ({ ...(mayPass && old.path === path && old), path, error }));
+          return mayPass;
+        };
+        const overdue =
+          refreshMs && setTimeout(() => fail(new ApiError(0, 'The backend is not answering.')), OVERDUE_MS);
+        try {
+          setState({ path, data: await requestJson<T>(path, { signal }), receivedAt: Date.now() });
+          return refreshMs;
+        } catch (error) {
+          return fail(error as ApiError) ? RETRY_MS : undefined;
+        } finally {
+          clearTimeout(overdue);
         }
       }),
     [path, refreshMs, attempt],
@@ -57,6 +67,7 @@ export function useResource<T>(path: string, refreshMs?: number): Resource<T> {
   const loading = state.path !== path;
   return {
     data: state.data,
+    receivedAt: state.receivedAt,
     error: loading ? undefined : state.error,
     loading,
     reload: () => setAttempt((n) => n + 1),

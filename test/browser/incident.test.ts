@@ -40,12 +40,12 @@ test('from the list of servers to the diagnosis, the charts, and a stack trace',
   const backend = await startIncident();
   const page = await open(signInLink(backend.url, await backend.readToken()));
   const row = page.getByRole('link', { name: /shop-api/ });
-  expect(await row.innerText()).toMatch(/Down.*Last contact.*% up.*CPU\s+\d+%.*RAM\s+\d+%.*Errors\s+[\d.]+\/min/s);
+  expect(await row.innerText()).toMatch(/Down.*Last contact.*% up.*CPU\s+\d+%.*RAM\s+\d+%.*Errors, 1 h\s+\d+/s);
   await row.click();
 
   const region = (name: string) => page.getByRole('region', { name, exact: true });
   expect(await region('Diagnosis').innerText()).toMatch(/^Down.*SQLTransientConnectionException/s);
-  expect(await page.locator('.plot canvas').count()).toBe(5);
+  await expect.poll(() => page.locator('.plot canvas').count()).toBe(7);
   expect(await region('Forwarder').innerText()).toMatch(/2 KB.*rotated file was deleted/s);
   expect(await region('Containers').innerText()).toMatch(/shop-app\s+running\s+unhealthy/);
 

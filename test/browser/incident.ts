@@ -10,7 +10,7 @@ const header = (ts: number, level: string, logger: string) =>
 export const poolTrace = (
   ts: number,
   order: number,
-) => `${header(ts, 'ERROR', 'order.OrderController')} Could not place order ${order}
+) => `${header(ts, 'ERROR', 'order.OrderController')} Could not place order ${order} requestId=req-${order}
 org.springframework.jdbc.CannotGetJdbcConnectionException: Failed to obtain JDBC Connection
 \tat org.springframework.jdbc.datasource.DataSourceUtils.getConnection(DataSourceUtils.java:84)
 \tat ${APP_FRAME}
@@ -26,7 +26,7 @@ export function rewindableClock() {
   return clock;
 }
 
-/** An hour of `shop-api`: a hole in its data half an hour ago, and for the last 8 minutes an exhausted pool. */
+/** An hour of `shop-api`: a hole in its data half an hour ago, and a deploy, and for the last 8 minutes an exhausted pool. */
 export async function stageIncident(backend: TestBackend, clock: ReturnType<typeof rewindableClock>) {
   clock.behindMs = 75 * MINUTE_MS;
   const server = await backend.register('shop-api');
@@ -38,13 +38,18 @@ export async function stageIncident(backend: TestBackend, clock: ReturnType<type
     const broken = ago <= 8;
     const wave = Math.sin(ago) + Math.sin(ago * 2.7);
     const traces = Array.from({ length: broken ? Math.round(12 + wave * 2) : 0 }, () => poolTrace(ts, order));
+    const version = { 75: '1.41.0', 9: '1.42.0' }[ago];
+    const start = `${header(ts, 'INFO', 'Shop')} Starting ShopApplication v${version} using Java 21 with PID 1`;
+    const source = '/var/log/shop/app.log';
     await server.logs([
+      ...(version ? [{ message: start, source }] : []),
+      { message: `${header(ts, 'INFO', 'web.AccessLog')} POST /checkout -> 200 in ${broken ? 900 : 12} ms`, source },
       {
         message: `${header(ts, 'INFO', 'cart.CartController')} 장바구니 ${order} viewed`,
-        source: '/var/log/shop/app.log',
+        source,
       },
       { level: 'WARN', message: `${header(ts, 'WARN', 'cache.PriceCache')} Price of item ${order} is stale` },
-      ...traces.map((message) => ({ level: 'ERROR' as const, message })),
+      ...traces.map((message) => ({ level: 'ERROR' as const, message, source })),
     ]);
     await server.metrics({
       cpuUsage: (broken ? 0.6 : 0.22) + wave * 0.03,
@@ -81,4 +86,19 @@ export async function stageIncident(backend: TestBackend, clock: ReturnType<type
     ],
   });
   return server;
+}
+
+/** Thirty servers. `orders-db` stopped answering 50 s ago, and `api` 10 s after it. */
+export async function stageFleet(backend: TestBackend, clock: ReturnType<typeof rewindableClock>) {
+  clock.behindMs = 80_000;
+  const [db, api] = [await backend.register('orders-db'), await backend.register('api')];
+  const others = [];
+  for (let number = 28; number >= 1; number--) others.push(await backend.register(`web-${number}`));
+  const failure = { status: 'DOWN', httpStatus: 503, message: 'HTTP 503' } as const;
+  for (let ago = 80; ago >= 0; ago -= 10) {
+    clock.behindMs = ago * 1000;
+    await db.health(ago <= 50 ? failure : {});
+    await api.health(ago <= 40 ? failure : {});
+  }
+  await Promise.all(others.map((server) => server.health()));
 }

@@ -16,12 +16,27 @@ export interface Scale {
   atLeast: number;
 }
 
+export interface Deploy {
+  at: number;
+  /** Both versions. */
+  label: string;
+}
+
+/** What a chart shows besides its lines. */
+export interface Backdrop {
+  range: TimeRange;
+  shaded: TimeRange[];
+  deploys: Deploy[];
+}
+
 interface Listeners {
-  /** The steps to shade, by index. */
-  shaded(): number[];
+  backdrop(): Backdrop;
   onCursor(index: number | undefined): void;
   onZoom(range: TimeRange): void;
 }
+
+/** In CSS pixels. A shorter drag is a click or a tap. */
+const MIN_DRAG = 8;
 
 function timeTick(time: number, stepMs: number): string {
   return formatClock(time, true) === '00:00:00' ? formatDay(time) : formatClock(time, stepMs < 60_000);
@@ -40,21 +55,70 @@ function lineStyle({ color }: Line): uPlot.Series {
   return { stroke, fill, width: 1.5, points: { show: false, filter: lonePoints, size: 5, fill: stroke } };
 }
 
-function shadeSteps({ ctx, bbox, data: [times] }: uPlot, steps: number[], color: string): void {
-  const width = bbox.width / Math.max(times.length - 1, 1);
-  const edge = (step: number): number => Math.round(bbox.left + Math.min(Math.max(step * width, 0), bbox.width));
+function shade(plot: uPlot, stretches: TimeRange[], color: string): void {
+  const { ctx, bbox } = plot;
+  const edge = (time: number): number => Math.round(Math.min(plot.valToPos(time, 'x', true), bbox.left + bbox.width));
   ctx.save();
   ctx.fillStyle = color;
-  for (const step of steps) ctx.fillRect(edge(step - 0.5), bbox.top, edge(step + 0.5) - edge(step - 0.5), bbox.height);
+  for (const { since, until } of stretches) ctx.fillRect(edge(since), bbox.top, edge(until) - edge(since), bbox.height);
   ctx.restore();
 }
 
+/** A dashed line for each. Where labels would overlap, the later deploy keeps its own. */
+function markDeploys(plot: uPlot, deploys: Deploy[], colors: { deploy: string; paper: string }): void {
+  const { ctx, bbox } = plot;
+  const pixel = devicePixelRatio;
+  ctx.save();
+  Object.assign(ctx, { font: `${11 * pixel}px system-ui, sans-serif`, textAlign: 'left', textBaseline: 'top' });
+  let takenFrom = Infinity;
+  for (const { at, label } of deploys.toSorted((a, b) => b.at - a.at)) {
+    const x = Math.round(plot.valToPos(at, 'x', true));
+    if (x < bbox.left) continue;
+    ctx.fillStyle = colors.deploy;
+    for (let y = 0; y < bbox.height; y += 6 * pixel) ctx.fillRect(x, bbox.top + y, pixel, 3 * pixel);
+    const width = Math.min(ctx.measureText(label).width, bbox.width);
+    // On the left if it fits, since what a deploy broke is on the right.
+    const before = x - width - 4 * pixel;
+    const left = before >= bbox.left ? before : Math.min(x + 4 * pixel, bbox.left + bbox.width - width);
+    if (left + width > takenFrom) continue;
+    takenFrom = Math.min(left, x) - 4 * pixel;
+    ctx.fillStyle = colors.paper;
+    ctx.fillRect(left - pixel, bbox.top - pixel, width + 2 * pixel, 13 * pixel);
+    ctx.fillStyle = colors.deploy;
+    ctx.fillText(label, left, bbox.top, width);
+  }
+  ctx.restore();
+}
+
+const clearSelection = (plot: uPlot): void => plot.setSelect({ left: 0, top: 0, width: 0, height: 0 }, false);
+
 function zoomToSelection(plot: uPlot, onZoom: Listeners['onZoom']): void {
   const { left, width } = plot.select;
-  plot.setSelect({ left: 0, top: 0, width: 0, height: 0 }, false);
+  clearSelection(plot);
   const timeAt = (x: number): number => Math.round(plot.posToVal(x, 'x'));
-  // The other charts mirror the selection, but have no event of their own.
-  if (width > 0 && plot.cursor.event) onZoom({ since: timeAt(left), until: timeAt(left + width) });
+  if (width >= MIN_DRAG) onZoom({ since: timeAt(left), until: timeAt(left + width) });
+}
+
+/** uPlot listens to the mouse only. A finger that moves up or down scrolls, and the browser then cancels it here. */
+function selectByTouch(plot: uPlot, onZoom: Listeners['onZoom']): void {
+  const { over } = plot;
+  const xOf = ({ clientX }: PointerEvent): number =>
+    Math.min(Math.max(clientX - over.getBoundingClientRect().left, 0), over.clientWidth);
+  let from = 0;
+  const handlers: Record<string, (event: PointerEvent) => void> = {
+    pointerdown: (event) => {
+      from = xOf(event);
+    },
+    pointermove: (event) => {
+      const [left, width] = [Math.min(from, xOf(event)), Math.abs(xOf(event) - from)];
+      plot.setSelect({ left, width, top: 0, height: over.clientHeight }, false);
+    },
+    pointerup: () => zoomToSelection(plot, onZoom),
+    pointercancel: () => clearSelection(plot),
+  };
+  for (const [type, handle] of Object.entries(handlers)) {
+    over.addEventListener(type as 'pointerup', (event) => event.pointerType === 'touch' && handle(event));
+  }
 }
 
 export function plotOptions(
@@ -63,13 +127,16 @@ export function plotOptions(
   listeners: Listeners,
 ): Omit<uPlot.Options, 'width' | 'height'> {
   const axis = { stroke: themeColor('muted'), font: '11px system-ui, sans-serif', ticks: { show: false }, gap: 6 };
-  const shade = themeColor('failing');
+  const colors = { shade: themeColor('failing'), deploy: themeColor('accent'), paper: themeColor('surface') };
   return {
     ms: 1,
     padding: [8, 18, 0, 0],
     legend: { show: false },
-    cursor: { y: false, sync: { key: 'time' }, drag: { setScale: false, dist: 8 }, points: { size: 7 } },
-    scales: { y: { range: (_plot, _min, max) => [0, max > scale.atLeast ? max * 1.1 : scale.atLeast] } },
+    cursor: { y: false, sync: { key: 'time' }, drag: { setScale: false, dist: MIN_DRAG }, points: { size: 7 } },
+    scales: {
+      x: { range: () => [listeners.backdrop().range.since, listeners.backdrop().range.until] },
+      y: { range: (_plot, _min, max) => [0, max > scale.atLeast ? max * 1.1 : scale.atLeast] },
+    },
     axes: [
       {
         ...axis,
@@ -88,14 +155,19 @@ export function plotOptions(
     ],
     series: [{}, ...lines.map(lineStyle)],
     hooks: {
-      drawAxes: [(plot) => shadeSteps(plot, listeners.shaded(), shade)],
+      drawAxes: [(plot) => shade(plot, listeners.backdrop().shaded, colors.shade)],
+      draw: [(plot) => markDeploys(plot, listeners.backdrop().deploys, colors)],
+      ready: [(plot) => selectByTouch(plot, listeners.onZoom)],
       setCursor: [(plot) => listeners.onCursor(plot.cursor.idx ?? undefined)],
-      setSelect: [(plot) => zoomToSelection(plot, listeners.onZoom)],
+      // The other charts mirror the selection, but have no event of their own.
+      setSelect: [(plot) => (plot.cursor.event ? zoomToSelection(plot, listeners.onZoom) : clearSelection(plot))],
     },
   };
 }
 
-export function plotData(lines: Line[]): uPlot.AlignedData {
+/** Each value stands in the middle of its step, or of as much of the last one as has passed. */
+export function plotData(lines: Line[], until: number): uPlot.AlignedData {
   const { start = 0, stepMs = 0, values = [] } = lines[0]?.series ?? {};
-  return [values.map((_, index) => start + index * stepMs), ...lines.map(({ series }) => series.values)];
+  const middleOf = (stepStart: number): number => (stepStart + Math.min(stepStart + stepMs, until)) / 2;
+  return [values.map((_, index) => middleOf(start + index * stepMs)), ...lines.map(({ series }) => series.values)];
 }

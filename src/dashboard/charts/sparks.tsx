@@ -1,5 +1,6 @@
 import type { ComponentChildren, VNode } from 'preact';
 import type { Series } from '../../backend/diagnosis/types.js';
+import { formatDuration } from '../../common/format.js';
 import { mean } from '../../common/numbers.js';
 import { formatTime } from '../time.js';
 import { coarsen, known, type Values } from './series.js';
@@ -55,29 +56,49 @@ export function SparkBars({ series, color, bars = 30 }: { series: Series; color:
   );
 }
 
-export function describeUptime(values: Values): string {
-  const shares = known(values);
-  // Rounded down, so that 100% means no failure at all.
-  return shares.length > 0 ? `${Math.floor(mean(shares) * 1000) / 10}% up` : 'no checks';
+/** For each step, whether it is in a gap of over twice the usual time between checks. */
+function unseenSteps({ values }: Series): boolean[] {
+  const seen = [...values.keys()].filter((index) => values[index] !== null);
+  const distances = seen.slice(1).map((index, order) => index - (seen[order] as number));
+  const usual = distances.sort((a, b) => a - b)[Math.floor((distances.length - 1) / 2)] ?? 1;
+  const unseen = values.map(() => false);
+  let previous = -1;
+  for (const index of [...seen, values.length]) {
+    if (index - previous > 2 * usual) unseen.fill(true, previous + 1, index);
+    previous = index;
+  }
+  return unseen;
 }
 
-function stripClass(share: number | null): string {
+/** Rounded down, so that 100% means no failure at all. */
+const describeShare = (share: number): string => `${Math.floor(share * 1000) / 10}% up`;
+
+/** Never "100% up" if a part went unseen, by the series or by `knownUnseenMs`. */
+export function describeUptime(series: Series, knownUnseenMs: number = 0): string {
+  const shares = known(series.values);
+  if (shares.length === 0) return 'no checks';
+  const share = mean(shares);
+  const unseenMs = Math.max(knownUnseenMs, unseenSteps(series).filter(Boolean).length * series.stepMs);
+  if (unseenMs === 0) return describeShare(share);
+  return `${share === 1 ? 'up when seen' : describeShare(share)}, ${formatDuration(unseenMs)} unseen`;
+}
+
+function stripClass(share: number | null, hasGap: boolean): string {
   if (share === null) return '';
-  if (share === 1) return 'up';
+  if (share === 1) return hasGap ? 'partly-seen' : 'up';
   return share === 0 ? 'failed' : 'partly';
 }
 
 export function HealthStrip({ series }: { series: Series }): VNode {
   const { start, stepMs, values } = coarsen(series, 30);
+  const gaps = coarsen({ ...series, values: unseenSteps(series).map(Number) }, 30).values;
   return (
-    <div class="strip" role="img" aria-label={`Health: ${describeUptime(series.values)}`}>
-      {values.map((share, index) => (
-        <i
-          key={index}
-          class={stripClass(share)}
-          title={`${formatTime(start + index * stepMs, false)}: ${describeUptime([share])}`}
-        />
-      ))}
+    <div class="strip" role="img" aria-label="Health checks over time">
+      {values.map((share, index) => {
+        const state = share === null ? 'no checks' : `${describeShare(share)}${gaps[index] ? ' when seen' : ''}`;
+        const title = `${formatTime(start + index * stepMs, false)}: ${state}`;
+        return <i key={index} class={stripClass(share, Boolean(gaps[index]))} title={title} />;
+      })}
     </div>
   );
 }

@@ -1,12 +1,15 @@
-import type { VNode } from 'preact';
-import { useLayoutEffect, useRef, useState } from 'preact/hooks';
+import { createContext, type VNode } from 'preact';
+import { useContext, useLayoutEffect, useRef, useState } from 'preact/hooks';
 import uPlot from 'uplot';
 import type { TimeRange } from '../../backend/diagnosis/types.js';
 import { useTheme } from '../theme.js';
 import { formatTime } from '../time.js';
 import { Card } from '../ui/card.js';
-import { type Line, plotData, plotOptions, type Scale } from './plot-options.js';
+import { type Backdrop, type Deploy, type Line, plotData, plotOptions, type Scale } from './plot-options.js';
 import { current, known } from './series.js';
+
+/** What all charts of a page share: the end of its range, and its deploys. */
+export const ChartContext = createContext<{ until: number; deploys: Deploy[] }>({ until: 0, deploys: [] });
 
 interface TimeChartProps {
   title: string;
@@ -24,8 +27,19 @@ export function TimeChart({ title, lines: allLines, scale, failing, note, onZoom
   const lines = allLines.filter(({ series }) => known(series.values).length > 0);
   const box = useRef<HTMLDivElement>(null);
   const plot = useRef<uPlot | undefined>(undefined);
-  const latest = useRef({ failing, onZoom });
-  latest.current = { failing, onZoom };
+  const { until: pageUntil, deploys } = useContext(ChartContext);
+  const axis = lines[0]?.series;
+  const startOf = (step: number): number => (axis ? axis.start + step * axis.stepMs : 0);
+  const steps = axis?.values.length ?? 0;
+  // A chart with a request of its own can be a few seconds newer or older than the page.
+  const until = Math.min(Math.max(pageUntil, startOf(steps - 1) + 1000), startOf(steps));
+  const backdrop: Backdrop = {
+    range: { since: startOf(0), until },
+    shaded: failing.map((step) => ({ since: startOf(step), until: startOf(step + 1) })),
+    deploys,
+  };
+  const latest = useRef({ backdrop, onZoom });
+  latest.current = { backdrop, onZoom };
   const [cursor, setCursor] = useState<number | undefined>(undefined);
   const theme = useTheme();
 
@@ -37,11 +51,11 @@ export function TimeChart({ title, lines: allLines, scale, failing, note, onZoom
       height: element.clientHeight,
     });
     const options = plotOptions(lines, scale, {
-      shaded: () => latest.current.failing,
+      backdrop: () => latest.current.backdrop,
       onCursor: setCursor,
       onZoom: (range) => latest.current.onZoom(range),
     });
-    const created = new uPlot({ ...options, ...size() }, plotData(lines), element);
+    const created = new uPlot({ ...options, ...size() }, plotData(lines, until), element);
     const resizing = new ResizeObserver(() => created.setSize(size()));
     resizing.observe(element);
     plot.current = created;
@@ -51,14 +65,11 @@ export function TimeChart({ title, lines: allLines, scale, failing, note, onZoom
       plot.current = undefined;
     };
   }, [theme, scale, lines.map(({ color }) => color).join()]);
-  useLayoutEffect(() => plot.current?.setData(plotData(lines)), [allLines]);
+  useLayoutEffect(() => plot.current?.setData(plotData(lines, until)), [allLines]);
 
-  const axis = lines[0]?.series;
   const legend = (
     <p class="row legend">
-      {axis && cursor !== undefined && (
-        <span>{formatTime(axis.start + cursor * axis.stepMs, axis.stepMs < 60_000)}</span>
-      )}
+      {axis && cursor !== undefined && <span>{formatTime(startOf(cursor), axis.stepMs < 60_000)}</span>}
       {lines.map(({ label, color, series }) => {
         const value = cursor === undefined ? current(series) : series.values[cursor];
         return (
@@ -77,10 +88,11 @@ export function TimeChart({ title, lines: allLines, scale, failing, note, onZoom
     </p>
   );
   const peaks = lines.map(({ label, series }) => `${label} at ${scale.format(Math.max(...known(series.values)))}`);
+  const marks = deploys.map(({ at, label }) => `. Deploy at ${formatTime(at)}: ${label}`).join('');
   return (
     <Card title={title} aside={legend}>
       {axis ? (
-        <div class="plot" ref={box} role="img" aria-label={`Peaks: ${peaks.join(', ')}`} />
+        <div class="plot" ref={box} role="img" aria-label={`Peaks: ${peaks.join(', ')}${marks}`} />
       ) : (
         <p class="plot muted">No data in this range</p>
       )}

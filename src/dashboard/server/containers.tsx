@@ -2,7 +2,7 @@ import type { VNode } from 'preact';
 import type { ContainerReport } from '../../backend/diagnosis/types.js';
 import { formatAgo, plural } from '../../common/format.js';
 import type { ContainerInfo } from '../../protocol/wire.js';
-import { Badge, type Tone } from '../ui/badges.js';
+import { Badge, PresentBadge, type Tone } from '../ui/badges.js';
 import { Card } from '../ui/card.js';
 import { Empty } from '../ui/states.js';
 
@@ -23,10 +23,11 @@ function history({ state, restarts, exitCode, startedAt, finishedAt }: Container
     .join(' · ');
 }
 
-export function Containers({ report, now }: { report: ContainerReport; now: number }): VNode {
+export function Containers({ report, isPast, now }: { report: ContainerReport; isPast: boolean; now: number }): VNode {
   const { containers, stale, reportedAt } = report;
+  const age = stale ? <Badge tone="degraded">As of {formatAgo(reportedAt, now)}</Badge> : isPast && <PresentBadge />;
   return (
-    <Card title="Containers" aside={stale && <Badge tone="degraded">As of {formatAgo(reportedAt, now)}</Badge>}>
+    <Card title="Containers" aside={age}>
       <div class="rows">
         {containers.length === 0 && <Empty icon="server" title="Docker lists no containers" />}
         {containers.map((container) => (

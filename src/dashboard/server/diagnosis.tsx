@@ -1,49 +1,42 @@
 import type { VNode } from 'preact';
-import type { Diagnosis, RunbookPassage, Severity } from '../../backend/diagnosis/types.js';
+import type { ServerOverview } from '../../backend/dashboard/types.js';
+import type { Diagnosis, Finding, Note, RunbookPassage } from '../../backend/diagnosis/types.js';
+import { formatCount } from '../../common/format.js';
 import { hrefWith, type Route } from '../route.js';
-import { formatTime } from '../time.js';
-import { type Tone, VERDICT_NAMES } from '../ui/badges.js';
+import { inLocalTime } from '../time.js';
+import { VERDICT_NAMES } from '../ui/badges.js';
 import { Card } from '../ui/card.js';
 import { Icon } from '../ui/icon.js';
 import { Markdown } from '../ui/markdown.js';
-import { breakable, sentence } from '../ui/text.js';
+import { useShowMore } from '../ui/show-more.js';
+import { sentence } from '../ui/text.js';
+import { Evidence, IncidentRow } from './incident.js';
+import { MuteButton } from './mute.js';
+import { Timeline } from './timeline.js';
 
-const SEVERITY_TONES: Record<Severity, Tone> = { critical: 'down', warning: 'degraded', info: 'unknown' };
-
-export function VerdictBanner({ diagnosis: { verdict, reason } }: { diagnosis: Diagnosis }): VNode {
+export function VerdictBanner({ diagnosis: { verdict, reason, isPast } }: { diagnosis: Diagnosis }): VNode {
   return (
     <div class={`verdict tone-${verdict}`}>
       <Icon name={verdict} />
-      <div>
-        <h2>{VERDICT_NAMES[verdict]}</h2>
-        <p>{sentence(reason)}</p>
-      </div>
+      <h2>{isPast ? `Was ${verdict}` : VERDICT_NAMES[verdict]}</h2>
+      <MuteButton target="all" what="server" />
+      <p>{sentence(inLocalTime(reason))}</p>
     </div>
   );
 }
 
 interface DiagnosisProps {
-  diagnosis: Diagnosis;
+  overview: ServerOverview;
   route: Route;
   withVerdict: boolean;
 }
 
-export function DiagnosisCard({ diagnosis, route, withVerdict }: DiagnosisProps): VNode | null {
-  const { findings, earlier, notes } = diagnosis;
-  const rows = [
-    ...[...findings, ...earlier].map(({ groupId, start, end, ...finding }) => ({
-      ...{ ...finding, at: start, endedAt: end },
-      link: groupId && hrefWith(route, { group: groupId }),
-    })),
-    ...notes.map(
-      ({ elsewhere, ...note }): FindingProps => ({
-        ...note,
-        severity: 'info',
-        link: elsewhere && hrefWith(route, { ...elsewhere }),
-      }),
-    ),
-  ];
-  if (!withVerdict && rows.length === 0) return null;
+export function DiagnosisCard({ overview, route, withVerdict }: DiagnosisProps): VNode | null {
+  const { diagnosis, incidentCount, now } = overview;
+  const { findings, earlier, notes, isPast } = diagnosis;
+  const listed = findings.length + earlier.length;
+  if (!withVerdict && listed + notes.length === 0) return null;
+  const shared = { diagnosis, route, now };
   return (
     <section class="card" aria-label="Diagnosis">
       {withVerdict ? (
@@ -54,51 +47,62 @@ export function DiagnosisCard({ diagnosis, route, withVerdict }: DiagnosisProps)
         </header>
       )}
       <div class="diagnosis-body">
-        {rows.length > 0 && (
-          <div class="rows">
-            {rows.map((row, index) => (
-              <Finding key={index} {...row} />
+        <div>
+          <IncidentList {...shared} title={isPast ? 'In this range' : 'Open now'} incidents={findings} firstShown={5} />
+          <IncidentList {...shared} title="Earlier" incidents={earlier} firstShown={3} />
+          {incidentCount > listed && (
+            <p class="item muted">
+              These are the first {listed} of {formatCount(incidentCount)} incidents. Narrow the range for the rest.
+            </p>
+          )}
+          <ul class="rows">
+            {notes.map((note, index) => (
+              <NoteRow key={index} note={note} route={route} />
             ))}
-          </div>
-        )}
+          </ul>
+        </div>
+        {listed > 0 && <Timeline {...shared} />}
       </div>
     </section>
   );
 }
 
-interface FindingProps {
-  severity: Severity;
-  summary: string;
-  evidence: string[];
-  at?: number | null;
-  endedAt?: number | null;
-  link?: string;
+interface IncidentListProps {
+  title: string;
+  incidents: Finding[];
+  firstShown: number;
+  diagnosis: Diagnosis;
+  route: Route;
+  now: number;
 }
 
-function Finding({ severity, summary, evidence, at, endedAt, link }: FindingProps): VNode {
-  const tone = SEVERITY_TONES[severity];
-  const content = (
-    <>
-      <Icon name={tone === 'unknown' ? 'info' : tone} />
+function IncidentList({ title, incidents, firstShown, ...shared }: IncidentListProps): VNode | null {
+  const [shown, more] = useShowMore(incidents, firstShown);
+  if (incidents.length === 0) return null;
+  return (
+    <section class="incidents" aria-label={title}>
+      <h3 class="list-title">{title}</h3>
+      <ul>
+        {shown.map((incident) => (
+          <IncidentRow key={incident.id} incident={incident} {...shared} />
+        ))}
+      </ul>
+      {more}
+    </section>
+  );
+}
+
+function NoteRow({ note: { summary, evidence, elsewhere }, route }: { note: Note; route: Route }): VNode {
+  return (
+    <li class="finding tone-unknown">
+      <Icon name="info" />
       <div>
         <p>
-          {severity === 'info' ? sentence(summary) : <b>{sentence(summary)}</b>} {at && <time>{formatTime(at)}</time>}{' '}
-          {endedAt && endedAt !== at && <time>until {formatTime(endedAt)}</time>}
+          {sentence(summary)} {elsewhere && <a href={hrefWith(route, { ...elsewhere })}>Show that range</a>}
         </p>
-        {evidence.map((line, index) => (
-          <code key={index} class={link ? 'evidence clamp' : 'evidence'}>
-            {breakable(line)}
-          </code>
-        ))}
+        <Evidence lines={evidence} />
       </div>
-    </>
-  );
-  if (!link) return <div class={`finding tone-${tone}`}>{content}</div>;
-  return (
-    <a class={`finding row-link tone-${tone}`} href={link}>
-      {content}
-      <Icon name="next" />
-    </a>
+    </li>
   );
 }
 

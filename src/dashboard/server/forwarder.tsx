@@ -3,10 +3,16 @@ import type { ForwarderState } from '../../backend/diagnosis/types.js';
 import { formatAgo, formatBytes, formatCount, formatDuration, plural } from '../../common/format.js';
 import { sum } from '../../common/numbers.js';
 import { formatTime } from '../time.js';
-import { Badge } from '../ui/badges.js';
+import { Badge, PresentBadge } from '../ui/badges.js';
 import { Card, Facts } from '../ui/card.js';
 
-export function Forwarder({ forwarder, now }: { forwarder: ForwarderState; now: number }): VNode {
+interface ForwarderProps {
+  forwarder: ForwarderState;
+  isPast: boolean;
+  now: number;
+}
+
+export function Forwarder({ forwarder, isPast, now }: ForwarderProps): VNode {
   const { lastContactAt, silent, clockSkewMs, heartbeat } = forwarder;
   const facts = {
     'Last contact': lastContactAt === null ? 'never' : formatAgo(lastContactAt, now),
@@ -21,11 +27,9 @@ export function Forwarder({ forwarder, now }: { forwarder: ForwarderState; now: 
       Clock: `${formatDuration(Math.abs(clockSkewMs))} ${clockSkewMs > 0 ? 'ahead' : 'behind'}`,
     }),
   };
+  const state = silent ? <Badge tone="down">Silent</Badge> : <Badge tone="healthy">Connected</Badge>;
   return (
-    <Card
-      title="Forwarder"
-      aside={silent ? <Badge tone="down">Silent</Badge> : <Badge tone="healthy">Connected</Badge>}
-    >
+    <Card title="Forwarder" aside={isPast ? <PresentBadge /> : state}>
       <div class="card-body">
         <Facts facts={facts} />
         {!heartbeat && <p class="muted">No heartbeat has arrived, so lag and losses are unknown.</p>}

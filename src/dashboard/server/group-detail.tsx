@@ -1,10 +1,11 @@
 import type { VNode } from 'preact';
 import { useLayoutEffect, useRef } from 'preact/hooks';
-import type { ErrorGroupDetail, TimeRange } from '../../backend/diagnosis/types.js';
+import type { Diagnosis, ErrorGroupDetail, TimeRange } from '../../backend/diagnosis/types.js';
 import { formatAgo, formatCount, formatRate as rate } from '../../common/format.js';
 import { serverPath } from '../api.js';
 import { href, hrefWith, queryString, type Route } from '../route.js';
 import { formatTime } from '../time.js';
+import { Badge } from '../ui/badges.js';
 import { Facts } from '../ui/card.js';
 import { Icon } from '../ui/icon.js';
 import { Loaded } from '../ui/states.js';
@@ -12,6 +13,7 @@ import { breakable } from '../ui/text.js';
 import { Trace } from '../ui/trace.js';
 import { useResource } from '../use-resource.js';
 import { GroupBadges, GroupTrend } from './group-list.js';
+import { MuteButton } from './mute.js';
 import { rangeParams } from './range.js';
 
 const CONTEXT_MS = 30_000;
@@ -20,11 +22,12 @@ interface GroupDetailProps {
   name: string;
   groupId: string;
   route: Route;
-  range: TimeRange;
+  diagnosis: Diagnosis;
   now: number;
 }
 
-export function GroupDetail({ name, groupId, route, range, now }: GroupDetailProps): VNode {
+export function GroupDetail({ name, groupId, route, diagnosis, now }: GroupDetailProps): VNode {
+  const { range, isPast } = diagnosis;
   const path = serverPath(name, `groups/${encodeURIComponent(groupId)}${queryString(rangeParams(route))}`);
   const detail = useResource<ErrorGroupDetail>(path, 10_000);
   const box = useRef<HTMLElement>(null);
@@ -35,7 +38,8 @@ export function GroupDetail({ name, groupId, route, range, now }: GroupDetailPro
 
   return (
     <section ref={box} class="group-detail" aria-label="Error group" tabIndex={-1}>
-      <Loaded resource={detail}>
+      {/* The page itself says when it is stale. */}
+      <Loaded resource={detail.data ? { ...detail, error: undefined } : detail}>
         {(group) => (
           <div class="card">
             <header>
@@ -55,7 +59,9 @@ export function GroupDetail({ name, groupId, route, range, now }: GroupDetailPro
                     Count: describeCount(group),
                     Rate: describeRate(group),
                     'First seen': formatTime(group.firstSeen),
-                    'Last seen': formatAgo(group.lastSeen, now),
+                    ...(isPast && group.count > 0
+                      ? { 'Last seen in this range': formatTime(group.lastSeen, false) }
+                      : { 'Last seen': formatAgo(group.lastSeen, now) }),
                   }}
                 />
                 <div class="figure">
@@ -66,8 +72,13 @@ export function GroupDetail({ name, groupId, route, range, now }: GroupDetailPro
                   </p>
                 </div>
               </div>
-              <Sample name={name} samples={group.samples} />
-              <a href={href(['servers', name, 'logs'], { ...rangeParams(route), group: groupId })}>Every occurrence</a>
+              {!detail.loading && <Sample key={path} name={name} samples={group.samples} range={range} />}
+              <div class="row spread">
+                <a href={href(['servers', name, 'logs'], { ...rangeParams(route), group: groupId })}>
+                  Every occurrence
+                </a>
+                <MuteButton target={groupId} what="group" isMuted={group.muted} onChange={detail.reload} />
+              </div>
             </div>
           </div>
         )}
@@ -102,16 +113,26 @@ function Cause({ group: { rootCause, appFrame } }: { group: ErrorGroupDetail }):
   );
 }
 
+interface SampleProps {
+  name: string;
+  samples: ErrorGroupDetail['samples'];
+  range: TimeRange;
+}
+
 /** Keeps the sample that it first showed, so that the text does not change under the reader. */
-function Sample({ name, samples }: { name: string; samples: ErrorGroupDetail['samples'] }): VNode | null {
-  const first = useRef(samples[0]);
-  first.current ??= samples[0];
+function Sample({ name, samples, range }: SampleProps): VNode | null {
+  // The page's range may be a few seconds older than the samples.
+  const isInRange = ({ at }: { at: number }): boolean => at >= range.since && at <= range.until + CONTEXT_MS;
+  const first = useRef<SampleProps['samples'][number] | undefined>(undefined);
+  first.current ??= samples.find(isInRange) ?? samples[0];
   if (!first.current) return null;
   const { at, message } = first.current;
   return (
     <div class="sample">
       <p class="row spread">
-        <span class="muted">At {formatTime(at)}</span>
+        <span class="muted">
+          At {formatTime(at)} {!isInRange(first.current) && <Badge tone="accent">Outside this range</Badge>}
+        </span>
         <a href={href(['servers', name, 'logs'], { since: at - CONTEXT_MS, until: at + 1000 })}>Logs just before</a>
       </p>
       <Trace message={message} />

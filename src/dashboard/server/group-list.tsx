@@ -1,12 +1,14 @@
 import type { VNode } from 'preact';
-import { useState } from 'preact/hooks';
 import type { Diagnosis, ErrorGroup } from '../../backend/diagnosis/types.js';
 import { formatAgo, formatCount, plural } from '../../common/format.js';
 import { SparkBars } from '../charts/sparks.js';
 import { hrefWith, type Route } from '../route.js';
+import { formatTime } from '../time.js';
 import { Badge, levelTone } from '../ui/badges.js';
 import { Card } from '../ui/card.js';
+import { useShowMore } from '../ui/show-more.js';
 import { Empty } from '../ui/states.js';
+import { MutedBadge } from './mute.js';
 
 const FIRST_SHOWN = 8;
 
@@ -21,8 +23,8 @@ export function GroupBadges({ group }: { group: ErrorGroup }): VNode {
   return (
     <>
       <Badge tone={levelTone(group.level)}>{group.level === 'ERROR' ? 'Error' : 'Warning'}</Badge>
-      {trend && <span class="badge tone-accent">{trend}</span>}
-      {group.muted && <Badge tone="unknown">Muted</Badge>}
+      {trend && <Badge tone="accent">{trend}</Badge>}
+      {group.muted && <MutedBadge target={group.id} />}
     </>
   );
 }
@@ -39,9 +41,8 @@ interface GroupListProps {
 }
 
 export function GroupList({ diagnosis, groupCount, route, now }: GroupListProps): VNode {
-  const { groups, logs } = diagnosis;
-  const [expanded, setExpanded] = useState(false);
-  const shown = expanded ? groups : groups.slice(0, FIRST_SHOWN);
+  const { groups, logs, isPast } = diagnosis;
+  const [shown, more] = useShowMore(groups, FIRST_SHOWN);
   const totals = `${plural(logs.errors, 'error')} and ${plural(logs.warnings, 'warning')} in ${plural(logs.total, 'event')}`;
   return (
     <Card title="Error groups" aside={logs.total > 0 && <span class="muted">{totals}</span>}>
@@ -63,18 +64,12 @@ export function GroupList({ diagnosis, groupCount, route, now }: GroupListProps)
             <GroupTrend group={group} />
             <p>
               <b>{formatCount(group.count)}</b>
-              <span class="muted">{formatAgo(group.lastSeen, now)}</span>
+              <span class="muted">{isPast ? formatTime(group.lastSeen, false) : formatAgo(group.lastSeen, now)}</span>
             </p>
           </a>
         ))}
-        {groups.length > shown.length && (
-          <div class="more">
-            <button type="button" class="button quiet" onClick={() => setExpanded(true)}>
-              Show {groups.length - shown.length} more
-            </button>
-          </div>
-        )}
-        {expanded && groupCount > groups.length && (
+        {more}
+        {!more && groupCount > groups.length && (
           <p class="item muted">
             These are the most telling of {formatCount(groupCount)} groups. Narrow the range, or search the logs.
           </p>

@@ -1,7 +1,9 @@
 import type { VNode } from 'preact';
-import type { ProbeState, ServerCharts } from '../../backend/diagnosis/types.js';
+import type { Diagnosis, ProbeState, ServerCharts } from '../../backend/diagnosis/types.js';
 import { formatAgo, formatDuration } from '../../common/format.js';
+import { sum } from '../../common/numbers.js';
 import { describeUptime, HealthStrip } from '../charts/sparks.js';
+import { formatTime } from '../time.js';
 import { Badge } from '../ui/badges.js';
 import { Card } from '../ui/card.js';
 import { Empty } from '../ui/states.js';
@@ -12,19 +14,29 @@ function ProbeBadge({ probe: { status, stale, starting } }: { probe: ProbeState 
   return starting ? <Badge tone="degraded">Starting</Badge> : <Badge tone="down">{status}</Badge>;
 }
 
-export function Probes({
-  probes,
-  history,
-  now,
-}: {
-  probes: ProbeState[];
+interface ProbesProps {
+  diagnosis: Diagnosis;
   history: ServerCharts['probes'];
   now: number;
-}): VNode {
+}
+
+/** In a long range, a stretch with no checks can be too short to show in the series. */
+function unseenMsOf(probeName: string, { findings, earlier, range }: Diagnosis): number {
+  return sum(
+    [...findings, ...earlier]
+      .filter(({ kind, subject }) => kind === 'silent' || (kind === 'probe-stale' && subject === probeName))
+      .map(({ start, end }) => Math.min(end ?? Infinity, range.until) - Math.max(start, range.since)),
+  );
+}
+
+export function Probes({ diagnosis, history, now }: ProbesProps): VNode {
+  const { probes, hasProbe, isPast, range } = diagnosis;
+  const asOf = isPast && <span class="muted">As of {formatTime(range.until, false)}</span>;
   return (
-    <Card title="Health checks">
+    <Card title="Health checks" aside={asOf}>
       <div class="rows">
-        {probes.length === 0 && (
+        {probes.length === 0 && hasProbe && <Empty icon="unknown" title="No checks in the last hour of this range" />}
+        {!hasProbe && (
           <Empty icon="unknown" title="No health checks">
             <p>
               Add a URL under <code>health</code> in forwarder.yml.
@@ -41,8 +53,9 @@ export function Probes({
                   <ProbeBadge probe={probe} />
                 </span>
                 <span class="muted">
-                  {up && `${describeUptime(up.values)} · `}
-                  {formatDuration(probe.latencyMs)} · {formatAgo(probe.checkedAt, now)}
+                  {up && `${describeUptime(up, unseenMsOf(probe.name, diagnosis))} · `}
+                  {formatDuration(probe.latencyMs)} ·{' '}
+                  {isPast ? formatTime(probe.checkedAt) : formatAgo(probe.checkedAt, now)}
                 </span>
               </p>
               {up && <HealthStrip series={up} />}

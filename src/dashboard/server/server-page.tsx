@@ -5,7 +5,7 @@ import { Choices } from '../ui/choices.js';
 import { Overview } from './overview.js';
 import { FixedRangeNotice, RangePicker, rangeParams } from './range.js';
 
-export function ServerPage({ name, route }: { name: string; route: Route }): VNode {
+export function ServerPage({ name, route, admin }: { name: string; route: Route; admin: boolean }): VNode {
   const onLogs = route.path[2] === 'logs';
   const tabs = [
     { name: 'Overview', href: href(['servers', name], rangeParams(route)), chosen: !onLogs },
@@ -20,8 +20,8 @@ export function ServerPage({ name, route }: { name: string; route: Route }): VNo
         <Choices label="Views" look="tabs" choices={tabs} />
         <RangePicker route={route} />
       </div>
-      <FixedRangeNotice route={route} />
-      {onLogs ? <LogsView name={name} route={route} /> : <Overview name={name} route={route} />}
+      {onLogs && <FixedRangeNotice route={route} />}
+      {onLogs ? <LogsView name={name} route={route} /> : <Overview name={name} route={route} admin={admin} />}
     </>
   );
 }

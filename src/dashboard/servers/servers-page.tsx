@@ -1,16 +1,28 @@
-import type { ComponentChildren, VNode } from 'preact';
-import { useEffect } from 'preact/hooks';
+import type { VNode } from 'preact';
+import { useEffect, useLayoutEffect, useState } from 'preact/hooks';
 import type { ServerList, Session } from '../../backend/dashboard/types.js';
-import type { Series, ServerSummary } from '../../backend/diagnosis/types.js';
-import { formatAgo } from '../../common/format.js';
-import { current, formatPercent, formatRate } from '../charts/series.js';
-import { describeUptime, HealthStrip, SparkBars, SparkLine } from '../charts/sparks.js';
+import type { Fleet, Verdict } from '../../backend/diagnosis/types.js';
+import { formatDuration } from '../../common/format.js';
 import { href } from '../route.js';
-import { Badge, VerdictBadge } from '../ui/badges.js';
+import { formatTime } from '../time.js';
 import { Icon } from '../ui/icon.js';
-import { Loaded } from '../ui/states.js';
-import { breakable, sentence } from '../ui/text.js';
+import { Empty, Loaded } from '../ui/states.js';
 import { useResource } from '../use-resource.js';
+import { ServerRow } from './server-row.js';
+
+/** A longer list gets a summary and a filter, and only its first few servers in trouble keep a whole card. */
+const SHORT_LIST = 4;
+const WHOLE_CARDS = 3;
+const MAX_NAMED_TOGETHER = 6;
+
+const VERDICTS: Verdict[] = ['down', 'degraded', 'unknown', 'healthy'];
+
+/** Kept in the page's entry in the history, for Back. */
+interface Place {
+  text?: string;
+  verdict?: Verdict;
+  scrollY?: number;
+}
 
 export function ServersPage({ session }: { session: Session }): VNode {
   const list = useResource<ServerList>('overview', 5000);
@@ -29,58 +41,90 @@ export function ServersPage({ session }: { session: Session }): VNode {
           </a>
         )}
       </div>
-      <Loaded resource={list}>
-        {({ servers, now }) => servers.map((server) => <ServerRow key={server.name} server={server} now={now} />)}
-      </Loaded>
+      <Loaded resource={list}>{(loaded) => <List list={loaded} />}</Loaded>
     </>
   );
 }
 
-function latest(series: Series, format: (value: number) => string): string {
-  const value = current(series);
-  return value === undefined ? '–' : format(value);
-}
+function List({ list: { servers, together, now } }: { list: ServerList }): VNode {
+  const [place, setPlace] = useState<Place>(history.state ?? {});
+  const { text = '', verdict } = place;
+  useLayoutEffect(() => scrollTo(0, place.scrollY ?? 0), []);
+  const keepPlace = (): void => history.replaceState({ ...place, scrollY }, '');
 
-function Figure({ label, value, children }: { label: string; value: string; children: ComponentChildren }): VNode {
+  const isLong = servers.length > SHORT_LIST;
+  const shown = servers.filter(
+    (server) =>
+      server.name.toLowerCase().includes(text.trim().toLowerCase()) && (verdict ?? server.verdict) === server.verdict,
+  );
+  const origins = together.map((trouble) => servers.find(({ name }) => trouble.some((one) => one.name === name)));
   return (
-    <div class="figure">
-      <p>
-        {label} <b>{value}</b>
-      </p>
-      {children}
-    </div>
+    <>
+      {isLong && (
+        <div class="row spread fleet-filter">
+          <fieldset class="row" aria-label="Verdicts">
+            {VERDICTS.map((name) => {
+              const count = servers.filter((server) => server.verdict === name).length;
+              const chosen = name === verdict;
+              const choose = (): void => setPlace({ text, verdict: chosen ? undefined : name });
+              return (
+                (count > 0 || chosen) && (
+                  <button key={name} type="button" class={`badge tone-${name}`} aria-pressed={chosen} onClick={choose}>
+                    {count} {name}
+                  </button>
+                )
+              );
+            })}
+          </fieldset>
+          <input
+            type="search"
+            aria-label="Filter by name"
+            placeholder="Filter by name"
+            autocapitalize="off"
+            spellcheck={false}
+            value={text}
+            onInput={(event) => setPlace({ verdict, text: event.currentTarget.value })}
+          />
+        </div>
+      )}
+      {together.map((trouble, index) => (
+        <BeganTogether key={index} trouble={trouble} />
+      ))}
+      {shown.length === 0 && isLong && <Empty icon="search" title="No server matches" />}
+      <div class="server-list">
+        {shown.map((server, index) => (
+          <ServerRow
+            key={server.name}
+            server={server}
+            now={now}
+            isOrigin={origins.includes(server)}
+            compact={shown.length > SHORT_LIST && (server.verdict === 'healthy' || index >= WHOLE_CARDS)}
+            onOpen={keepPlace}
+          />
+        ))}
+      </div>
+    </>
   );
 }
 
-function ServerRow({ server, now }: { server: ServerSummary; now: number }): VNode {
+function BeganTogether({ trouble }: { trouble: Fleet['together'][number] }): VNode {
+  const began = trouble[0]?.start ?? 0;
+  const delayOf = (start: number): string =>
+    start - began < 1000 ? 'in the same second' : `${formatDuration(start - began)} later`;
   return (
-    <a class="card server-row" href={href(['servers', server.name])}>
-      <div>
-        <div class="row">
-          <h2>{server.name}</h2>
-          <VerdictBadge verdict={server.verdict} />
-          {server.demo && <Badge tone="unknown">Demo</Badge>}
-        </div>
-        <p>{sentence(server.reason)}</p>
-        {server.evidence && <code class="clamp">{breakable(server.evidence)}</code>}
-        <p class="muted contact">
-          {server.lastContactAt === null
-            ? 'Waiting for its first data'
-            : `Last contact ${formatAgo(server.lastContactAt, now)}`}
-        </p>
-      </div>
-      <Figure label="Health, last hour" value={describeUptime(server.health.values)}>
-        <HealthStrip series={server.health} />
-      </Figure>
-      <Figure label="CPU" value={latest(server.cpu, formatPercent)}>
-        <SparkLine series={server.cpu} color="series-0" />
-      </Figure>
-      <Figure label="RAM" value={latest(server.memory, formatPercent)}>
-        <SparkLine series={server.memory} color="series-1" />
-      </Figure>
-      <Figure label="Errors" value={latest(server.errorsPerMinute, (rate) => `${formatRate(rate)}/min`)}>
-        <SparkBars series={server.errorsPerMinute} color="down-fill" />
-      </Figure>
-    </a>
+    <p class="notice tone-degraded" role="status">
+      <Icon name="degraded" />
+      <span>
+        <b>These troubles began together:</b>
+        {trouble.slice(0, MAX_NAMED_TOGETHER).map(({ name, start }, index) => [
+          index > 0 ? ', ' : ' ',
+          <a key={name} href={href(['servers', name])}>
+            {name}
+          </a>,
+          index > 0 ? ` ${delayOf(start)}` : ` at ${formatTime(start)}`,
+        ])}
+        {trouble.length > MAX_NAMED_TOGETHER && ` and ${trouble.length - MAX_NAMED_TOGETHER} more`}.
+      </span>
+    </p>
   );
 }

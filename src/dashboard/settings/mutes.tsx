@@ -1,8 +1,8 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import { clip } from '../../common/format.js';
-import { DAY_MS, HOUR_MS } from '../../common/time.js';
-import { request, serverPath } from '../api.js';
+import { serverPath } from '../api.js';
+import { MUTE_DURATIONS, type Mute, mute, unmute } from '../server/mute.js';
 import type { RegisteredServers } from '../servers/add-server.js';
 import { formatTime } from '../time.js';
 import { Card } from '../ui/card.js';
@@ -13,26 +13,8 @@ import { List, Row } from './list.js';
 
 const WHOLE_SERVER = 'Every alert of this server';
 
-const DURATIONS: [string, string][] = [
-  [String(HOUR_MS), '1 hour'],
-  [String(8 * HOUR_MS), '8 hours'],
-  [String(DAY_MS), '1 day'],
-  [String(7 * DAY_MS), '1 week'],
-  ['', 'Until unmuted'],
-];
-
-interface Mute {
-  serverName: string;
-  /** A group's id, an incident's id or `all`. */
-  group: string;
-  title: string | null;
-  until: number | null;
-}
-
-const mutePath = (serverName: string, target: string): string => serverPath(serverName, `alerts/mutes/${target}`);
-
 export function Mutes(): VNode {
-  const list = useResource<{ mutes: Mute[] }>('mutes', 5000);
+  const list = useResource<{ mutes: (Mute & { serverName: string })[] }>('mutes', 5000);
   const names = useResource<RegisteredServers>('servers').data?.servers.map(({ serverName }) => serverName) ?? [];
   return (
     <>
@@ -48,7 +30,7 @@ export function Mutes(): VNode {
                   <ActionButton
                     action={action}
                     label="Unmute"
-                    task={() => request(mutePath(serverName, group), { method: 'DELETE' }).then(list.reload)}
+                    task={() => unmute(serverName, group).then(list.reload)}
                   />
                 )}
               />
@@ -68,17 +50,17 @@ function NewMute({ names, onMuted }: { names: string[]; onMuted(): void }): VNod
   );
   const open = status.loading ? [] : (status.data?.open ?? []);
   const targets = open.map(({ id, summary, title }): [string, string] => [String(id), clip(title ?? summary, 80)]);
-  async function mute({ target = '', forMs }: Values): Promise<void> {
-    await request(mutePath(serverName, target), { method: 'PUT', body: { forMs: forMs && Number(forMs) } });
+  async function submit({ target = '', forMs }: Values): Promise<void> {
+    await mute(serverName, target, forMs);
     onMuted();
   }
   return (
     <Card title="Mute a server, or one of its open incidents">
       <div class="card-body">
-        <Form submitLabel="Mute" onSubmit={mute}>
+        <Form submitLabel="Mute" onSubmit={submit}>
           <Select label="Server" options={names.map((name) => [name, name])} onChange={setServerName} />
           <Select label="What" name="target" options={[['all', WHOLE_SERVER], ...targets]} />
-          <Select label="For" name="forMs" options={DURATIONS} />
+          <Select label="For" name="forMs" options={MUTE_DURATIONS} />
         </Form>
       </div>
     </Card>

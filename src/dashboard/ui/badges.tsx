@@ -18,8 +18,13 @@ export function levelTone(level: Level): Tone {
   return level === 'WARN' ? 'degraded' : 'unknown';
 }
 
-export function Badge({ tone, children }: { tone: Tone; children: ComponentChildren }): VNode {
+export function Badge({ tone, children }: { tone: Tone | 'accent'; children: ComponentChildren }): VNode {
   return <span class={`badge tone-${tone}`}>{children}</span>;
+}
+
+/** Marks what is only known as it is now, on a page that looks back. */
+export function PresentBadge(): VNode {
+  return <Badge tone="accent">Now, not in this range</Badge>;
 }
 
 export function VerdictBadge({ verdict }: { verdict: Verdict }): VNode {

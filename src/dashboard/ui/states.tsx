@@ -1,4 +1,5 @@
 import type { ComponentChildren, VNode } from 'preact';
+import { formatTime } from '../time.js';
 import type { Resource } from '../use-resource.js';
 import { Icon, IconButton, type IconName } from './icon.js';
 import { sentence } from './text.js';
@@ -58,11 +59,15 @@ export function Loaded<T>({
   resource: Resource<T>;
   children(data: T): ComponentChildren;
 }): VNode {
-  const { data, error, loading, reload } = resource;
+  const { data, error, receivedAt = 0, loading, reload } = resource;
   if (data !== undefined) {
     return (
       <div class="stack" aria-busy={loading}>
-        {error && <Problem>{`${error.message} What you see may be out of date.`}</Problem>}
+        {error && (
+          <div class="sticky stale">
+            <Problem>{`${error.message} This page is stale: it shows ${formatTime(receivedAt)}.`}</Problem>
+          </div>
+        )}
         {children(data)}
       </div>
     );

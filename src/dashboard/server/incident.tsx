@@ -1,0 +1,121 @@
+import type { ComponentChildren, VNode } from 'preact';
+import type { Diagnosis, Finding, Severity } from '../../backend/diagnosis/types.js';
+import { formatDuration, formatRate, formatTimes } from '../../common/format.js';
+import { MINUTE_MS } from '../../common/time.js';
+import { href, hrefWith, type Route } from '../route.js';
+import { formatSpan, formatTime } from '../time.js';
+import { Badge, type Tone } from '../ui/badges.js';
+import { Icon } from '../ui/icon.js';
+import { breakable, sentence } from '../ui/text.js';
+import { MuteButton, MutedBadge } from './mute.js';
+
+const SEVERITY_TONES: Record<Severity, Tone> = { critical: 'down', warning: 'degraded', info: 'unknown' };
+const ALERT_NAMES = { sent: 'Alerted', joined: 'Alerted with another' };
+
+export function toneOf({ kind, severity, muted }: Finding): Tone | 'accent' {
+  return kind === 'deploy' ? 'accent' : SEVERITY_TONES[muted ? 'info' : severity];
+}
+
+/** A deploy's two versions, without the source that its evidence opens with. */
+export function versionsOf({ evidence: [line = ''], source }: Finding): string {
+  return source && line.startsWith(`${source}: `) ? line.slice(source.length + 2) : line;
+}
+
+/** With some calm on both sides to compare with. An open incident's range goes on to now. */
+function rangeAround({ start, end }: Finding, now: number): { since: number; until?: number } {
+  const marginMs = Math.max(2 * MINUTE_MS, Math.round(((end ?? now) - start) / 4));
+  return { since: start - marginMs, until: end !== null && end + marginMs < now ? end + marginMs : undefined };
+}
+
+interface ZoomLinkProps {
+  incident: Finding;
+  route: Route;
+  now: number;
+  children: ComponentChildren;
+}
+
+/** Narrows the page to the incident, and opens its error group if it has one. */
+export function ZoomLink({ incident, route, now, children }: ZoomLinkProps): VNode {
+  const link = hrefWith(route, { ...rangeAround(incident, now), group: incident.groupId });
+  return (
+    <a class="zoom-link" href={link} onClick={() => scrollTo(0, 0)}>
+      {children}
+    </a>
+  );
+}
+
+function describeTimes({ start, end, lastAt, count }: Finding, now: number): string {
+  if (end === null) {
+    const last = count === undefined ? '' : `, last at ${formatTime(lastAt)}`;
+    return `Since ${formatTime(start)} (${formatDuration(Math.max(now - start, 1000))})${last}`;
+  }
+  return end - start < 1000 ? `At ${formatTime(start)}` : `${formatSpan(start, end)} (${formatDuration(end - start)})`;
+}
+
+function describeCount({ count, perMinute, start, lastAt }: Finding): string | undefined {
+  if (!count) return undefined;
+  return perMinute && lastAt - start >= MINUTE_MS
+    ? `${formatTimes(count)}, ${formatRate(perMinute)}`
+    : formatTimes(count);
+}
+
+export function Evidence({ lines }: { lines: string[] }): VNode {
+  return (
+    <>
+      {lines.map((line, index) => (
+        <code key={index} class="evidence clamp">
+          {breakable(line)}
+        </code>
+      ))}
+    </>
+  );
+}
+
+interface IncidentRowProps {
+  incident: Finding;
+  diagnosis: Diagnosis;
+  route: Route;
+  now: number;
+}
+
+export function IncidentRow({ incident, diagnosis, route, now }: IncidentRowProps): VNode {
+  const { id, kind, severity, summary, evidence, source, groupId, muted, alert, afterDeploy, end, unseen } = incident;
+  const { serverName, requestId, range, isPast, findings, earlier } = diagnosis;
+  const tone = toneOf(incident);
+  const counts = severity !== 'info';
+  const target = groupId ?? String(id);
+  const leadingError = [...findings, ...earlier].find((one) => one.groupId && one.severity !== 'info' && !one.muted);
+  const facts = [describeTimes(incident, now), describeCount(incident), source].filter(Boolean);
+  return (
+    <li class={`finding row-link tone-${tone}`}>
+      <Icon name={tone === 'unknown' || tone === 'accent' ? 'info' : unseen ? 'unknown' : tone} />
+      <div>
+        <p>
+          <ZoomLink incident={incident} route={route} now={now}>
+            {counts ? <b>{sentence(summary)}</b> : sentence(summary)}
+          </ZoomLink>{' '}
+          {isPast && end === null && <Badge tone={SEVERITY_TONES[severity]}>Still open</Badge>}{' '}
+          {muted && <MutedBadge target={target} />}
+        </p>
+        <Evidence lines={kind === 'deploy' ? [versionsOf(incident)] : evidence} />
+        {afterDeploy && (
+          <p class="after-deploy">
+            Just after a deploy: <code>{breakable(afterDeploy)}</code>
+          </p>
+        )}
+        <p class="about">{[...facts, ...(counts ? [alert ? ALERT_NAMES[alert] : 'No alert'] : [])].join(' · ')}</p>
+        <div class="row actions">
+          {counts && !unseen && (
+            <a href={href(['servers', serverName, 'logs'], { ...rangeAround(incident, now), group: groupId })}>Logs</a>
+          )}
+          {requestId && incident === leadingError && (
+            <a href={href(['logs'], { q: requestId, since: range.since - MINUTE_MS })}>
+              Find request <code>{requestId}</code> on all servers
+            </a>
+          )}
+          {(muted || (counts && end === null)) && <MuteButton target={target} isMuted={muted} />}
+        </div>
+      </div>
+    </li>
+  );
+}
