@@ -6,8 +6,8 @@ import type { Problems } from '../problems.js';
 import type { BackendClient } from './backend-client.js';
 import { describeReply, isAcknowledgement } from './describe-reply.js';
 
-// With the jitter, and the second that samples may take before a log retry, attempts are at most 3 s apart.
-const BACKOFF = { minTimeout: 100, maxTimeout: 1500, randomize: true };
+// With the jitter, and the second that samples may take before a log retry, attempts are at most 2.5 s apart.
+const BACKOFF = { minTimeout: 100, maxTimeout: 1000, randomize: true };
 const JITTER_MS_PER_ATTEMPT = 100;
 const MAX_JITTER_MS = 500;
 const MAX_RETRY_AFTER_MS = 60_000;

@@ -49,8 +49,10 @@ export class RequestSize {
     if (tookMs < this.#timeoutMs) this.#slowFailures = 0;
   }
 
-  /** Goes by time and not by the error, since a proxy's own deadline shows as 408, 502, 504 or a reset. */
   noteFailed(bytes: number, tookMs: number): void {
+    // Retries are frequent, so each should cost little.
+    this.#inTime = Math.min(this.#inTime, FIRST_REQUEST_BYTES);
+    // By time and not by the error, since a proxy's own deadline shows as 408, 502, 504 or a reset.
     if (tookMs < this.#timeoutMs * TARGET_SHARE) return;
     this.#inTime = Math.max(Math.min(this.#inTime, bytes / SHRINKAGE), MIN_REQUEST_BYTES);
     this.#slowFailures++;
