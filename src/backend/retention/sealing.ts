@@ -23,7 +23,6 @@ const waiting = ({ firstSeq, lastSeq }: UnsealedRows): number => lastSeq - first
  */
 export function startSealing({ store, log, now }: BackendContext): { stop(): Promise<void> } {
   const stopping = new AbortController();
-  const takeTurns = createTurns();
   const isDue = createTimetable(() => performance.now());
   const oldestRows = new Map<number, { seq: number; noticedAt: number }>();
   /** Their rows stay as they are until the database is repaired. */
@@ -41,6 +40,7 @@ export function startSealing({ store, log, now }: BackendContext): { stop(): Pro
 
   async function round(): Promise<void> {
     let ready = (await listUnsealed(store)).filter(isReady);
+    const takeTurns = createTurns({ rests: true });
     while (ready.length > 0 && !stopping.signal.aborted) {
       // Servers share pages, and the one with most rows frees most.
       const rows = ready.reduce((most, other) => (waiting(other) > waiting(most) ? other : most));
@@ -51,7 +51,7 @@ export function startSealing({ store, log, now }: BackendContext): { stop(): Pro
         damaged.add(rows.serverId);
       }
       if (!isReady(rows)) ready = ready.filter((other) => other !== rows);
-      await takeTurns();
+      if (ready.length > 0) await takeTurns();
     }
     // So that no search has to load many blocks' filters first.
     await readServerLogs(store);

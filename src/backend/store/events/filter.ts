@@ -4,8 +4,8 @@
 /** A filter is built at this size, and then folded to one of its many divisors. */
 const MAX_WORDS = 10_080;
 
-/** At 0.4, eight characters of a random id pass in 3% of blocks instead of 1%, for a quarter less room. */
-const MAX_FILL = 0.32;
+/** The filter then takes 3% of the text's size, and 8 characters of a random id pass in 1 or 2% of blocks. */
+const MAX_FILL = 0.37;
 
 /** Setting bit 5 of each byte folds ASCII case. It also merges a few other bytes, which only lets more pass. */
 const hash = (fourBytes: number): number => Math.imul(fourBytes | 0x20202020, 0x9e3779b1);
@@ -14,7 +14,7 @@ const wordOf = (fourBytes: number): number => Math.imul(hash(fourBytes) >>> 15, 
 
 /**
  * One bit, or three if no byte is a digit. Ids and numbers fill most of a filter, and words are few: for little more
- * room, a missing word of 8 letters passes in one block of 100,000 instead of one of 100.
+ * room, the search for a missing word is ten times as fast.
  */
 function maskOf(fourBytes: number): number {
   const code = hash(fourBytes);
