@@ -17,8 +17,14 @@ export interface Resource<T> {
   reload(): void;
 }
 
-/** Runs `step` now, and again after the delay that it returns. Rests while the tab is hidden. */
-export function poll(step: (signal: AbortSignal) => Promise<number | undefined>): () => void {
+/**
+ * Runs `step` now, and again after the delay that it returns. Rests while the tab is hidden.
+ * `onOverdue` hears of a step that takes too long.
+ */
+export function poll(
+  step: (signal: AbortSignal) => Promise<number | undefined>,
+  onOverdue?: (error: ApiError) => void,
+): () => void {
   const stopped = new AbortController();
   const { signal } = stopped;
   let timer: number | undefined;
@@ -27,7 +33,9 @@ export function poll(step: (signal: AbortSignal) => Promise<number | undefined>)
     else void run();
   };
   const run = async (): Promise<void> => {
+    timer = setTimeout(() => onOverdue?.(new ApiError(0, 'The backend is not answering.')), OVERDUE_MS);
     const delay = await step(signal);
+    clearTimeout(timer);
     if (delay !== undefined && !signal.aborted) timer = setTimeout(whenVisible, delay);
   };
   void run();
@@ -42,27 +50,22 @@ export function useResource<T>(path: string, refreshMs?: number): Resource<T> {
   const [state, setState] = useState<{ path?: string; data?: T; receivedAt?: number; error?: ApiError }>({});
   const [attempt, setAttempt] = useState(0);
 
-  useEffect(
-    () =>
-      poll(async (signal) => {
-        const fail = (error: ApiError): boolean => {
-          const mayPass = !(error.status >= 400 && error.status < 429);
-          if (!signal.aborted) setState((old) => ({ ...(mayPass && old.path === path && old), path, error }));
-          return mayPass;
-        };
-        const overdue =
-          refreshMs && setTimeout(() => fail(new ApiError(0, 'The backend is not answering.')), OVERDUE_MS);
-        try {
-          setState({ path, data: await requestJson<T>(path, { signal }), receivedAt: Date.now() });
-          return refreshMs;
-        } catch (error) {
-          return fail(error as ApiError) ? RETRY_MS : undefined;
-        } finally {
-          clearTimeout(overdue);
-        }
-      }),
-    [path, refreshMs, attempt],
-  );
+  useEffect(() => {
+    const mayPass = ({ status }: ApiError): boolean => !(status >= 400 && status < 429);
+    const fail = (error: ApiError): void =>
+      setState((old) => ({ ...(mayPass(error) && old.path === path && old), path, error }));
+    const load = async (signal: AbortSignal): Promise<number | undefined> => {
+      try {
+        setState({ path, data: await requestJson<T>(path, { signal }), receivedAt: Date.now() });
+        return refreshMs;
+      } catch (error) {
+        if (!signal.aborted) fail(error as ApiError);
+        return mayPass(error as ApiError) ? RETRY_MS : undefined;
+      }
+    };
+    // What is asked only once, such as a search, may take long.
+    return poll(load, refreshMs ? fail : undefined);
+  }, [path, refreshMs, attempt]);
 
   const loading = state.path !== path;
   return {

@@ -40,7 +40,7 @@ test('from the list of servers to the diagnosis, the charts, and a stack trace',
   const backend = await startIncident();
   const page = await open(signInLink(backend.url, await backend.readToken()));
   const row = page.getByRole('link', { name: /shop-api/ });
-  expect(await row.innerText()).toMatch(/Down.*Last contact.*% up.*CPU\s+\d+%.*RAM\s+\d+%.*Errors, 1 h\s+\d+/s);
+  expect(await row.innerText()).toMatch(/Down.*Last contact.*% up.*CPU\s+\d+%.*RAM\s+\d+%.*Errors\s+\d+ in 1 h/s);
   await row.click();
 
   const region = (name: string) => page.getByRole('region', { name, exact: true });

@@ -68,8 +68,9 @@ test('four errors are four, a silent server has dashes, and an unseen stretch is
     await row(name).waitFor();
     return row(name).locator('.figure b').allInnerTexts();
   };
-  expect(await figures('steady')).toEqual(['100% up', '–', '–', '4']);
+  expect(await figures('steady')).toEqual(['100% up', '–', '–', '4 in 1 h']);
   expect(await figures('silent')).toEqual(['no checks', '–', '–', '–']);
+  expect(await row('silent').innerText()).toMatch(/silent for .*, since (\w+ \d+, )?\d\d:\d\d:\d\d: /);
   expect((await figures('holed'))[0]).toMatch(/^up when seen, (9|10) min unseen$/);
 
   // Over a week, the hole is shorter than a step.

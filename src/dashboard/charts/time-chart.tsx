@@ -1,33 +1,53 @@
 import { createContext, type VNode } from 'preact';
 import { useContext, useLayoutEffect, useRef, useState } from 'preact/hooks';
 import uPlot from 'uplot';
-import type { TimeRange } from '../../backend/diagnosis/types.js';
+import type { Series, TimeRange } from '../../backend/diagnosis/types.js';
 import { useTheme } from '../theme.js';
 import { formatTime } from '../time.js';
 import { Card } from '../ui/card.js';
 import { type Backdrop, type Deploy, type Line, plotData, plotOptions, type Scale } from './plot-options.js';
 import { current, known } from './series.js';
 
-/** What all charts of a page share: the end of its range, and its deploys. */
-export const ChartContext = createContext<{ until: number; deploys: Deploy[] }>({ until: 0, deploys: [] });
+/** What all charts of a page share. */
+interface Shared {
+  /** The end of the page's range. */
+  until: number;
+  deploys: Deploy[];
+  /** When the forwarder was silent. */
+  unseen: TimeRange[];
+  onZoom(range: TimeRange): void;
+}
+
+export const ChartContext = createContext<Shared>({ until: 0, deploys: [], unseen: [], onZoom(): void {} });
+
+/** A count of nothing, while nothing could arrive, is a gap. */
+function withGaps(series: Series, unseen: TimeRange[]): Series {
+  const isUnseen = (start: number): boolean =>
+    unseen.some(({ since, until }) => since <= start && start + series.stepMs <= until);
+  const values = series.values.map((value, step) =>
+    value === 0 && isUnseen(series.start + step * series.stepMs) ? null : value,
+  );
+  return { ...series, values };
+}
 
 interface TimeChartProps {
   title: string;
   lines: Line[];
   scale: Scale;
   /** The steps in which a health check failed, by index. */
-  failing: number[];
+  failing?: number[];
   /** Explains them in this chart's legend. */
   note?: string;
-  onZoom(range: TimeRange): void;
 }
 
 /** The legend shows the values under the cursor, which all charts share, or else the newest. */
-export function TimeChart({ title, lines: allLines, scale, failing, note, onZoom }: TimeChartProps): VNode {
-  const lines = allLines.filter(({ series }) => known(series.values).length > 0);
+export function TimeChart({ title, lines: allLines, scale, failing = [], note }: TimeChartProps): VNode {
+  const { until: pageUntil, deploys, unseen, onZoom } = useContext(ChartContext);
+  const lines = allLines
+    .map((line) => ({ ...line, series: withGaps(line.series, unseen) }))
+    .filter(({ series }) => known(series.values).length > 0);
   const box = useRef<HTMLDivElement>(null);
   const plot = useRef<uPlot | undefined>(undefined);
-  const { until: pageUntil, deploys } = useContext(ChartContext);
   const axis = lines[0]?.series;
   const startOf = (step: number): number => (axis ? axis.start + step * axis.stepMs : 0);
   const steps = axis?.values.length ?? 0;

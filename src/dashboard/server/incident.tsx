@@ -1,5 +1,5 @@
-import type { ComponentChildren, VNode } from 'preact';
-import type { Diagnosis, Finding, Severity } from '../../backend/diagnosis/types.js';
+import type { ComponentChildren, TargetedMouseEvent, VNode } from 'preact';
+import type { Diagnosis, Finding, Severity, TimeRange } from '../../backend/diagnosis/types.js';
 import { formatDuration, formatRate, formatTimes } from '../../common/format.js';
 import { MINUTE_MS } from '../../common/time.js';
 import { href, hrefWith, type Route } from '../route.js';
@@ -52,11 +52,17 @@ function describeTimes({ start, end, lastAt, count }: Finding, now: number): str
   return end - start < 1000 ? `At ${formatTime(start)}` : `${formatSpan(start, end)} (${formatDuration(end - start)})`;
 }
 
-function describeCount({ count, perMinute, start, lastAt }: Finding): string | undefined {
+function describeCount({ count, perMinute, start, lastAt, groupId }: Finding, range: TimeRange): string | undefined {
   if (!count) return undefined;
-  return perMinute && lastAt - start >= MINUTE_MS
-    ? `${formatTimes(count)}, ${formatRate(perMinute)}`
-    : formatTimes(count);
+  const isCut = groupId && (start < range.since || lastAt > range.until);
+  const rate = perMinute && lastAt - start >= MINUTE_MS ? `, ${formatRate(perMinute)}` : '';
+  return `${formatTimes(count)}${isCut ? ' in this range' : ''}${rate}`;
+}
+
+/** A click anywhere in a row follows its link, unless it was for another control or selected some text. */
+function clickZoomLink({ target, currentTarget }: TargetedMouseEvent<HTMLElement>): void {
+  if ((target as Element).closest('a, button') || getSelection()?.isCollapsed === false) return;
+  currentTarget.querySelector<HTMLElement>('.zoom-link')?.click();
 }
 
 export function Evidence({ lines }: { lines: string[] }): VNode {
@@ -84,10 +90,20 @@ export function IncidentRow({ incident, diagnosis, route, now }: IncidentRowProp
   const tone = toneOf(incident);
   const counts = severity !== 'info';
   const target = groupId ?? String(id);
-  const leadingError = [...findings, ...earlier].find((one) => one.groupId && one.severity !== 'info' && !one.muted);
-  const facts = [describeTimes(incident, now), describeCount(incident), source].filter(Boolean);
+  const all = [...findings, ...earlier];
+  const leadingError = all.find((one) => one.groupId && one.severity !== 'info' && !one.muted);
+  const namesDeploy = afterDeploy && incident === all.find((one) => one.afterDeploy === afterDeploy);
+  const lines = kind === 'deploy' ? [versionsOf(incident)] : evidence;
+  const facts = [
+    describeTimes(incident, now),
+    describeCount(incident, range),
+    !lines.some((line) => line.includes(source ?? '')) && source,
+    afterDeploy && !namesDeploy && 'After the deploy',
+    counts && (alert ? ALERT_NAMES[alert] : 'No alert'),
+  ];
   return (
-    <li class={`finding row-link tone-${tone}`}>
+    // biome-ignore lint/a11y/useKeyWithClickEvents: the keyboard reaches the link inside.
+    <li class={`finding row-link tone-${tone}`} onClick={clickZoomLink}>
       <Icon name={tone === 'unknown' || tone === 'accent' ? 'info' : unseen ? 'unknown' : tone} />
       <div>
         <p>
@@ -97,23 +113,27 @@ export function IncidentRow({ incident, diagnosis, route, now }: IncidentRowProp
           {isPast && end === null && <Badge tone={SEVERITY_TONES[severity]}>Still open</Badge>}{' '}
           {muted && <MutedBadge target={target} />}
         </p>
-        <Evidence lines={kind === 'deploy' ? [versionsOf(incident)] : evidence} />
-        {afterDeploy && (
+        <Evidence lines={lines} />
+        {namesDeploy && (
           <p class="after-deploy">
-            Just after a deploy: <code>{breakable(afterDeploy)}</code>
+            <Badge tone="accent">Just after a deploy</Badge> <code>{breakable(afterDeploy)}</code>
           </p>
         )}
-        <p class="about">{[...facts, ...(counts ? [alert ? ALERT_NAMES[alert] : 'No alert'] : [])].join(' · ')}</p>
-        <div class="row actions">
-          {counts && !unseen && (
-            <a href={href(['servers', serverName, 'logs'], { ...rangeAround(incident, now), group: groupId })}>Logs</a>
-          )}
-          {requestId && incident === leadingError && (
-            <a href={href(['logs'], { q: requestId, since: range.since - MINUTE_MS })}>
-              Find request <code>{requestId}</code> on all servers
-            </a>
-          )}
-          {(muted || (counts && end === null)) && <MuteButton target={target} isMuted={muted} />}
+        <div class="row spread about">
+          <p class="muted">{facts.filter(Boolean).join(' · ')}</p>
+          <div class="row">
+            {counts && !unseen && (
+              <a href={href(['servers', serverName, 'logs'], { ...rangeAround(incident, now), group: groupId })}>
+                Logs
+              </a>
+            )}
+            {requestId && incident === leadingError && (
+              <a href={href(['logs'], { q: requestId, since: range.since - MINUTE_MS })}>
+                Find request <code>{requestId}</code> on all servers
+              </a>
+            )}
+            {(muted || (counts && end === null)) && <MuteButton target={target} isMuted={muted} />}
+          </div>
         </div>
       </div>
     </li>

@@ -1,10 +1,10 @@
 import type { VNode } from 'preact';
 import { useEffect } from 'preact/hooks';
 import type { ServerOverview } from '../../backend/dashboard/types.js';
-import type { Diagnosis } from '../../backend/diagnosis/types.js';
+import type { Diagnosis, Finding, TimeRange } from '../../backend/diagnosis/types.js';
 import { serverPath } from '../api.js';
 import { ChartContext } from '../charts/time-chart.js';
-import { href, queryString, type Route, removeParam } from '../route.js';
+import { href, hrefWith, queryString, type Route, removeParam } from '../route.js';
 import { VerdictBadge } from '../ui/badges.js';
 import { Empty, Loaded } from '../ui/states.js';
 import { useResource } from '../use-resource.js';
@@ -52,11 +52,15 @@ function Sections({ name, route, overview }: { name: string; route: Route; overv
   const { now, diagnosis, groupCount, charts, containers } = overview;
   const { range, isPast, findings, earlier } = diagnosis;
   const { group } = route.params;
-  const deploys = [...findings, ...earlier]
-    .filter(({ kind }) => kind === 'deploy')
-    .map((deploy) => ({ at: deploy.start, label: versionsOf(deploy) }));
+  const ofKind = (wanted: string): Finding[] => [...findings, ...earlier].filter(({ kind }) => kind === wanted);
+  const forCharts = {
+    until: range.until,
+    deploys: ofKind('deploy').map((deploy) => ({ at: deploy.start, label: versionsOf(deploy) })),
+    unseen: ofKind('silent').map(({ start, end }) => ({ since: start, until: end ?? Infinity })),
+    onZoom: (zoomed: TimeRange): void => location.assign(hrefWith(route, { ...zoomed })),
+  };
   return (
-    <ChartContext.Provider value={{ until: range.until, deploys }}>
+    <ChartContext.Provider value={forCharts}>
       {/* From an alert: the verdict, then the error that it was about, then everything else. */}
       {group && (
         <>
@@ -67,7 +71,7 @@ function Sections({ name, route, overview }: { name: string; route: Route; overv
         </>
       )}
       <DiagnosisCard overview={overview} route={route} withVerdict={!group} />
-      <ServerChartGrid charts={charts} route={route} />
+      <ServerChartGrid charts={charts} />
       <Requests name={name} route={route} />
       <GroupList diagnosis={diagnosis} groupCount={groupCount} route={route} now={now} />
       <Runbooks passages={diagnosis.runbooks} />

@@ -99,7 +99,8 @@ interface NoticeProps {
 /** Keeps a link from last night from being read as the present. */
 export function FixedRangeNotice({ route, isPast, children }: NoticeProps): VNode | null {
   const { params } = route;
-  if (!params.until && !Number(params.since)) return null;
+  // A log search from 0 covers all that is kept.
+  if (!params.until && [...PRESETS, '0'].includes(params.since || DEFAULT_PRESET)) return null;
   const { since, until } = absoluteRange(route);
   const lengthMs = until - since;
   const [from, to] = [since, until].map((time) => formatTime(time, lengthMs < 5 * MINUTE_MS));

@@ -1,6 +1,5 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
-import type { TimeRange } from '../../backend/diagnosis/types.js';
 import type { Figures, RequestReport, RouteFigures, SourceFigures } from '../../backend/requests/types.js';
 import { formatLatency, formatShare, routeLabel } from '../../backend/requests/wording.js';
 import { plural } from '../../common/format.js';
@@ -8,8 +7,9 @@ import { serverPath } from '../api.js';
 import { formatRate } from '../charts/series.js';
 import { SparkBars } from '../charts/sparks.js';
 import { TimeChart } from '../charts/time-chart.js';
-import { href, hrefWith, queryString, type Route } from '../route.js';
+import { href, queryString, type Route } from '../route.js';
 import { Card } from '../ui/card.js';
+import { useShowMore } from '../ui/show-more.js';
 import { Problem } from '../ui/states.js';
 import { useResource } from '../use-resource.js';
 import { rangeParams } from './range.js';
@@ -41,12 +41,11 @@ export function Requests({ name, route }: { name: string; route: Route }): VNode
     5000,
   );
   const [chosen, setChosen] = useState<string | undefined>(undefined);
-  const [expanded, setExpanded] = useState(false);
+  const log = data?.sources.find(({ source }) => source === (chosen ?? data.routes[0]?.source)) ?? data?.sources[0];
+  const routes = data?.routes.filter(({ source }) => source === log?.source) ?? [];
+  const [shown, more] = useShowMore(routes, FIRST_SHOWN);
   if (!data) return error ? <Problem>{error.message}</Problem> : null;
-  const log = data.sources.find(({ source }) => source === (chosen ?? data.routes[0]?.source)) ?? data.sources[0];
   if (!log) return null;
-  const routes = data.routes.filter(({ source }) => source === log.source);
-  const shown = expanded ? routes : routes.slice(0, FIRST_SHOWN);
   const picker =
     data.sources.length > 1 ? (
       <select
@@ -66,7 +65,7 @@ export function Requests({ name, route }: { name: string; route: Route }): VNode
     );
   return (
     <>
-      <RequestCharts log={log} onZoom={(range) => location.assign(hrefWith(route, { ...range }))} />
+      <RequestCharts log={log} />
       <Card title="Routes" aside={picker}>
         <div class="rows">
           {log.durationAdvice && <p class="item muted">This log has no durations. {log.durationAdvice}.</p>}
@@ -74,20 +73,14 @@ export function Requests({ name, route }: { name: string; route: Route }): VNode
           {shown.map((figures) => (
             <RouteRow key={routeLabel(figures)} name={name} route={route} figures={figures} />
           ))}
-          {routes.length > shown.length && (
-            <div class="more">
-              <button type="button" class="button quiet" onClick={() => setExpanded(true)}>
-                Show {routes.length - shown.length} more
-              </button>
-            </div>
-          )}
+          {more}
         </div>
       </Card>
     </>
   );
 }
 
-function RequestCharts({ log: { series }, onZoom }: { log: SourceFigures; onZoom(range: TimeRange): void }): VNode {
+function RequestCharts({ log: { series } }: { log: SourceFigures }): VNode {
   const traffic = [
     { label: 'all', color: 'series-0', series: series.requests },
     { label: '4xx', color: 'degraded-fill', series: series.status4xx },
@@ -99,8 +92,8 @@ function RequestCharts({ log: { series }, onZoom }: { log: SourceFigures; onZoom
   ];
   return (
     <div class="columns">
-      <TimeChart title="Requests a minute" scale={RATE} lines={traffic} failing={[]} onZoom={onZoom} />
-      <TimeChart title="Response time" scale={LATENCY} lines={latency} failing={[]} onZoom={onZoom} />
+      <TimeChart title="Requests a minute" scale={RATE} lines={traffic} />
+      <TimeChart title="Response time" scale={LATENCY} lines={latency} />
     </div>
   );
 }

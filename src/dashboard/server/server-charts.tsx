@@ -1,11 +1,10 @@
 import type { VNode } from 'preact';
-import type { Series, ServerCharts, TimeRange } from '../../backend/diagnosis/types.js';
+import type { Series, ServerCharts } from '../../backend/diagnosis/types.js';
 import { formatLatency } from '../../backend/requests/wording.js';
 import { formatBytes } from '../../common/format.js';
 import type { Line, Scale } from '../charts/plot-options.js';
 import { formatPercent, formatRate, known } from '../charts/series.js';
 import { TimeChart } from '../charts/time-chart.js';
-import { hrefWith, type Route } from '../route.js';
 
 const PERCENT: Scale = { format: formatPercent, atLeast: 100 };
 const BYTES: Scale = { format: formatBytes, atLeast: 1024 };
@@ -16,7 +15,7 @@ function linesOf<T>(items: T[], pick: (item: T) => [string, Series]): Line[] {
   return items.map(pick).map(([label, series], index) => ({ label, series, color: `series-${index % 4}` }));
 }
 
-export function ServerChartGrid({ charts, route }: { charts: ServerCharts; route: Route }): VNode {
+export function ServerChartGrid({ charts }: { charts: ServerCharts }): VNode {
   const { usage, disks, probes, logs } = charts;
   // Memory with no known maximum has no percentage.
   const inBytes = usage.some(
@@ -34,7 +33,6 @@ export function ServerChartGrid({ charts, route }: { charts: ServerCharts; route
     ['Disk', PERCENT, linesOf(disks, ({ mount, used }) => [mount, used])],
   ];
   const failing = [...logs.total.values.keys()].filter((step) => probes.some(({ up }) => (up.values[step] ?? 1) < 1));
-  const onZoom = (range: TimeRange): void => location.assign(hrefWith(route, { ...range }));
   return (
     <div class="charts">
       {all.map(([title, scale, lines]) => (
@@ -45,7 +43,6 @@ export function ServerChartGrid({ charts, route }: { charts: ServerCharts; route
           lines={lines}
           failing={failing}
           note={scale === LATENCY ? 'checks failing' : undefined}
-          onZoom={onZoom}
         />
       ))}
     </div>

@@ -27,7 +27,7 @@ export function ServerRow({ server, now, isOrigin, compact, onOpen }: ServerRowP
     const value = current(series);
     return isSilent || value === undefined ? '–' : formatPercent(value);
   };
-  const errors = isSilent || known(errorsPerMinute.values).length === 0 ? '–' : formatCount(server.errors);
+  const errors = isSilent || known(errorsPerMinute.values).length === 0 ? '–' : `${formatCount(server.errors)} in 1 h`;
   return (
     <a class={compact ? 'card server-row compact' : 'card server-row'} href={href(['servers', name])} onClick={onOpen}>
       <div>
@@ -54,7 +54,7 @@ export function ServerRow({ server, now, isOrigin, compact, onOpen }: ServerRowP
       <Figure label="RAM" value={percentOf(memory)}>
         <SparkLine series={memory} color="series-1" />
       </Figure>
-      <Figure label="Errors, 1 h" value={errors}>
+      <Figure label="Errors" value={errors}>
         <SparkBars series={errorsPerMinute} color="down-fill" />
       </Figure>
     </a>

@@ -118,10 +118,9 @@ function BeganTogether({ trouble }: { trouble: Fleet['together'][number] }): VNo
         <b>These troubles began together:</b>
         {trouble.slice(0, MAX_NAMED_TOGETHER).map(({ name, start }, index) => [
           index > 0 ? ', ' : ' ',
-          <a key={name} href={href(['servers', name])}>
-            {name}
-          </a>,
-          index > 0 ? ` ${delayOf(start)}` : ` at ${formatTime(start)}`,
+          <span key={name} class="unbroken">
+            <a href={href(['servers', name])}>{name}</a> {index > 0 ? delayOf(start) : `at ${formatTime(start)}`}
+          </span>,
         ])}
         {trouble.length > MAX_NAMED_TOGETHER && ` and ${trouble.length - MAX_NAMED_TOGETHER} more`}.
       </span>

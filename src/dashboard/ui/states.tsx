@@ -51,6 +51,16 @@ function Skeleton(): VNode {
   );
 }
 
+/** Stays in sight wherever the page is scrolled, and dims what follows it. */
+function StaleNotice({ resource: { error, receivedAt } }: { resource: Resource<unknown> }): VNode | null {
+  if (!error || !receivedAt) return null;
+  return (
+    <div class="sticky stale">
+      <Problem>{`${error.message} This page is stale: it shows ${formatTime(receivedAt)}.`}</Problem>
+    </div>
+  );
+}
+
 /** Renders a resource's data, with its loading and error states. */
 export function Loaded<T>({
   resource,
@@ -59,15 +69,11 @@ export function Loaded<T>({
   resource: Resource<T>;
   children(data: T): ComponentChildren;
 }): VNode {
-  const { data, error, receivedAt = 0, loading, reload } = resource;
+  const { data, error, loading, reload } = resource;
   if (data !== undefined) {
     return (
       <div class="stack" aria-busy={loading}>
-        {error && (
-          <div class="sticky stale">
-            <Problem>{`${error.message} This page is stale: it shows ${formatTime(receivedAt)}.`}</Problem>
-          </div>
-        )}
+        <StaleNotice resource={resource} />
         {children(data)}
       </div>
     );
