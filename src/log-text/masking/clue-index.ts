@@ -40,23 +40,28 @@ function setBit(four: number): void {
   BITS[wordOf(four)] = (BITS[wordOf(four)] as number) | (1 << four);
 }
 
+function rarityOf(group: string): number {
+  let rarity = 1;
+  for (const char of group) rarity *= 3 + (COMMON_CHARACTERS.indexOf(char) + 1 || COMMON_CHARACTERS.length);
+  return COMMON_WORDS.includes(group) ? Math.sqrt(rarity) : rarity;
+}
+
 /** Where the three characters start that, with their neighbours, ordinary text is least likely to have. */
 function rarestThree(clue: string): number {
-  const rarity = [...clue.toLowerCase()].map((char) => Math.log(3 + (COMMON_CHARACTERS + char).indexOf(char)));
-  const ofFour = (at: number): number => {
-    const start = Math.max(at, 0);
-    const sum = rarity.slice(start, at + 4).reduce((total, each) => total + each, 0);
-    return COMMON_WORDS.includes(clue.slice(start, at + 4).toLowerCase()) ? sum / 2 : sum;
-  };
-  const scores = Array.from({ length: clue.length - 2 }, (_, at) => Math.min(ofFour(at - 1), ofFour(at)));
-  return scores.indexOf(Math.max(...scores));
+  let best = { lead: 0, rarity: 0 };
+  for (let lead = 0, before = rarityOf(clue.slice(0, 3)); lead + 3 <= clue.length; lead++) {
+    const after = rarityOf(clue.slice(lead, lead + 4));
+    if (Math.min(before, after) > best.rarity) best = { lead, rarity: Math.min(before, after) };
+    before = after;
+  }
+  return best.lead;
 }
 
 /** A clue has at least three characters. One that ends the text may be missed, since no secret can follow it. */
 export function indexClues(rule: Rule): void {
   for (const text of rule.clues) {
     const clue = Buffer.from(Buffer.from(text, 'latin1').map(lowerCase));
-    const lead = rarestThree(text);
+    const lead = rarestThree(text.toLowerCase());
     const three = clue.readUIntLE(lead, 3);
     const neighbours = (at: number): number[] => (at in clue ? [clue[at] as number] : EVERY_FOLDED_BYTE);
     for (const before of neighbours(lead - 1)) setBit((three << 8) | before);

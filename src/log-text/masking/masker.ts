@@ -87,11 +87,11 @@ function builtInSecrets(input: PlacedText, emails: boolean, survey: Survey = new
   const found: Secret[] = [];
   const clues = survey.cluesIn(start, end);
   if (clues !== NO_CLUES) followClues(text, clues, start, found);
-  const hasAtSign = survey.atSign.isIn(start, end);
+  const hasAtSign = survey.atSign.from(start) < end;
   if (hasAtSign) findMatches(URL_CREDENTIALS, text, found);
   if (found.length > 0) findRepeats(text, found);
   if (hasAtSign && emails) findMatches(EMAILS, text, found);
-  if (survey.longNumber.isIn(start, end)) for (const number of personalNumbersIn(text)) addSecret(found, number, text);
+  if (survey.longNumber.from(start) < end) for (const number of personalNumbersIn(text)) addSecret(found, number, text);
   return found;
 }
 
@@ -114,6 +114,7 @@ export function createMasker({ emails = false, patterns = [] }: MaskingOptions =
     maskBytes(bytes: PlacedText, survey?: Survey): string | undefined {
       // A user's pattern is written for characters, so it needs the text decoded.
       if (own.length > 0) return toByteText(mask(fromByteText(bytes.text)));
+      if (survey?.isKnownClear(bytes)) return undefined;
       const found = builtInSecrets(bytes, emails, survey);
       return found.length > 0 ? hideSecrets(bytes.text, found) : undefined;
     },

@@ -20,12 +20,13 @@ class NextMatch {
     this.#text = text;
   }
 
-  isIn(start: number, end: number): boolean {
+  /** The next match from `start` on, or the text's end. */
+  from(start: number): number {
     if (start < this.#from || start > this.#at) {
       this.#from = start;
       this.#at = matchAt(this.#pattern, this.#text, start)?.index ?? this.#text.length;
     }
-    return this.#at < end;
+    return this.#at;
   }
 }
 
@@ -41,6 +42,8 @@ export class Survey {
   #clues: Clue[] | undefined;
   #nextClue = 0;
   #reached = 0;
+  #clearFrom = 0;
+  #clearUntil = 0;
 
   constructor(stretch: PlacedText) {
     this.longNumber = new NextMatch(ANY_LONG_NUMBER, stretch.text);
@@ -53,6 +56,12 @@ export class Survey {
     return part.at - this.#stretch.at;
   }
 
+  /** Whether an earlier question has shown that this part holds nothing. That answers for most records. */
+  isKnownClear(part: PlacedText): boolean {
+    const start = this.startOf(part);
+    return start >= this.#clearFrom && start + part.text.length <= this.#clearUntil;
+  }
+
   cluesIn(start: number, end: number): Iterable<Clue> {
     if (end - start > PIECE) return this.#cluesByPiece(start, end);
     this.#clues ??= findClues(this.#stretch);
@@ -63,6 +72,12 @@ export class Survey {
     while (next < clues.length && (clues[next] as Clue).at < end) next++;
     this.#nextClue = next;
     this.#reached = end;
+    this.#clearFrom = start;
+    this.#clearUntil = Math.min(
+      clues[first]?.at ?? this.#stretch.text.length,
+      this.longNumber.from(start),
+      this.atSign.from(start),
+    );
     return next === first ? NO_CLUES : clues.slice(first, next);
   }
 
