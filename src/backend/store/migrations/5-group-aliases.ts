@@ -1,4 +1,4 @@
-import type { Kysely } from 'kysely';
+import { type Kysely, sql } from 'kysely';
 import { sortByKeys } from '../../../common/sort-by-keys.js';
 import { describeGroup } from '../../../log-text/grouping/describe-group.js';
 import { readLine } from '../../../log-text/read-line.js';
@@ -14,6 +14,8 @@ type Db = Kysely<Database>;
 type StoredEvent = Pick<EventsTable, 'seq' | 'fingerprint' | 'source' | 'message'>;
 
 const EVENTS_PER_STEP = 2000;
+/** Shared by the servers, so that a database of any size opens within seconds. */
+const BUDGET = { events: 400_000, regrouped: 30_000, minutes: 20_000 };
 const MOST_PIECES = 40;
 /** For each group, since each costs a query. */
 const MOST_REJOINED = 200;
@@ -26,12 +28,12 @@ export async function createGroupAliases(db: Db): Promise<void> {
     .addColumn('fingerprint', 'text', required)
     .addPrimaryKeyConstraint('group_aliases_key', ['serverId', 'alias'])
     .execute();
-  for (const { id, lastSeq } of await db.selectFrom('servers').select(['id', 'lastSeq']).execute())
-    await aliasStoredGroups(db, id, lastSeq);
+  const servers = await db.selectFrom('servers').select(['id', 'lastSeq']).execute();
+  for (const { id, lastSeq } of servers) await aliasStoredGroups(db, id, lastSeq, 1 / servers.length);
 }
 
-/** Groups every stored warning and error again, so that each variant of a group that the rules now split is known. */
-async function aliasStoredGroups(db: Db, serverId: number, lastSeq: number): Promise<void> {
+/** Groups stored warnings and errors again, so that each variant of a group that the rules now split is known. */
+async function aliasStoredGroups(db: Db, serverId: number, lastSeq: number, share: number): Promise<void> {
   const mutes = await db.selectFrom('alertMutes').select('fingerprint').where('serverId', '=', serverId).execute();
   const muted = new Set(mutes.map(({ fingerprint }) => fingerprint));
   const stored = await db
@@ -49,7 +51,7 @@ async function aliasStoredGroups(db: Db, serverId: number, lastSeq: number): Pro
       ]),
   );
 
-  for await (const event of readGrouped(db, serverId, lastSeq)) {
+  for await (const event of readGrouped(db, serverId, lastSeq, share)) {
     const group = groups.get(event.fingerprint as string);
     if (!group) continue;
     for (const alias of regroup(event.message)) group.own.add(alias);
@@ -80,12 +82,27 @@ const eventsOf = (db: Db, serverId: number, after: number, count: number) =>
     .where('seq', '>', after)
     .where('seq', '<=', after + count);
 
-/** Newest first. */
-async function* readGrouped(db: Db, serverId: number, lastSeq: number): AsyncGenerator<StoredEvent> {
-  const first = await eventsOf(db, serverId, 0, lastSeq).orderBy('seq').limit(1).executeTakeFirst();
-  for (let end = lastSeq; first && end >= first.seq; end -= EVENTS_PER_STEP) {
+/** All of the newest, and of the older ones a sample that takes a minute from each group in turn. */
+async function* readGrouped(db: Db, serverId: number, lastSeq: number, share: number): AsyncGenerator<StoredEvent> {
+  let end = lastSeq;
+  const oldest = Math.max(lastSeq - share * BUDGET.events, 0);
+  for (let left = share * BUDGET.regrouped; end > oldest && left > 0; end -= EVENTS_PER_STEP) {
     const step = eventsOf(db, serverId, end - EVENTS_PER_STEP, EVENTS_PER_STEP);
-    yield* await step.where('fingerprint', 'is not', null).orderBy('seq', 'desc').execute();
+    const events = await step.where('fingerprint', 'is not', null).orderBy('seq', 'desc').execute();
+    left -= events.length;
+    yield* events;
+  }
+  const { rows } = await sql<{ seq: number }>`select last_seq as seq from group_minutes
+    where server_id = ${serverId} and last_seq <= ${end}
+    order by row_number() over (partition by fingerprint order by minute desc)
+    limit ${Math.ceil(share * BUDGET.minutes)}`.execute(db);
+  for (const seqs of chunks(rows.map(({ seq }) => seq))) {
+    yield* await db
+      .selectFrom('events')
+      .select(['seq', 'fingerprint', 'source', 'message'])
+      .where('serverId', '=', serverId)
+      .where('seq', 'in', seqs)
+      .execute();
   }
 }
 
