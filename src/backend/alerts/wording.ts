@@ -59,7 +59,7 @@ export function announce(
     ...(worstFirst[0]?.severity === 'critical' && { severity: 'critical' }),
     phase,
     detail: [detail, together].filter(Boolean).join('\n'),
-    quiet: ended !== undefined,
+    quiet: ended !== undefined && lead.alert === 'sent',
   };
 }
 
@@ -74,22 +74,35 @@ export function announceRepeat(incident: Incident, told: Told['lead'], now: numb
 }
 
 /** Nothing for an outage of single events, which have no end to speak of. */
-export function announceEnd(told: Told['lead'], members: Incident[], now: number): Notice | undefined {
-  const isLike = ({ kind, subject }: Incident): boolean => kind === told.kind && subject === told.subject;
+export function announceEnd(
+  told: Told['lead'],
+  members: Incident[],
+  now: number,
+  nameOf: (incident: Incident) => string,
+): Notice | undefined {
+  const isLike = ({ serverId, kind, subject }: Incident): boolean =>
+    serverId === told.serverId && kind === told.kind && subject === told.subject;
   const alike = members.filter(isLike);
   const lead =
-    alike.findLast(({ recovery }) => recovery) ?? members.find(({ recovery, alert }) => recovery && alert === 'sent');
+    alike.findLast(({ recovery }) => recovery) ??
+    members.find(({ serverId, recovery, alert }) => serverId === told.serverId && recovery && alert === 'sent');
   if (alike.length === 0 && !lead) {
     // A backlog has filled the silence, or a threshold was raised.
     const headline = told.kind === 'silent' ? told.recovery : `No longer counts: ${told.summary}`;
     return { ...about(told), phase: 'recovery', headline: headline ?? '', detail: '', until: now, quiet: true };
   }
   if (!lead?.recovery) return undefined;
+  const affected = [...new Set(members.filter(({ serverId }) => serverId !== told.serverId).map(nameOf))];
   const spells = alike.length > 0 ? alike : [lead];
   const lastedMs = spells.reduce((total, { start, end }) => total + (end ?? now) - start, 0);
   const lasted = `It lasted ${formatDuration(Math.max(lastedMs, 1000))}${spells.length > 1 ? ` in all, over ${spells.length} outages` : ''}.`;
   return {
-    ...{ ...about(lead), phase: 'recovery', headline: lead.recovery, detail: sentences(lasted, often(lead)) },
+    ...{
+      ...about(lead),
+      phase: 'recovery',
+      headline: lead.recovery,
+      detail: sentences(lasted, often(lead), affected.length > 0 && `It also affected ${affected.join(', ')}.`),
+    },
     since: Math.min(...spells.map(({ start }) => start)),
     until: lead.end ?? now,
     evidence: lead.kind === 'down' ? [`probe: ${lead.subject}`] : lead.evidence.slice(0, 1),

@@ -1,7 +1,7 @@
 import { groupBy } from '../../common/group-by.js';
 import { sortByKeys } from '../../common/sort-by-keys.js';
 import type { BackendContext } from '../context.js';
-import type { Incident } from '../incidents/incident.js';
+import { activeUntil, type Incident } from '../incidents/incident.js';
 import { judgeDueServers } from '../incidents/judge.js';
 import { rankAcrossServers } from '../incidents/ranking.js';
 import { readMutes } from '../store/alerts/settings.js';
@@ -55,7 +55,12 @@ export async function diagnoseFleet(
     servers: sortByKeys(statuses, ({ name, verdict }) => [places.get(name) ?? places.size, +(verdict === 'healthy')]),
     together: troubles
       .map((trouble) =>
-        [...groupBy(trouble, nameOf)]
+        [
+          ...groupBy(
+            trouble.filter((incident) => activeUntil(incident) >= (trouble[0]?.start ?? 0) - 5000),
+            nameOf,
+          ),
+        ]
           .map(([name, own]) => ({ name, start: Math.min(...own.map(({ worsenedAt, start }) => worsenedAt ?? start)) }))
           .sort((a, b) => a.start - b.start),
       )

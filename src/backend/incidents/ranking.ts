@@ -81,26 +81,38 @@ function distanceFromOrigin(incident: Detection): number {
   return role === 'unseen' ? 3 : isEffect(incident) ? 2 : 1;
 }
 
+/** Of a flood of errors, only the first are compared with one another. */
+const MAX_ACCUSERS = 200;
+
+/** An error about another server names its host, or quotes its error. Being named counts 1, and naming others -1. */
+function weighBlame<T extends Detection>(trouble: T[], serverNameOf: (incident: T) => string): Map<string, number> {
+  const [accused, accusers] = [new Set<string>(), new Set<string>()];
+  for (const incident of trouble.filter(isEffect)) {
+    const text = incident.evidence.join(' ').toLowerCase();
+    // Not the segments of a path, where "api" is no host.
+    const hosts = new Set(text.match(/(?<![\w-]|\w\/|\s\/)[a-z][\w-]*/g));
+    for (const other of trouble) {
+      const own = other.evidence[0]?.toLowerCase() ?? '';
+      const isQuoted =
+        other.kind === 'errors' &&
+        own.length >= 20 &&
+        text.length > own.length + 10 &&
+        !other.memo?.hasTrace &&
+        text.includes(own);
+      if (serverNameOf(other) === serverNameOf(incident) || !(isQuoted || hosts.has(serverNameOf(other).toLowerCase())))
+        continue;
+      accused.add(serverNameOf(other));
+      accusers.add(serverNameOf(incident));
+    }
+  }
+  return new Map([...accused, ...accusers].map((name) => [name, +accused.has(name) - +accusers.has(name)]));
+}
+
 /** Several servers' incidents that count, as troubles that began together, each with its likeliest origin first. */
 export function rankAcrossServers<T extends Detection>(incidents: T[], serverNameOf: (incident: T) => string): T[][] {
   const { oneOffCount } = RULES.errors;
   return toTroubles(incidents, TROUBLE_MS.fleet, oneOffCount).map((trouble) => {
-    // An error about a refused connection usually names the host that refused.
-    const accusers = new Map<string, Set<string>>();
-    for (const incident of trouble.filter(isEffect)) {
-      for (const word of incident.evidence
-        .join(' ')
-        .toLowerCase()
-        .match(/(?<![\w-]|\w\/|\s\/)[a-z][\w-]*/g) ?? []) {
-        if (word !== serverNameOf(incident).toLowerCase())
-          accusers.set(word, (accusers.get(word) ?? new Set()).add(serverNameOf(incident)));
-      }
-    }
-    const accuses = (name: string): boolean => names.some((other) => accusers.get(other)?.has(name));
-    const names = [...new Set(trouble.map((incident) => serverNameOf(incident).toLowerCase()))];
-    const blame = new Map(
-      [...new Set(trouble.map(serverNameOf))].map((name) => [name, +accusers.has(name.toLowerCase()) - +accuses(name)]),
-    );
+    const blame = weighBlame(trouble.slice(0, MAX_ACCUSERS), serverNameOf);
     return sortByKeys(trouble, (incident) => [
       +isSlight(incident, oneOffCount),
       distanceFromOrigin(incident),
@@ -112,13 +124,17 @@ export function rankAcrossServers<T extends Detection>(incidents: T[], serverNam
 }
 
 /** The deploy that came just before an incident began, if any. */
-export function deployBefore<T extends Detection>({ start, kind }: Detection, incidents: T[]): T | undefined {
-  return incidents.findLast(
-    // A start is logged when it is complete, which can be after its first error.
-    (other) =>
-      other.kind === 'deploy' &&
-      kind !== 'deploy' &&
-      other.start <= start + 5000 &&
-      start - other.start <= RULES.deploy.blameMs,
-  );
+export function deployBefore<T extends Detection>(incident: Detection, incidents: T[]): T | undefined {
+  const isFile = (source: string): boolean => !/^(?:container|journal):/.test(source);
+  // A container's or unit's service may log to a file, and any service's failure shows in its proxy.
+  const mayConcern = ({ source }: T): boolean =>
+    isEffect(incident) ||
+    !source ||
+    !incident.source ||
+    source === incident.source ||
+    isFile(source) !== isFile(incident.source);
+  // A start is logged when it is complete, which can be after its first error.
+  const isJustBefore = ({ start }: T): boolean =>
+    start <= incident.start + 5000 && incident.start - start <= RULES.deploy.blameMs;
+  return incidents.findLast((other) => other.kind === 'deploy' && isJustBefore(other) && mayConcern(other));
 }

@@ -11,7 +11,7 @@ import type { SourceState } from '../../store/ingest/sources.js';
 import type { Store } from '../../store/store.js';
 import { type Burst, findBursts, type Tick, type Trend, type Watch } from '../bursts.js';
 import { type Detector, loggedTime, type Window, watchedTime } from '../detector.js';
-import { type Detection, groupOf, overlaps } from '../incident.js';
+import { type Detection, groupOf, isEffect, overlaps } from '../incident.js';
 import { RULES } from '../rules.js';
 
 const RULE = RULES.errors;
@@ -253,7 +253,15 @@ function describe(
       count,
     },
     severity: isFatal ? 'critical' : counts ? 'warning' : 'info',
-    role: isFatal ? 'stopped' : sign ? 'starved' : blame === 'own' ? 'error' : 'echo',
+    role: isFatal
+      ? 'stopped'
+      : sign
+        ? 'starved'
+        : blame === 'own'
+          ? 'error'
+          : /^[A-Z]+ \S+ returned 5/.test(row.title)
+            ? 'symptom'
+            : 'echo',
     summary: excuse && !isFatal ? `${words}, ${excuse}` : words,
     evidence: groupEvidence(row),
     noAlert: kind === 'warnings',
@@ -331,7 +339,7 @@ function excuseRestart(incident: Detection, { incidents }: Window): Detection {
   const isInRestart = (time: number): boolean =>
     incidents.some(({ memo, start, end, source }) => {
       if (!memo?.isRestart || end === null || time < start - 5000) return false;
-      return incident.role === 'echo' ? time <= end + RULE.blipMs : source === incident.source && time < end;
+      return isEffect(incident) ? time <= end + RULE.blipMs : source === incident.source && time < end;
     });
   if (incident.severity !== 'warning' || !isInRestart(incident.start) || !isInRestart(incident.lastAt)) return incident;
   return { ...incident, severity: 'info', summary: `${incident.summary}, during a clean restart` };
