@@ -125,6 +125,7 @@ export function rankAcrossServers<T extends Detection>(incidents: T[], serverNam
 
 /** The deploy that came just before an incident began, if any. */
 export function deployBefore<T extends Detection>(incident: Detection, incidents: T[]): T | undefined {
+  if (incident.role === 'unseen' || incident.kind === 'disk' || incident.kind === 'certificate') return undefined;
   const isFile = (source: string): boolean => !/^(?:container|journal):/.test(source);
   // A container's or unit's service may log to a file, and any service's failure shows in its proxy.
   const mayConcern = ({ source }: T): boolean =>

@@ -76,7 +76,7 @@ test('a storm that goes on slows to a message a minute, and delays no outage', a
   const { server, pass, news, only } = await startNight();
   let index = 0;
   await pass(4 * MINUTE, () => server.logs(errors(`Step ${word(index++)} broke`, 10)), 4 * SECOND);
-  expect((await news()).filter(({ flags }) => flags !== SILENT)).toHaveLength(5);
+  expect((await news()).filter(({ flags }) => flags !== SILENT)).toHaveLength(6);
   await server.metrics({ disks: [{ mount: '/', usedBytes: 99, totalBytes: 100 }] });
   expect((await only()).content).toMatch(/Disk is full, at 99%/);
 });
@@ -158,7 +158,7 @@ test('a replayed backlog is one summary of the past', async () => {
     const ts = then + step * MINUTE;
     await server.logs([...errors(TRACE, 100, ts), ...errors('Mail failed', 1, ts)]);
     await server.health({ status: 'DOWN', ts });
-    await server.metrics({ cpuUsage: 0.97, ts });
+    await server.metrics({ memoryPercent: 93, ts });
     clock.now += 500;
     await settle();
   }
@@ -166,7 +166,7 @@ test('a replayed backlog is one summary of the past', async () => {
   expect(summary).toMatchObject({ content: expect.stringContaining('⚪ **shop-api**: There was trouble earlier') });
   expect(summary.text).toContain(`<t:${then / 1000}:f>`);
   expect(summary.text).toMatch(
-    /NullPointerException.*600 times.*Mail failed.*6 times.*health check was down.* for 5 min.*Host CPU reached 97%/s,
+    /NullPointerException.*600 times.*Mail failed.*6 times.*health check was down.* for 5 min.*Host memory reached 93%/s,
   );
   await pass(2 * MINUTE);
   expect(await news()).toEqual([]);

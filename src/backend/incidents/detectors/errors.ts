@@ -337,10 +337,15 @@ function discountOneOffs(found: Detection[], others: Detection[]): Detection[] {
 /** A service that is shutting down cuts its connections, and it and its callers say so. */
 function excuseRestart(incident: Detection, { incidents }: Window): Detection {
   const isInRestart = (time: number): boolean =>
-    incidents.some(({ memo, start, end, source }) => {
-      if (!memo?.isRestart || end === null || time < start - 5000) return false;
-      return isEffect(incident) ? time <= end + RULE.blipMs : source === incident.source && time < end;
+    incidents.some(({ kind, memo, start, end, source }) => {
+      if (kind !== 'stopped' || time < start - 5000) return false;
+      if (source === incident.source && time <= Math.min(end ?? Infinity, start + RULE.blipMs)) return true;
+      return (
+        memo?.isRestart &&
+        end !== null &&
+        (isEffect(incident) ? time <= end + RULE.blipMs : source === incident.source && time < end)
+      );
     });
   if (incident.severity !== 'warning' || !isInRestart(incident.start) || !isInRestart(incident.lastAt)) return incident;
-  return { ...incident, severity: 'info', summary: `${incident.summary}, during a clean restart` };
+  return { ...incident, severity: 'info', summary: `${incident.summary}, during a clean shutdown` };
 }
