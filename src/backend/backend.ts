@@ -8,6 +8,7 @@ import type { BackendContext } from './context.js';
 import { createDataFolder, withdrawUrl, writeNote } from './data-folder.js';
 import { createApp } from './http/app.js';
 import { type Listener, listen } from './http/listen.js';
+import { createRefusalPace } from './http/refusal-pace.js';
 import { type BackendOptions, defaultOptions } from './options.js';
 import { registerConfiguredServers } from './registration.js';
 import { type Retention, startRetention } from './retention/retention.js';
@@ -57,6 +58,7 @@ export async function startBackend(
     troubles,
     reserve,
     makeRoom: async () => retention?.runNow(),
+    refusalDelayMs: createRefusalPace(),
     telemetry: new Registry(),
     replicaId: randomUUID(),
     localUrl,

@@ -17,6 +17,8 @@ export interface BackendContext {
   reserve?: DiskReserve;
   /** For a write that found no space, before it is tried again. */
   makeRoom(): Promise<void>;
+  /** Counts a wrong token, and returns how long its refusal must wait. */
+  refusalDelayMs(): number;
   now(): number;
   /** Tells this process from other replicas, as the holder of a lease. */
   replicaId: string;

@@ -1,9 +1,9 @@
 import type { Generated, Selectable } from 'kysely';
 import type { HealthStatus, LifecycleKind, MetricScope } from '../../protocol/wire.js';
-import type { ChatTurn } from '../chat/events.js';
 import type { AlertTables } from './alerts/tables.js';
 import type { ChannelTables } from './channel-tables.js';
 import type { BlockTables } from './events/tables.js';
+import type { GrantTables } from './grant-tables.js';
 import type { RequestTables } from './requests/rows.js';
 import type { RuleTables } from './rules/tables.js';
 
@@ -220,7 +220,7 @@ export interface BackendTroublesTable {
   message: string;
 }
 
-export interface Database extends AlertTables, BlockTables, ChannelTables, RuleTables, RequestTables {
+export interface Database extends AlertTables, BlockTables, ChannelTables, GrantTables, RuleTables, RequestTables {
   servers: ServersTable;
   /** Ids whose bulk rows are still being deleted. */
   removedServers: { serverId: number };
@@ -244,7 +244,17 @@ export interface Database extends AlertTables, BlockTables, ChannelTables, RuleT
   backendTroubles: BackendTroublesTable;
   /** Stretches in which a backend ran and its wall clock kept pace with its monotonic one. */
   clockRuns: { id: Generated<number>; startedAt: number; durationMs: number };
-  chatTurns: ChatTurn & { id: Generated<number>; sessionId: string; at: number };
+  chatTurns: {
+    id: Generated<number>;
+    sessionId: string;
+    /** Of the asker. Null in turns stored by 0.1. */
+    tokenId: string | null;
+    at: number;
+    question: string;
+    answer: string;
+    /** Why the answer is not complete. */
+    problem: string | null;
+  };
   /** One row, in a database that `copy` has written to. */
   copyProgress: { sourceState: string; copied: number; finished: Flag };
 }

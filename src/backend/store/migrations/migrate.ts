@@ -12,6 +12,7 @@ import { createRequestTables } from './7-requests.js';
 import { createBlockTables } from './8-blocks.js';
 import { createChannelTables } from './9-channels.js';
 import { createRuleTables } from './10-rules.js';
+import { createGrantTables } from './11-grants.js';
 
 /** The schema's version is the number of these that have run. Append only. */
 const MIGRATIONS: ((db: Kysely<Database>, dialect: Dialect) => Promise<void>)[] = [
@@ -25,6 +26,7 @@ const MIGRATIONS: ((db: Kysely<Database>, dialect: Dialect) => Promise<void>)[] 
   createBlockTables,
   createChannelTables,
   createRuleTables,
+  createGrantTables,
 ];
 
 const MIGRATION_LOCK = 0x5d0c_0001;
