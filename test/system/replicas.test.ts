@@ -20,7 +20,7 @@ async function startCluster() {
   const variables = {
     SERVER_DOCTOR_DATABASE_URL: postgres.url,
     SERVER_DOCTOR_DISCORD_API_URL: discord.apiUrl,
-    SERVER_DOCTOR_ADMIN_TOKEN: 'admin',
+    SERVER_DOCTOR_ADMIN_TOKEN: 'admin-token-of-all-replicas',
     SERVER_DOCTOR_SERVERS: SERVERS.map((name) => `${name}:${name}-token`).join(),
   };
   // At once, so that they race to migrate.
