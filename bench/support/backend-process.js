@@ -12,7 +12,7 @@ import { callTool, connectMcp } from '../../dist/backend/mcp/client.js';
 import { EXECUTABLE } from './our-forwarder.js';
 import { folderBytes, usageOf } from './process-usage.js';
 
-const ADMIN_TOKEN = 'benchmark-admin';
+const ADMIN_TOKEN = 'admin-token-of-the-benchmark';
 
 async function createDatabase(serverUrl) {
   const name = `bench_${process.pid}`;
