@@ -37,7 +37,11 @@ export function LogsView({ name, route }: { name?: string; route: Route }): VNod
         stalled={problem !== undefined || (name !== undefined && silent.length > 0)}
         searchAgain={logs.reload}
       />
-      {problem && <Problem>{problem}</Problem>}
+      {problem && (
+        <div class="sticky">
+          <Problem>{problem}</Problem>
+        </div>
+      )}
       {live && silent.length > 0 && <Notice>{describeSilence(silent)}</Notice>}
       {list?.status.damaged && (
         <Problem>

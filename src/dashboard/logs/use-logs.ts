@@ -178,10 +178,13 @@ export function useLogs(serverName: string | undefined, search: Params, live: bo
   useEffect(() => {
     setProblem(undefined);
     if (!live) return;
-    return poll(async (signal) => {
-      await change((list) => follow(list, signal), signal);
-      return TAIL_INTERVAL_MS;
-    });
+    return poll(
+      async (signal) => {
+        await change((list) => follow(list, signal), signal);
+        return TAIL_INTERVAL_MS;
+      },
+      ({ message }) => setProblem(message),
+    );
   }, [live, state, firstPage.loading]);
 
   return {
