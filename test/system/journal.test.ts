@@ -56,7 +56,7 @@ describe.runIf(isRoot)('on a real journald', { timeout: 240_000 }, () => {
     const forwarder = await follow('sh*', journald.directory);
     await forwarder.start();
     const trace = ['java.lang.IllegalStateException: no stock', '\tat shop.Cart.add(Cart.java:7)'];
-    const command = `/bin/sh -c 'cat ${fileOf(['<4>cache is cold', ...trace])}; sleep 0.2; exit 3'`;
+    const command = `/bin/sh -c 'cat ${fileOf(['<4>cache is \x1b[1mcold\x1b[0m', ...trace])}; sleep 0.2; exit 3'`;
     const limits = 'DefaultDependencies=no\nStartLimitBurst=2\nStartLimitIntervalSec=600';
     await journald.runService(
       'shop',

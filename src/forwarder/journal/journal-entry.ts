@@ -1,9 +1,10 @@
 import { constants } from 'node:os';
 import picomatch from 'picomatch';
-import { fromByteText } from '../../log-text/byte-text.js';
+import { detached, fromByteText } from '../../log-text/byte-text.js';
 import type { Level, LifecycleFact } from '../../protocol/wire.js';
 import type { JournalSource } from '../config/config.js';
 import type { Entry } from '../inputs/entry-reader.js';
+import { type Fields, timeOf } from './export-format.js';
 import { createMatcher, NAME_FIELDS } from './journalctl.js';
 
 // The ids of systemd's message catalog.
@@ -35,12 +36,6 @@ const FIELDS = [
   'EXIT_STATUS',
 ];
 
-/** Bytes that are not printable UTF-8 come as numbers, and a field that repeats as a list. */
-type Value = string | number[] | (string | number[])[] | null | undefined;
-
-/** One line of `journalctl --output=json`, parsed as byte text. */
-export type Fields = Record<string, Value> & { __CURSOR: string; __REALTIME_TIMESTAMP: string };
-
 export interface JournalEntry extends Entry {
   /** Journald's own notice that it dropped some of this source's messages. */
   isSuppression: boolean;
@@ -48,14 +43,10 @@ export interface JournalEntry extends Entry {
 
 /** The arguments that make journalctl print what `source` needs. It expands a glob only once, so there we filter. */
 export function selectionOf({ journal }: JournalSource): string[] {
-  const output = ['--output=json', '--all', `--output-fields=${FIELDS.join(',')}`];
+  const output = ['--output=export', `--output-fields=${FIELDS.join(',')}`];
   if (picomatch.scan(journal).isGlob) return output;
   const matches = NAME_FIELDS.flatMap((field) => [`${field}=${journal}`, `${field}=${journal}.service`, '+']);
   return [...output, ...matches, `MESSAGE_ID=${SUPPRESSED}`];
-}
-
-export function timeOf(fields: Fields): number {
-  return Math.floor(Number(fields.__REALTIME_TIMESTAMP) / 1000);
 }
 
 /** Decides which of the journal's entries belong to one entry of the config, and what they say. */
@@ -73,18 +64,18 @@ export class EntryParser {
   }
 
   parse(fields: Fields): JournalEntry | undefined {
-    const text = textOf(fields.MESSAGE);
+    const text = fields.MESSAGE ?? '';
     const isSuppression = fields.MESSAGE_ID === SUPPRESSED && fields._TRANSPORT === 'driver';
     // Anyone can write these fields, but only journald sets _PID and _COMM.
     const isManager = fields._PID === '1' || fields._COMM === 'systemd';
-    const subject = isManager ? textOf(fields.UNIT ?? fields.USER_UNIT) : '';
+    const subject = isManager ? (fields.UNIT ?? fields.USER_UNIT ?? '') : '';
     const isAboutService = subject.endsWith('.service');
-    const unit = isSuppression ? text.slice(text.lastIndexOf(' ') + 1) : textOf(fields._SYSTEMD_UNIT);
+    const unit = isSuppression ? text.slice(text.lastIndexOf(' ') + 1) : (fields._SYSTEMD_UNIT ?? '');
     const source = isSuppression
       ? (this.#sourceOf([unit]) ?? this.#sourceOfUnit.get(unit))
       : this.#sourceOf(isAboutService ? [subject] : namesOf(fields, unit, subject));
     if (!source) return undefined;
-    if (!isManager) this.#sourceOfUnit.set(unit, source);
+    if (!isManager && !this.#sourceOfUnit.has(unit)) this.#sourceOfUnit.set(detached(unit), source);
     const lifecycle = isAboutService ? factOf(fields, text) : undefined;
     return {
       source,
@@ -105,7 +96,7 @@ export class EntryParser {
       this.#sources.clear();
       this.#sourceOfUnit.clear();
     }
-    const decoded = names.filter(Boolean).map(fromByteText);
+    const decoded = names.filter(Boolean).map((name) => fromByteText(detached(name)));
     const name = this.#earlier.some((choose) => choose(decoded)) ? undefined : this.#choose(decoded);
     const source = name && `journal:${name.replace(/\.service$/, '')}`;
     this.#sources.set(key, source);
@@ -121,17 +112,9 @@ function createChooser({ journal, exclude }: JournalSource): (names: string[]) =
 
 /** Best first. A scope, such as a login's, has a new number each time, so there the program is the better name. */
 function namesOf(fields: Fields, unit: string, subject: string): string[] {
-  const identifier = textOf(fields.SYSLOG_IDENTIFIER);
-  const innermost = textOf(fields._SYSTEMD_USER_UNIT) || unit;
+  const identifier = fields.SYSLOG_IDENTIFIER ?? '';
+  const innermost = fields._SYSTEMD_USER_UNIT || unit;
   return innermost.endsWith('.service') ? [innermost, identifier, unit] : [identifier, innermost, unit, subject];
-}
-
-function textOf(value: Value): string {
-  if (typeof value === 'string') return value;
-  if (!value) return '';
-  return typeof value[0] === 'number'
-    ? Buffer.from(value as number[]).toString('latin1')
-    : (value as Value[]).map(textOf).join('\n');
 }
 
 /** "Stopped" is no fact, because systemd also says it between a crash and the restart. */
@@ -145,7 +128,7 @@ function factOf(fields: Fields, text: string): LifecycleFact | undefined {
     case OUT_OF_MEMORY:
       return { kind: 'oom-kill' };
     case PROCESS_EXITED: {
-      if (!/^ExecStart/.test(textOf(fields.COMMAND))) return undefined;
+      if (!/^ExecStart/.test(fields.COMMAND ?? '')) return undefined;
       const exitCode = Number(fields.EXIT_STATUS) + (fields.EXIT_CODE === 'exited' ? 0 : 128);
       return { kind: STOP_CODES.has(exitCode) ? 'stop' : 'crash', exitCode };
     }

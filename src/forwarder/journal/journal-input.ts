@@ -1,12 +1,12 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { errorMessage } from '../../common/errors.js';
-import { parseJson } from '../../common/parse-json.js';
 import { MINUTE_MS } from '../../common/time.js';
 import type { JournalSource } from '../config/config.js';
 import type { EntryReader } from '../inputs/entry-reader.js';
 import { EntryReaders } from '../inputs/entry-readers.js';
 import type { Input, InputContext, StreamStatus } from '../inputs/input.js';
-import { EntryParser, type Fields, selectionOf, timeOf } from './journal-entry.js';
+import { ExportDecoder, type Fields, timeOf } from './export-format.js';
+import { EntryParser, selectionOf } from './journal-entry.js';
 import { startJournalctl, surveyJournal } from './journalctl.js';
 
 const MIN_RETRY_MS = 500;
@@ -131,16 +131,13 @@ export class JournalInput implements Input {
     }, CAUGHT_UP_MS);
     this.#isFollowing = true;
     try {
-      let rest = '';
+      const decoder = new ExportDecoder();
       let anchor = cursor;
       for await (const chunk of output as AsyncIterable<Buffer>) {
         const arrivedAt = performance.now();
         idleSince = Number.POSITIVE_INFINITY;
-        const lines = chunk.toString('latin1').split('\n');
-        lines[0] = rest + lines[0];
-        rest = lines.pop() as string;
         await this.#readers.inTurn(chunk.length, () => {
-          anchor = this.#addLines(lines, anchor);
+          anchor = this.#addEntries(decoder.push(chunk), anchor);
         });
         if (seesAll && this.#reader.lastEntryAt) problems.clear('logs', this.#label);
         idleSince = performance.now();
@@ -156,13 +153,11 @@ export class JournalInput implements Input {
   }
 
   /** `anchor` is the cursor that the first entry should have. Returns it if no entry has come yet. */
-  #addLines(lines: string[], anchor: string | undefined): string | undefined {
+  #addEntries(entries: Iterable<Fields>, anchor: string | undefined): string | undefined {
     const reader = this.#reader;
     const batch = reader.beginTurn();
     let expected = anchor;
-    for (const line of lines) {
-      const fields = parseJson<Fields>(line);
-      if (!fields?.__CURSOR) continue;
+    for (const fields of entries) {
       const isAnchor = fields.__CURSOR === expected;
       if (expected && !isAnchor) reader.restartAt(reader.position);
       expected = undefined;

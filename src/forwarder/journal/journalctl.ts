@@ -4,8 +4,8 @@ import { text } from 'node:stream/consumers';
 import picomatch from 'picomatch';
 import { withDeadline } from '../../common/deadline.js';
 import { errorCode, errorMessage } from '../../common/errors.js';
-import { parseJson } from '../../common/parse-json.js';
 import type { JournalSource } from '../config/config.js';
+import { ExportDecoder, timeOf } from './export-format.js';
 
 const QUERY_MS = 20_000;
 const MAX_COMPLAINT_LENGTH = 2000;
@@ -76,9 +76,12 @@ export interface Survey {
 
 /** Looks at the journal before following it. Rejects with the cause and the fix if it cannot be read at all. */
 export async function surveyJournal(source: JournalSource, signal?: AbortSignal): Promise<Survey> {
-  const { output, complaint } = await query(source, ['--output=json', '--output-fields=PRIORITY'], signal, firstLine);
-  const oldestAt =
-    Number(parseJson<{ __REALTIME_TIMESTAMP?: string }>(output)?.__REALTIME_TIMESTAMP) / 1000 || undefined;
+  const { output: oldestAt, complaint } = await query(
+    source,
+    ['--output=export', '--output-fields=PRIORITY'],
+    signal,
+    readFirstTime,
+  );
   if (/No journal files were found/.test(complaint)) throw new Error(describeComplaint(complaint));
   const matches = createMatcher(source.journal);
   let isNamed = false;
@@ -90,12 +93,12 @@ export async function surveyJournal(source: JournalSource, signal?: AbortSignal)
   return { oldestAt, problem: isNamed ? undefined : { message: unnamed, isPermission: false } };
 }
 
-function query(
+function query<Output>(
   where: Where,
   args: string[],
   signal: AbortSignal | undefined,
-  read: (output: Readable) => Promise<string>,
-): Promise<{ output: string; complaint: string }> {
+  read: (output: Readable) => Promise<Output>,
+): Promise<{ output: Output; complaint: string }> {
   return withDeadline(QUERY_MS, signal, async (attempt) => {
     const { output, exited } = startJournalctl(where, args, attempt);
     const result = { output: await read(output), complaint: await exited };
@@ -105,13 +108,10 @@ function query(
 }
 
 /** Leaving the loop closes the pipe, which ends journalctl. */
-async function firstLine(output: Readable): Promise<string> {
-  let seen = '';
-  for await (const chunk of output) {
-    seen += chunk;
-    if (seen.includes('\n')) break;
-  }
-  return seen.split('\n', 1)[0] as string;
+async function readFirstTime(output: Readable): Promise<number | undefined> {
+  const decoder = new ExportDecoder();
+  for await (const chunk of output) for (const fields of decoder.push(chunk)) return timeOf(fields);
+  return undefined;
 }
 
 function describeSpawnError(error: unknown): string {

@@ -26,10 +26,23 @@ const TAKES_VALUE =
 /** Options whose next argument is code. */
 const TAKES_CODE = /^(?:-[a-z]?[ce]|--eval|--print)$/;
 
+/** Fields 2, 14, 15, 22 and 24 of /proc/PID/stat. The name may itself hold spaces and brackets. */
+const STAT = /\((.*)\) (?:\S+ ){11}(\d+) (\d+) (?:\S+ ){6}(\d+) \S+ (\d+)/s;
+
 interface Total {
   ticks: number;
   ownBytes: number;
   sharedBytes: number;
+}
+
+interface Process extends Total {
+  stat: string;
+  comm: string;
+  /** Tells it from an earlier process with the same id. */
+  startTime: string;
+  program: string;
+  container?: string;
+  unit?: string;
 }
 
 /** `java shop.jar`: the program and its script, and no other argument, since any of them may be a secret. */
@@ -56,8 +69,7 @@ export function nameProgram(comm: string, [command = '', ...args]: string[]): st
 export class ProcessReader {
   readonly #nameContainer: (id: string) => string | undefined;
   readonly #root: string;
-  /** By process id and start time. */
-  #ticks = new Map<string, number>();
+  #processes = new Map<string, Process>();
   #machineTicks: number | undefined;
 
   constructor(nameContainer: (id: string) => string | undefined, root = '/proc') {
@@ -71,9 +83,9 @@ export class ProcessReader {
     // The fields after the eighth count guests' time again.
     const machineTicks = sum(cpuLine.split(/ +/).slice(1, 9).map(Number));
     const elapsed = machineTicks - (this.#machineTicks ?? machineTicks);
-    const before = this.#ticks;
+    const before = this.#processes;
     this.#machineTicks = machineTicks;
-    this.#ticks = new Map();
+    this.#processes = new Map();
     const totals = new Map<string, Total>();
     const pids = readdirSync(this.#root).filter((name) => /^\d+$/.test(name));
     // In a container that sees only itself, naming the forwarder as the top process would mislead.
@@ -95,36 +107,43 @@ export class ProcessReader {
     return [...new Set([...top(({ memoryUsed }) => memoryUsed), ...top(({ cpuUsage }) => cpuUsage ?? 0)])];
   }
 
-  #addProcess(pid: string, before: Map<string, number>, totals: Map<string, Total>): void {
+  #addProcess(pid: string, before: Map<string, Process>, totals: Map<string, Total>): void {
     const stat = this.#readFile(`${pid}/stat`);
-    if (!stat) return;
-    // The name may itself hold spaces and brackets.
-    const comm = stat.slice(stat.indexOf('(') + 1, stat.lastIndexOf(')'));
-    const fields = stat.slice(stat.lastIndexOf(')') + 2).split(' ');
-    const [userTicks, systemTicks, startTime, residentPages] = [11, 12, 19, 21].map((field) => Number(fields[field]));
-    const key = `${pid} ${startTime}`;
-    const ticks = Number(userTicks) + Number(systemTicks);
-    const status = residentPages ? this.#readFile(`${pid}/status`) : '';
-    const name = status ? this.#nameOf(pid, comm) : `[${comm.split('/')[0]}]`;
-    this.#ticks.set(key, ticks);
-    const bytesOf = (field: RegExp): number => Number(field.exec(status)?.[1] ?? 0) * 1024;
-    const ownBytes = bytesOf(/^RssAnon:\s+(\d+)/m);
+    const last = before.get(pid);
+    // Most processes sleep, and then nothing else of theirs needs reading.
+    const now = last?.stat === stat ? last : this.#readProcess(pid, stat, last);
+    if (!now) return;
+    this.#processes.set(pid, now);
+    const { program, container, unit } = now;
+    const owner = container ? `container ${this.#nameContainer(container) ?? container.slice(0, 12)}` : unit;
+    const name = owner ? `${program} (${owner})` : program;
     const total = totals.get(name) ?? { ticks: 0, ownBytes: 0, sharedBytes: 0 };
-    total.ticks += ticks - (before.get(key) ?? 0);
-    total.ownBytes += ownBytes;
+    total.ticks += now.ticks - (last?.startTime === now.startTime ? last.ticks : 0);
+    total.ownBytes += now.ownBytes;
     // Workers map the same program and shared memory, so that counts once.
-    total.sharedBytes = Math.max(total.sharedBytes, bytesOf(/^VmRSS:\s+(\d+)/m) - ownBytes);
+    total.sharedBytes = Math.max(total.sharedBytes, now.sharedBytes);
     totals.set(name, total);
   }
 
-  #nameOf(pid: string, comm: string): string {
-    const program = clip(nameProgram(comm, this.#readFile(`${pid}/cmdline`).split('\0')), 100);
+  #readProcess(pid: string, stat: string, last: Process | undefined): Process | undefined {
+    const [, comm, userTicks, systemTicks, startTime = '', residentPages] = STAT.exec(stat) ?? [];
+    if (comm === undefined) return undefined;
+    const ticks = Number(userTicks) + Number(systemTicks);
+    const common = { stat, comm, startTime, ticks };
+    // A thread of the kernel, such as kswapd0 or kworker/1:2.
+    if (residentPages === '0') return { ...common, program: `[${comm.split('/')[0]}]`, ownBytes: 0, sharedBytes: 0 };
+    const status = this.#readFile(`${pid}/status`);
+    const bytesOf = (field: RegExp): number => Number(field.exec(status)?.[1] ?? 0) * 1024;
+    const ownBytes = bytesOf(/^RssAnon:\s+(\d+)/m);
+    const figures = { ...common, ownBytes, sharedBytes: bytesOf(/^VmRSS:\s+(\d+)/m) - ownBytes };
+    if (last?.startTime === startTime && last.comm === comm) return { ...last, ...figures };
     const cgroups = this.#readFile(`${pid}/cgroup`);
-    const id = /[/-]([\da-f]{64})\b/.exec(cgroups)?.[1];
-    const owner = id
-      ? `container ${this.#nameContainer(id) ?? id.slice(0, 12)}`
-      : /\/([^/\n]+\.service)$/m.exec(cgroups)?.[1];
-    return owner ? `${program} (${owner})` : program;
+    return {
+      ...figures,
+      program: clip(nameProgram(comm, this.#readFile(`${pid}/cmdline`).split('\0')), 100),
+      container: /[/-]([\da-f]{64})\b/.exec(cgroups)?.[1],
+      unit: /\/([^/\n]+\.service)$/m.exec(cgroups)?.[1],
+    };
   }
 
   #readFile(path: string): string {

@@ -1,6 +1,8 @@
 import { appendFileSync, chmodSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import fc from 'fast-check';
 import { expect, onTestFinished, test } from 'vitest';
+import { ExportDecoder } from '../../../src/forwarder/journal/export-format.js';
 import { EntryParser } from '../../../src/forwarder/journal/journal-entry.js';
 import { scratchFolder } from '../../support/scratch.js';
 import { setUpForwarder } from '../../support/sink.js';
@@ -8,8 +10,20 @@ import { setUpForwarder } from '../../support/sink.js';
 /** Recorded from systemd 252, as a user's manager: a service that fails twice and hits its start limit. */
 const CRASH_LOOP = readFileSync(new URL('fixtures/crash-loop.ndjson', import.meta.url), 'utf8');
 
+/** An entry as `journalctl --output=export` prints it. */
+function toExport(entry: Record<string, string>) {
+  const fields = Object.entries(entry).flatMap(([name, value]) => {
+    if (!/[\n\x1b]/.test(value)) return Buffer.from(`${name}=${value}\n`);
+    const length = Buffer.alloc(8);
+    length.writeUInt32LE(Buffer.byteLength(value));
+    return [Buffer.from(`${name}\n`), length, Buffer.from(`${value}\n`)];
+  });
+  return Buffer.concat([...fields, Buffer.from('\n')]);
+}
+
 /** Prints the file `journal` beside it as journalctl would, or complains with the file `complaint`. */
 const JOURNALCTL = `#!${process.execPath}
+const toExport = ${toExport};
 const fs = require('node:fs');
 const option = (name) => process.argv.find((argument) => argument.startsWith('--' + name + '='))?.slice(name.length + 3);
 const lines = () => fs.readFileSync(__dirname + '/journal', 'utf8').split('\\n').slice(0, -1);
@@ -19,7 +33,7 @@ const entries = lines().map((line) => JSON.parse(line));
 if (option('field')) for (const entry of entries) console.log(entry[option('field')] ?? '');
 else {
   let at = Math.max(entries.findIndex((entry) => entry.__CURSOR === option('cursor')), 0);
-  const print = () => { for (const line of lines().slice(at)) { console.log(line); at++; } };
+  const print = () => { for (const line of lines().slice(at)) { process.stdout.write(toExport(JSON.parse(line))); at++; } };
   print();
   if (process.argv.includes('--follow')) { const parent = process.ppid; setInterval(() => process.ppid === parent ? print() : process.exit(), 20); }
 }`;
@@ -45,6 +59,21 @@ test("systemd's recorded lines about a unit become facts", async () => {
     .poll(() => forwarder.messages())
     .toContain('java.lang.IllegalStateException: no stock\n\tat shop.Cart.add(Cart.java:7)');
   expect(forwarder.messages().join()).not.toContain('Startup finished');
+});
+
+test('the export format gives the same entries however it is cut', () => {
+  const entries = [
+    { MESSAGE: 'a=b', PRIORITY: '' },
+    { MESSAGE: 'two\n\nA=1\n\n', _PID: '7' },
+    { MESSAGE: '123456789\n' },
+  ];
+  const output = Buffer.concat(entries.map(toExport));
+  const property = fc.property(fc.array(fc.nat(output.length), { size: 'large' }), (cuts) => {
+    const decoder = new ExportDecoder();
+    const ends = [...cuts, output.length].sort((a, b) => a - b);
+    expect(ends.flatMap((end, at) => [...decoder.push(output.subarray(ends[at - 1], end))])).toEqual(entries);
+  });
+  fc.assert(property, { seed: 15 });
 });
 
 const EXITED = { MESSAGE_ID: '98e322203f7a4ed290d09fe03c09fe15', COMMAND: 'ExecStart' };
@@ -87,7 +116,7 @@ test('levels, streams, long lines, bytes, identifiers and overlapping entries', 
   append('\tat shop.Cart.add(Cart.java:7)');
   append('from the priority', { _STREAM_ID: 'c', PRIORITY: '3' });
   append('주문 password=', { _STREAM_ID: 'd', _LINE_BREAK: 'line-max' });
-  append([...Buffer.from('hunter2x \x1b[31mred\x1b[0m')], { _STREAM_ID: 'd' });
+  append('hunter2x \x1b[31mred\x1b[0m', { _STREAM_ID: 'd' });
   append('Traceback (most recent call last):\n  File "a.py", line 1\nKeyError: 7\n', {
     _STREAM_ID: undefined,
     _PID: '9',
