@@ -55,7 +55,7 @@ async function killAtRandom(side, untilMs) {
 }
 
 async function readLogs(url, query) {
-  const headers = { authorization: 'Bearer soak-admin' };
+  const headers = { authorization: 'Bearer admin-token-of-the-soak' };
   const reply = await fetch(`${url}/api/servers/soak/logs?${new URLSearchParams({ since: '2h', ...query })}`, {
     headers,
   });
@@ -89,7 +89,7 @@ writeFileSync(config, JSON.stringify({ ...settings, logs: [{ path: 'app.log', st
 const app = new RotatingApp(join(folder, 'app.log'));
 const forwarder = supervise('forwarder', ['--config', config], {});
 const backend = supervise('backend', ['backend', '--port', port, '--data-dir', join(folder, 'data')], {
-  SERVER_DOCTOR_ADMIN_TOKEN: 'soak-admin',
+  SERVER_DOCTOR_ADMIN_TOKEN: 'admin-token-of-the-soak',
   SERVER_DOCTOR_SERVERS: 'soak:soak-token',
 });
 
