@@ -7,6 +7,9 @@ const TABLE_BITS = 14;
 /** A shorter text would shorten the stride for all. V8 finds three such in a seventh of the time of a stride of 1. */
 export const MIN_INDEXED_LENGTH = 6;
 
+/** With more short texts than this, that stride is quicker after all. */
+const MAX_SHORT_TEXTS = 12;
+
 interface Entry<Value> {
   text: string;
   /** Where in `text` the gram is. */
@@ -26,7 +29,9 @@ export class LiteralIndex<Value> {
   readonly #anyShort: RegExp | undefined;
 
   constructor(literals: { text: string; value: Value }[]) {
-    const long = literals.filter(({ text }) => text.length >= MIN_INDEXED_LENGTH);
+    const shortCount = literals.filter(({ text }) => text.length < MIN_INDEXED_LENGTH).length;
+    const minLength = shortCount > MAX_SHORT_TEXTS ? GRAM_LENGTH : MIN_INDEXED_LENGTH;
+    const long = literals.filter(({ text }) => text.length >= minLength);
     this.#stride = Math.min(MAX_MESSAGE_BYTES, ...long.map(({ text }) => text.length)) - GRAM_LENGTH + 1;
     for (const { text, value } of long) {
       for (let offset = 0; offset < this.#stride; offset++) {
@@ -35,7 +40,7 @@ export class LiteralIndex<Value> {
       }
     }
     this.#short = literals
-      .filter(({ text }) => text.length < MIN_INDEXED_LENGTH)
+      .filter(({ text }) => text.length < minLength)
       .map(({ text, value }) => ({ expression: phraseExpression(text), value }));
     const sources = this.#short.map(({ expression }) => expression.source);
     this.#anyShort = sources.length > 0 ? new RegExp(sources.join('|')) : undefined;

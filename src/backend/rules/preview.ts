@@ -71,9 +71,8 @@ export function previewRule(rule: RuleDefinition, stored: StoredMatches[], now: 
     matches,
     complete,
     servers: servers.filter((server) => server.firings + server.matches > 0).map(({ since, ...server }) => server),
-    summary:
-      stored.every(({ server }) => server.firstLogAt === null)
-        ? 'No server that it covers has sent logs yet.'
-        : `It would have fired ${plural(firings, 'time')} in ${read} of ${plural(stored.length, 'server')}, with ${plural(matches, 'matching event')}.`,
+    summary: stored.every(({ server }) => server.firstLogAt === null)
+      ? 'No server that it covers has sent logs yet.'
+      : `It would have fired ${plural(firings, 'time')} in ${read} of ${plural(stored.length, 'server')}, with ${plural(matches, 'matching event')}.`,
   };
 }

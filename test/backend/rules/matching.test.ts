@@ -30,19 +30,24 @@ async function addRules(backend: TestBackend, rules: Record<string, object>) {
 test('the index finds every text wherever it lies, in either case', () => {
   const text = (maxLength: number) => fc.string({ unit: fc.constantFrom(...'aAb [é결😀'), minLength: 1, maxLength });
   fc.assert(
-    fc.property(fc.array(text(14), { minLength: 1, maxLength: 6 }), text(20), text(20), (texts, before, after) => {
-      const index = new LiteralIndex(texts.map((each, value) => ({ text: each, value })));
-      for (const message of texts.flatMap((each) => [
-        each,
-        lower(before + each),
-        each + after,
-        before + each + after,
-      ])) {
-        const present = texts.flatMap((each, value) => (lower(message).includes(lower(each)) ? value : []));
-        expect(index.find(message)).toEqual(expect.arrayContaining(present));
-      }
-    }),
-    { seed: 18, numRuns: 500 },
+    fc.property(
+      fc.array(text(14), { minLength: 1, maxLength: 30, size: 'max' }),
+      text(20),
+      text(20),
+      (texts, before, after) => {
+        const index = new LiteralIndex(texts.map((each, value) => ({ text: each, value })));
+        for (const message of texts.flatMap((each) => [
+          each,
+          lower(before + each),
+          each + after,
+          before + each + after,
+        ])) {
+          const present = texts.flatMap((each, value) => (lower(message).includes(lower(each)) ? value : []));
+          expect(index.find(message)).toEqual(expect.arrayContaining(present));
+        }
+      },
+    ),
+    { seed: 18, numRuns: 200 },
   );
 });
 
