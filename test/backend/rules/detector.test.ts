@@ -101,7 +101,7 @@ test('an absence is timed from the last stored match, on the server that logs it
   await pass(24 * HOUR);
   await db.logs([{ message: 'Backup finished' }]);
   const end = clock.now;
-  for (const wait of [5 * SECOND, 5 * SECOND]) await pass(wait);
+  for (const wait of [SECOND, 3 * SECOND, SECOND]) await pass(wait);
   expect(await incidents('db')).toMatchObject([{ start: NOON + 6 * HOUR, end }]);
   expect(told().at(-1)).toMatchObject({ phase: 'recovery' });
   expect(await incidents('web')).toEqual([]);
