@@ -1,14 +1,15 @@
-// npm run bench:rules -- [--events 200000] [--rounds 7] [--seed N] [--postgres URL]
+// npm run bench:rules -- [--events 20000] [--rounds 100] [--seed N] [--postgres URL]
 // One backend takes the same logs by turns for a server with no rules and for one with 50.
+// The turns are short, so that whatever else the machine does falls on both alike.
 import { randomInt } from 'node:crypto';
 import { withBackend } from './support/backend-process.js';
 import { logStream, makeRecords } from './support/backend-traffic.js';
 import { readOptions } from './support/options.js';
-import { median, rounded } from './support/statistics.js';
+import { rounded } from './support/statistics.js';
 
 const { events, rounds, seed, postgres } = readOptions({
-  events: 200_000,
-  rounds: 7,
+  events: 20_000,
+  rounds: 100,
   seed: randomInt(2 ** 31),
   postgres: undefined,
 });
@@ -57,19 +58,16 @@ await withBackend({ serverNames: ['plain', 'ruled'], postgresUrl: postgres }, as
     if (!response.ok) throw new Error(await response.text());
   }
   const streams = { plain: logStream(records), ruled: logStream(records) };
-  const seconds = { plain: [], ruled: [] };
-  // The first round only warms up.
-  for (let round = 0; round <= rounds; round++) {
+  const seconds = { plain: 0, ruled: 0 };
+  // The first rounds only warm up.
+  for (let round = -4; round <= rounds; round++) {
     for (const name of round % 2 ? ['plain', 'ruled'] : ['ruled', 'plain']) {
       const used = await ingest(backend, name, streams[name]);
-      if (round > 0) seconds[name].push(used);
+      if (round > 0) seconds[name] += used;
     }
   }
-  const rate = (name) => `${Math.round(events / median(seconds[name])).toLocaleString('en')} events per CPU-second`;
-  const costs = seconds.ruled.map((used, round) => 100 * (used / seconds.plain[round] - 1));
+  const rate = (name) => `${Math.round((events * rounds) / seconds[name]).toLocaleString('en')} events per CPU-second`;
   console.log(`No rules   ${rate('plain')}`);
   console.log(`${RULES.length} rules   ${rate('ruled')}`);
-  console.log(
-    `Cost       ${rounded(median(costs))}% (${rounded(Math.min(...costs))} to ${rounded(Math.max(...costs))}); the target is at most 15%`,
-  );
+  console.log(`Cost       ${rounded(100 * (seconds.ruled / seconds.plain - 1))}% more CPU; the target is at most 15%`);
 });
