@@ -12,7 +12,7 @@ import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { readOptions } from './support/options.js';
 
-const options = readOptions({ seed: 1, warmup: 240, hold: 60, gap: 40, only: '', busy: 0 });
+const options = readOptions({ seed: 1, warmup: 200, hold: 60, gap: 30, only: '', busy: 0 });
 const own = (path) => fileURLToPath(new URL(path, import.meta.url));
 
 const cwd = mkdtempSync(join(tmpdir(), 'doctor-drill-'));

@@ -52,14 +52,10 @@ export function unitOfKey(key: string): number | undefined {
 const PAIR = /(?<![\w.-])([A-Za-z][\w.-]{0,30})[=:] ?"?(\d[\d.]*)(?![\d.]| ?[a-zµμ]{1,7}\b(?![=:]))/g;
 /** nginx, gunicorn, Puma and Actix write seconds with three decimals or more. A whole number may be in any unit. */
 const SECONDS = /(?:^| |\brt=)"?(\d{1,5}\.\d{3,6})"?(?= |$)/;
-/** The usual way to log them. Trying it first saves 0.1 to 0.5 µs a line. */
-const SECONDS_FIRST = /^ (?:rt=|request_time=)?(\d{1,5}\.\d{3,6})(?:$| (?=[\d"-]|\w+=))/;
 
 /** What follows the status in a line of text. */
 export function trailingDuration(rest: string, bareIsSeconds: boolean): number | undefined {
   if (rest === '') return undefined;
-  const first = bareIsSeconds && SECONDS_FIRST.exec(rest);
-  if (first) return scaled(first[1], 1000);
   if (rest.includes('=') || rest.includes(':')) {
     for (const [, key, value] of rest.matchAll(PAIR)) {
       const unit = unitOfKey(key as string);

@@ -1,6 +1,7 @@
 import type { Request } from './request.js';
 
 const MAX_SEGMENTS = 5;
+const IS_ROUTE = new RegExp(`^(?:/[A-Za-z_]{1,40}){1,${MAX_SEGMENTS}}$`);
 const IS_TIDY = new RegExp(`^(?:/[^/?#;]+){1,${MAX_SEGMENTS}}$`);
 
 const NAME_WITH_DIGIT = String.raw`v\d+(?:\.\d+|(?:alpha|beta)\d*)?|oauth2|saml2|auth0|2fa|s3|ec2|k8s|i18n|l10n|b2[bc]|p2p|ipv[46]`;
@@ -20,6 +21,7 @@ function tidy(target: string): string {
 
 /** `https://shop/orders/17/items/?page=2` is `/orders/:id/items`. */
 export function routeOf(path: string): string {
+  if (IS_ROUTE.test(path)) return path;
   return path === '/' ? path : (IS_TIDY.test(path) ? path : tidy(path)).replace(IDENTIFIER, '/:id');
 }
 

@@ -28,6 +28,8 @@ const STATUS = String.raw`(?<status>[1-5]\d\d)`;
 const QUOTED = String.raw`"[^"\\]*(?:\\.[^"\\]*)*"`;
 const REQUEST = String.raw`"${ANY_METHOD} ${TARGET}(?: HTTP/[\d.]+)?"`;
 const REST = '(?<time>.{0,300})';
+/** The usual way to add a duration. Reading it along with the line saves 0.2 to 0.6 µs. */
+const NGINX_SECONDS = String.raw` (?:rt=|request_time=)?(?<seconds>\d{1,4}\.\d{3,6})(?=$| (?:[\d"-]|\w+=))`;
 /** What an app puts between the path and the status. */
 const LEADS_TO_STATUS = String.raw`(?: HTTP/[\d.]+)?"?[:,]?(?: (?:[-=|]|[-=]{1,2}>|→|\xe2\x86\x92|responded|returned|completed|finished|with|status(?:[ _]?code)?:?)){0,3} (?:status(?:_?code)?=|[[(])?`;
 /** A call that the app made is not a request that it answered. urllib3 writes its calls after their origin. */
@@ -42,7 +44,7 @@ const afterStatus: ReadDuration = (text) => trailingDuration(text, false);
 // biome-ignore format: a table
 const ROWS: [name: string, needs: string, pattern: string, readDuration?: ReadDuration][] = [
   // nginx, Apache, Traefik, Tomcat, gunicorn and morgan.
-  ['combined', '"', String.raw`${REQUEST} ${STATUS} [\d-]+ ${QUOTED} ${QUOTED}${REST}`, afterCommonLog],
+  ['combined', '"', String.raw`${REQUEST} ${STATUS} [\d-]+ ${QUOTED} ${QUOTED}(?:${NGINX_SECONDS}|${REST})`, afterCommonLog],
   // Istio adds three fields after the flags.
   ['envoy', '"', String.raw`\] ${REQUEST} ${STATUS} [A-Z,-]+ (?:[^ ]+ [^ ]+ ${QUOTED} )?\d+ \d+ (?<time>\d+) [\d-]+ "`, inMs],
   // Also uvicorn, Django, Puma and PHP-FPM.
@@ -79,6 +81,7 @@ interface Shape {
   path: number;
   status: number;
   time: number;
+  seconds: number;
 }
 
 /** Names become numbers, since V8 builds a dictionary for each match of a pattern that has names. */
@@ -97,6 +100,7 @@ const SHAPES = ROWS.map(([name, needs, source, readDuration]): Shape => {
     path: at('path'),
     status: at('status'),
     time: at('time'),
+    seconds: at('seconds'),
   };
 });
 
@@ -115,12 +119,13 @@ function readText(line: string): Request | undefined {
   for (const shape of SHAPES) {
     const match = line.includes(shape.needs) && shape.pattern.exec(line);
     if (!match) continue;
+    const seconds = match[shape.seconds];
     return {
       shape: shape.name,
       method: match[shape.method] ?? '',
       path: match[shape.path] ?? '',
       status: Number(match[shape.status] ?? 0),
-      durationMs: shape.readDuration?.(match[shape.time] as string),
+      durationMs: seconds ? 1000 * Number(seconds) : shape.readDuration?.(match[shape.time] as string),
       id: shape.isHalf ? (HALF_ID.exec(line)?.[0] ?? '') : undefined,
     };
   }

@@ -1,38 +1,58 @@
 import { type Request, readRequest } from '../../log-text/request.js';
 import { routeOf } from '../../log-text/request-route.js';
+import { cellOf } from '../store/requests/histogram.js';
 import { OTHER_ROUTE } from '../store/requests/route-limit.js';
 import type { Measurement } from '../store/requests/write-counts.js';
 import { readStatement } from './statements.js';
 
+type Name = Measurement['name'];
+
+/** By route. Looking a name up costs less than making it, and than collecting it afterwards. */
+const names = new Map<string, Name[]>();
+const MAX_NAMES = 5000;
+
 /** The first halves of requests, for as long as the second may take. A batch can end between the two. */
-const started = new Map<string, Pick<Measurement, 'method' | 'route'>>();
+const started = new Map<string, Name>();
 const MAX_STARTED = 20_000;
 const MAX_ID_LENGTH = 80;
 
-const METHODS = new Set(['GET', 'POST', 'PUT', 'PATCH', 'DELETE', 'HEAD', 'OPTIONS', '']);
+/** A client can make up methods as freely as paths. */
+const METHODS = ['GET', 'POST', 'PUT', 'PATCH', 'DELETE', 'HEAD', 'OPTIONS', ''];
 
 /** The request or database statement that a record reports. Call it on a source's records in their order. */
 export function measure(message: string, serverId: number, source?: string | null): Measurement | undefined {
   const request = requestIn(message);
-  if (!request) return readStatement(message);
-  const { shape, status, durationMs, id } = request;
-  // A client can make up methods as freely as paths.
-  let method = METHODS.has(request.method) ? request.method : 'OTHER';
-  let route = request.path ? routeOf(request.path) : OTHER_ROUTE;
+  if (!request) {
+    const statement = readStatement(message);
+    return statement && { name: { ...statement, kind: 'statements' }, cell: cellOf(200, statement.durationMs) };
+  }
+  const { status, durationMs, id } = request;
+  let name = nameOf(request);
   if (id !== undefined) {
-    // Through JSON, because a substring would keep its whole batch in memory.
     const key = JSON.stringify([serverId, source, id.slice(0, MAX_ID_LENGTH)]);
     if (status === 0) {
       if (started.size === MAX_STARTED)
         for (const old of [...started.keys()].slice(0, MAX_STARTED / 2)) started.delete(old);
-      started.set(key, JSON.parse(JSON.stringify({ method, route })));
+      started.set(key, name);
       return undefined;
     }
     // Spring's debug log has Rails' `Completed 200 OK`, with no duration and no first half.
     if (durationMs === undefined) return undefined;
-    ({ method, route } = started.get(key) ?? { method, route });
+    name = started.get(key) ?? name;
   }
-  return { kind: 'requests', shape, method, route, status, durationMs };
+  return { name, cell: cellOf(status, durationMs) };
+}
+
+function nameOf({ shape, method: given, path }: Request): Name {
+  const method = METHODS.find((known) => known === given) ?? 'OTHER';
+  const route = path ? routeOf(path) : OTHER_ROUTE;
+  const known = names.get(route) ?? [];
+  for (const name of known) if (name.method === method && name.shape === shape) return name;
+  if (names.size === MAX_NAMES) names.clear();
+  // A copy, because a substring would keep its whole record in memory.
+  const name: Name = { kind: 'requests', shape, method, route: Buffer.from(route).toString() };
+  names.set(name.route, [...known, name]);
+  return name;
 }
 
 function requestIn(message: string): Request | undefined {

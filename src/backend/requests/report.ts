@@ -66,8 +66,12 @@ function reportSource(
   const rate = (points: Map<number, Histogram>, key: 'count' | 'status4xx' | 'status5xx'): Series =>
     toSeries(grid, (start) => {
       const coveredMs = Math.min(start + grid.stepMs, range.until) - Math.max(start, range.since);
-      const histogram = points.get(start);
-      return coveredMs > 0 ? perMinute(histogram ? totals(histogram)[key] : 0, coveredMs) : null;
+      const countAt = (at: number): number => (points.has(at) ? totals(points.get(at) as Histogram)[key] : 0);
+      // The first seconds of the last step would give a wild rate, so the step before makes up the rest.
+      if (start + grid.stepMs > range.until && start - grid.stepMs >= range.since) {
+        return perMinute(countAt(start) + countAt(start - grid.stepMs) * (1 - coveredMs / grid.stepMs), grid.stepMs);
+      }
+      return coveredMs > 0 ? perMinute(countAt(start), coveredMs) : null;
     });
   const latency = (points: Map<number, Histogram>, share: number): Series =>
     toSeries(grid, (start) => (points.has(start) ? percentile(points.get(start) as Histogram, share) : null));
@@ -102,7 +106,6 @@ function chooseUsual(steps: Step[], firstAt: number, { since }: TimeRange): Time
   return until > firstAt ? { since: firstAt, until } : null;
 }
 
-/** The first seconds of a minute would give a wild rate. */
 function perMinute(count: number, spanMs: number): number {
   return Math.round((100 * count * MINUTE_MS) / Math.max(spanMs, 10_000)) / 100;
 }

@@ -1,6 +1,10 @@
 import { clip } from '../../common/format.js';
 import { parseJson } from '../../common/parse-json.js';
-import type { Measurement } from '../store/requests/write-counts.js';
+import type { RouteName } from '../store/requests/rows.js';
+
+interface Statement extends RouteName {
+  durationMs: number | undefined;
+}
 
 /** What befell a statement. A wait is logged when it has lasted a second, and again when it ends. */
 export type StatementEvent = 'ran' | 'waited' | 'stopped waiting';
@@ -38,12 +42,12 @@ export function statementShape(sql: string): string {
   return clip(short, MAX_SHAPE_LENGTH).toWellFormed() || UNKNOWN_STATEMENT;
 }
 
-function measurement(method: StatementEvent, sql: string, durationMs?: number, note?: string): Measurement {
-  return { kind: 'statements', shape: 'sql', method, route: statementShape(sql), status: 200, durationMs, note };
+function statementOf(method: StatementEvent, sql: string, durationMs?: number, note?: string): Statement {
+  return { shape: 'sql', method, route: statementShape(sql), durationMs, note };
 }
 
 /** A statement's duration or its wait for a lock, in a record of PostgreSQL's log or of MySQL's slow query log. */
-export function readStatement(message: string): Measurement | undefined {
+export function readStatement(message: string): Statement | undefined {
   const isJson = message.startsWith('{"timestamp"') && message.includes('"error_severity"');
   if (!isJson && !CLUES.some((clue) => message.includes(clue))) return undefined;
   const record = (isJson ? fromJsonLog(message) : message).slice(0, MAX_RECORD_LENGTH);
@@ -63,23 +67,23 @@ function fromJsonLog(json: string): string {
     .join('\n');
 }
 
-function readPostgres(record: string): Measurement | undefined {
+function readPostgres(record: string): Statement | undefined {
   const [head = '', ...parts] = record.split(NEXT_PART);
   const ran = RAN.exec(head);
-  if (ran) return measurement('ran', (ran[2] as string).replace(/",(?:,|"[Pp]arameters).*/s, ''), Number(ran[1]));
+  if (ran) return statementOf('ran', (ran[2] as string).replace(/",(?:,|"[Pp]arameters).*/s, ''), Number(ran[1]));
 
   const sql = parts.find((part) => part.startsWith('STATEMENT:'))?.slice('STATEMENT:'.length);
   const [, verb, waitedMs] = WAIT.exec(head) ?? [];
-  if (verb === undefined) return sql && CANCELLED.test(head) ? measurement('stopped waiting', sql) : undefined;
-  if (verb === 'acquired') return measurement('stopped waiting', sql ?? '', Number(waitedMs));
+  if (verb === undefined) return sql && CANCELLED.test(head) ? statementOf('stopped waiting', sql) : undefined;
+  if (verb === 'acquired') return statementOf('stopped waiting', sql ?? '', Number(waitedMs));
   const relation = /in relation "+([^"\n]{1,63})"/.exec(record)?.[1];
   const note = [HOLDER.exec(record)?.[0], relation && `on a row of ${relation}`].filter(Boolean).join(', ');
   // Those behind the first in a row's queue wait for that one, and not for the transaction that holds the row.
-  return measurement('waited', sql ?? '', Number(waitedMs), / on tuple /.test(head) ? undefined : note);
+  return statementOf('waited', sql ?? '', Number(waitedMs), / on tuple /.test(head) ? undefined : note);
 }
 
 /** MySQL logs a wait only once it is over, and does not say who held the lock. */
-function readMysql(record: string): Measurement | undefined {
+function readMysql(record: string): Statement | undefined {
   const match = MYSQL.exec(record);
   if (!match) return undefined;
   const [queryMs, lockMs] = [1000 * Number(match[1]), 1000 * Number(match[2])];
@@ -88,6 +92,6 @@ function readMysql(record: string): Measurement | undefined {
     .replace(/\n# User@Host: .*/s, '')
     .replace(MYSQL_PREAMBLE, '');
   return lockMs >= 1000 && lockMs >= queryMs / 2
-    ? { ...measurement('waited', sql, lockMs), shape: 'mysql' }
-    : measurement('ran', sql, queryMs);
+    ? { ...statementOf('waited', sql, lockMs), shape: 'mysql' }
+    : statementOf('ran', sql, queryMs);
 }

@@ -30,7 +30,7 @@ test('a percentile of merged histograms is within 7% of the exact one', () => {
   const durations = fc.array(fc.integer({ min: 1, max: 6e6 }), { minLength: 1, maxLength: 300 });
   fc.assert(
     fc.property(durations, durations, (one, other) => {
-      const merged = merge([one, other].map((part) => histogramOf(part.map((ms) => cellOf(200, ms / 2, 0)))));
+      const merged = merge([one, other].map((part) => histogramOf(part.map((ms) => cellOf(200, ms / 2)))));
       const all = [...one, ...other].sort((a, b) => a - b);
       const exact = (all[Math.ceil(0.95 * all.length) - 1] as number) / 2;
       expect(Math.abs((percentile(merged, 0.95) as number) / exact - 1)).toBeLessThan(0.075);

@@ -16,10 +16,14 @@ const BUCKET_MS = Array.from({ length: BUCKETS }, (_, bucket) =>
   bucket < 2 ? 0 : (2 * SHORTEST_MS * GROWTH ** (bucket - 1)) / (GROWTH + 1),
 );
 
-/** The first number of the cell for one request. */
-export function cellOf(status: number, durationMs: number | undefined, sixtieth: number): number {
+/** The first number of the cell for one request, without its time. */
+export function cellOf(status: number, durationMs: number | undefined): number {
   const steps = durationMs === undefined ? -1 : Math.max(0, Math.ceil(Math.log(durationMs / SHORTEST_MS) / LOG_GROWTH));
-  return (Math.min(steps + 1, BUCKETS - 1) << 25) | ((status - 100) << 16) | (sixtieth << 8) | sixtieth;
+  return (Math.min(steps + 1, BUCKETS - 1) << 25) | ((status - 100) << 16);
+}
+
+export function withTime(cell: number, sixtieth: number): number {
+  return (cell & 0xffff0000) | (sixtieth << 8) | sixtieth;
 }
 
 // Merging indexes these by a cell's upper half. They are all zero between calls.
@@ -67,7 +71,7 @@ export function merge(histograms: Histogram[]): Histogram {
 
 /** A minute's histogram as a part of its hour's. */
 export function inHour(histogram: Histogram, minute: number): Histogram {
-  return histogram.map((value, at) => (at % 2 ? value : (value & 0xffff0000) | (minute << 8) | minute));
+  return histogram.map((value, at) => (at % 2 ? value : withTime(value, minute)));
 }
 
 /** `durationMs` is -1 where the log gave none. */

@@ -4,7 +4,7 @@ import { floorTo, HOUR_MS, MINUTE_MS } from '../../../common/time.js';
 import type { Arrival } from '../ingest/arrival.js';
 import { chunks } from '../sql-helpers.js';
 import type { Store } from '../store.js';
-import { cellOf, histogramOf, inHour } from './histogram.js';
+import { histogramOf, inHour, withTime } from './histogram.js';
 import { foldRoutes, MAX_ROUTES, OTHER_ROUTE } from './route-limit.js';
 import {
   type CountKind,
@@ -18,10 +18,11 @@ import {
 } from './rows.js';
 
 /** The request or statement that an event reports. */
-export interface Measurement extends RouteName {
-  kind: CountKind;
-  status: number;
-  durationMs: number | undefined;
+export interface Measurement {
+  /** Counting is faster if equal names are one object. */
+  name: RouteName & { kind: CountKind };
+  /** From `cellOf`. */
+  cell: number;
 }
 
 interface MeasuredEvent {
@@ -87,7 +88,7 @@ export async function requestWrites(store: Store, arrival: Arrival, events: Meas
 }
 
 interface Gathering extends RowKey {
-  byRoute: Map<string, { name: RouteName; cells: number[] }[]>;
+  cells: Map<RouteName, number[]>;
 }
 
 /** This runs for every line of an access log, so it builds no key unless the row changes. */
@@ -96,30 +97,24 @@ function countByMinute(events: MeasuredEvent[]): Row[] {
   let row: Gathering | undefined;
   for (const { at, source, measurement } of events) {
     if (!measurement) continue;
-    const { kind, shape, method, route } = measurement;
+    const { name } = measurement;
     const start = floorTo(at, MINUTE_MS);
-    if (row?.start !== start || row.source !== (source ?? '') || row.kind !== kind) {
-      const key = { kind, spanMs: MINUTE_MS, start, source: source ?? '' };
-      row = rows.get(keyOf(key)) ?? { ...key, byRoute: new Map() };
+    if (row?.start !== start || row.source !== (source ?? '') || row.kind !== name.kind) {
+      const key = { kind: name.kind, spanMs: MINUTE_MS, start, source: source ?? '' };
+      row = rows.get(keyOf(key)) ?? { ...key, cells: new Map() };
       rows.set(keyOf(key), row);
     }
-    const cell = cellOf(measurement.status, measurement.durationMs, Math.floor((at - start) / 1000));
-    const known = row.byRoute.get(route);
-    const same = known?.find(({ name }) => name.method === method && name.shape === shape);
-    if (same) {
-      same.cells.push(cell);
-      same.name = measurement;
-    } else if (known) known.push({ name: measurement, cells: [cell] });
-    else row.byRoute.set(route, [{ name: measurement, cells: [cell] }]);
+    const cell = withTime(measurement.cell, Math.floor((at - start) / 1000));
+    if (!row.cells.get(name)?.push(cell)) row.cells.set(name, [cell]);
   }
-  return [...rows.values()].map(({ byRoute, ...key }) => ({
+  return [...rows.values()].map(({ cells, ...key }) => ({
     ...key,
-    routes: [...byRoute.values()].flat().map(({ name: { shape, method, route, note }, cells }) => ({
+    routes: [...cells].map(([{ shape, method, route, note }, own]) => ({
       shape,
       method,
       route,
       note,
-      histogram: histogramOf(cells),
+      histogram: histogramOf(own),
     })),
   }));
 }
