@@ -11,6 +11,7 @@ import type { CountKind } from '../store/requests/rows.js';
 import type { Store } from '../store/store.js';
 import { type Episode, findEpisodes, type Rule, type Search, stretchOf, toIncidents } from './episodes.js';
 import { overall, type RouteHistory, type SourceHistory, type Step, together, toHistories } from './history.js';
+import { frontRank } from './proxies.js';
 import { formatLatency, formatShare, routeLabel } from './wording.js';
 
 /** On a quiet route, an episode takes this long to gather its requests. */
@@ -72,10 +73,12 @@ export const requests: Detector<SourceHistory[]> = {
   topics: ['logs'],
   read: (store, window) => readHistories(store, window, 'requests'),
   detect: (histories, window) =>
-    histories.flatMap((history) => [
-      ...SYMPTOMS.flatMap((symptom) => findSymptom(symptom, history, window)),
-      ...findStops(history, histories, window),
-    ]),
+    histories.flatMap((history) =>
+      [
+        ...SYMPTOMS.flatMap((symptom) => findSymptom(symptom, history, window)),
+        ...findStops(history, histories, window),
+      ].map((incident) => ({ ...incident, memo: { front: frontRank(history), ...incident.memo } })),
+    ),
 };
 
 interface Symptom extends Pick<Search, 'mayBeBad'> {
@@ -279,7 +282,7 @@ function findStops({ source, routes }: SourceHistory, all: SourceHistory[], wind
           lastAt: end ?? seenUntil,
           noAlert: isBehind || undefined,
           dueAt: Infinity,
-          memo: { perMinute },
+          ,
         },
         summary: `Traffic has stopped: no requests, after a steady ${formatRate(perMinute)}`,
         evidence: sourceLine(source),
