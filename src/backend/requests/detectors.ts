@@ -282,7 +282,6 @@ function findStops({ source, routes }: SourceHistory, all: SourceHistory[], wind
           lastAt: end ?? seenUntil,
           noAlert: isBehind || undefined,
           dueAt: Infinity,
-          ,
         },
         summary: `Traffic has stopped: no requests, after a steady ${formatRate(perMinute)}`,
         evidence: sourceLine(source),
