@@ -1,5 +1,6 @@
 import { sortByKeys } from '../../common/sort-by-keys.js';
 import { MINUTE_MS } from '../../common/time.js';
+import { passesOn } from '../requests/proxies.js';
 import { activeUntil, type Detection, isEffect, roleRank } from './incident.js';
 import { RULES } from './rules.js';
 
@@ -99,7 +100,10 @@ function weighBlame<T extends Detection>(trouble: T[], serverNameOf: (incident: 
         text.length > own.length + 10 &&
         !other.memo?.hasTrace &&
         text.includes(own);
-      if (serverNameOf(other) === serverNameOf(incident) || !(isQuoted || hosts.has(serverNameOf(other).toLowerCase())))
+      if (
+        serverNameOf(other) === serverNameOf(incident) ||
+        !(isQuoted || passesOn(incident, other) || hosts.has(serverNameOf(other).toLowerCase()))
+      )
         continue;
       accused.add(serverNameOf(other));
       accusers.add(serverNameOf(incident));
