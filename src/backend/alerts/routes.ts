@@ -111,6 +111,8 @@ export function alertRoutes(context: BackendContext): Hono {
       return c.json(await readAlertStatus(context, server));
     })
     .post('/api/servers/:name/ingest/test-alert', requireIngestToken(context), async (c) =>
-      c.json(await sendTestAlert(context, c.get('server'), c.req.header(WEBHOOK_HEADER))),
+      c.json(
+        await sendTestAlert(context, await requireServer(context, c.get('server').name), c.req.header(WEBHOOK_HEADER)),
+      ),
     );
 }

@@ -1,13 +1,12 @@
 import type { MiddlewareHandler } from 'hono';
 import { TOKEN_HEADER } from '../../protocol/wire.js';
 import type { BackendContext } from '../context.js';
-import type { Server } from '../store/schema.js';
-import { findServer } from '../store/servers.js';
+import { findSender, type Sender } from '../store/servers.js';
 import { hashToken } from '../store/tokens.js';
 import { ApiError } from './api-error.js';
 
 export interface IngestEnv {
-  Variables: { server: Server };
+  Variables: { server: Sender };
 }
 
 /** For routes with `:name`; sets `server`. An unknown server and a wrong token get one answer, which reveals no names. */
@@ -15,7 +14,7 @@ export function requireIngestToken({ store }: BackendContext): MiddlewareHandler
   return async (c, next) => {
     const token = c.req.header(TOKEN_HEADER);
     if (!token) throw new ApiError(401, "Send the server's ingest token in X-MCP-TOKEN.");
-    const server = await findServer(store, c.req.param('name') ?? '');
+    const server = await findSender(store, c.req.param('name') ?? '');
     if (server?.tokenHash !== hashToken(token)) {
       throw new ApiError(
         401,

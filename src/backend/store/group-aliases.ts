@@ -1,8 +1,8 @@
+import { groupBy } from '../../common/group-by.js';
 import type { GroupDescription } from '../../log-text/grouping/describe-group.js';
 import { toTemplate } from '../../log-text/grouping/template.js';
 import { MASK } from '../../log-text/masking/masker.js';
 import type { GroupedEvent } from './ingest/logs.js';
-import { partition } from './ingest/tally.js';
 import { chunks } from './sql-helpers.js';
 import type { Store } from './store.js';
 
@@ -41,7 +41,7 @@ export function aliasesOf(message: string, group: GroupDescription, side: 'store
 
 /** Moves the events that were known under earlier rules to their stored groups. */
 export async function useStoredGroups({ db }: Store, serverId: number, events: GroupedEvent[]): Promise<void> {
-  const parts = partition(events, ({ message, group }) => aliasInFormat(message, group));
+  const parts = [...groupBy(events, ({ message, group }) => aliasInFormat(message, group)).values()];
   const candidates = parts.map(([{ message, group }]) => aliasesOf(message, group, 'arriving'));
   const rows = db.withTables<GroupAliasTables>().selectFrom('groupAliases').select(['alias', 'fingerprint']);
   const ids = new Map<string, string>();

@@ -1,8 +1,8 @@
-import { CompiledQuery, type Insertable, type Selectable } from 'kysely';
+import type { Insertable, Selectable } from 'kysely';
 import type { TimeRange } from '../../common/time.js';
 import type { Incident } from '../incidents/incident.js';
 import type { Database } from './schema.js';
-import { chunks } from './sql-helpers.js';
+import { chunks, rawQuery } from './sql-helpers.js';
 import type { Store } from './store.js';
 
 type Row = Selectable<Database['incidents']>;
@@ -34,12 +34,11 @@ export function toIncident({ detail, count, ...row }: Row): Incident {
   return incident;
 }
 
-/** A server's incidents that are open, or ended at `since` or later. Oldest first. Raw, since it runs so often. */
-export async function readIncidents({ db, dialect }: Store, serverId: number, since: number): Promise<Incident[]> {
-  const [id, time] = dialect === 'postgres' ? ['$1', '$2'] : ['?1', '?2'];
-  const own = `select * from incidents where server_id = ${id} and "end"`;
-  const query = CompiledQuery.raw(`${own} is null union all ${own} >= ${time} order by start, id`, [serverId, since]);
-  return (await db.executeQuery<Row>(query)).rows.map(toIncident);
+/** A server's incidents that are open, or ended at `since` or later. Oldest first. */
+export async function readIncidents(store: Store, serverId: number, since: number): Promise<Incident[]> {
+  const own = 'select * from incidents where server_id = ? and "end"';
+  const query = rawQuery(store, `${own} is null union all ${own} >= ? order by start, id`, [serverId, serverId, since]);
+  return (await store.db.executeQuery<Row>(query)).rows.map(toIncident);
 }
 
 const MAX_ROWS = 20_000;

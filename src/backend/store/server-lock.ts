@@ -1,7 +1,8 @@
-import { type Compilable, CompiledQuery, sql, type Updateable } from 'kysely';
+import { type Compilable, sql, type Updateable } from 'kysely';
 import { MINUTE_MS } from '../../common/time.js';
 import { inGroupCommit } from './group-commit.js';
 import type { Server, ServersTable } from './schema.js';
+import { rawQuery, toColumn } from './sql-helpers.js';
 import type { Store } from './store.js';
 
 /** A kind of data that detectors wait for. */
@@ -29,17 +30,16 @@ export type ServerChanges = Omit<Updateable<ServersTable>, 'pending'> & { pendin
 /** Two replicas' clocks differ by less. */
 const CLOCK_JUMP_MS = MINUTE_MS;
 
-const toColumn = (name: string): string => name.replace(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`);
-const SELECT = `select ${COLUMNS.map(toColumn).join()} from servers where id =`;
+const SELECT = `select ${COLUMNS.map(toColumn).join()} from servers where id = ?`;
 
 /**
  * The first step of every transaction that writes a server's data. Such writes therefore commit one at a time on all
  * replicas together: a repeat sees the original, `seq` follows the order of commits, and none can deadlock.
- * Undefined once the server is removed. Raw, since every request runs it.
+ * Undefined once the server is removed.
  */
 export async function lockServer({ db, dialect }: Store, serverId: number): Promise<LockedServer | undefined> {
-  const text = dialect === 'postgres' ? `${SELECT} $1 for no key update` : `${SELECT} ?`;
-  const [row] = (await db.executeQuery<Server>(CompiledQuery.raw(text, [serverId]))).rows;
+  const query = rawQuery({ dialect }, dialect === 'postgres' ? `${SELECT} for no key update` : SELECT, [serverId]);
+  const [row] = (await db.executeQuery<Server>(query)).rows;
   return row && { ...row, pending: JSON.parse(row.pending) };
 }
 
@@ -61,14 +61,11 @@ export function withServer<T>(
   return dialect === 'sqlite' ? inGroupCommit(db, run) : db.transaction().execute(run);
 }
 
-/** Raw, since every request runs it. */
-export function serverUpdate({ dialect }: Store, serverId: number, changes: ServerChanges): Compilable {
+export function serverUpdate(store: Store, serverId: number, changes: ServerChanges): Compilable {
   const entries = Object.entries({ ...changes, pending: changes.pending && JSON.stringify(changes.pending) });
   const given = entries.filter(([, value]) => value !== undefined);
-  const parameter = (index: number): string => (dialect === 'postgres' ? `$${index + 1}` : '?');
-  const assignments = given.map(([name], index) => `${toColumn(name)} = ${parameter(index)}`);
-  const text = `update servers set ${assignments.join()} where id = ${parameter(given.length)}`;
-  return { compile: () => CompiledQuery.raw(text, [...given.map(([, value]) => value), serverId]) };
+  const text = `update servers set ${given.map(([name]) => `${toColumn(name)} = ?`).join()} where id = ?`;
+  return { compile: () => rawQuery(store, text, [...given.map(([, value]) => value), serverId]) };
 }
 
 const TIMES = {

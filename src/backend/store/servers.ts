@@ -1,5 +1,6 @@
 import { SERVER_NAME_PATTERN } from '../../protocol/limits.js';
 import type { Server } from './schema.js';
+import { rawQuery, toColumn } from './sql-helpers.js';
 import type { Store } from './store.js';
 import { generateToken, hashToken } from './tokens.js';
 
@@ -7,6 +8,29 @@ export async function findServer({ db }: Store, name: string): Promise<Server | 
   // No server has such a name, and PostgreSQL would fail on a NUL in it.
   if (!SERVER_NAME_PATTERN.test(name)) return undefined;
   return db.selectFrom('servers').selectAll().where('name', '=', name).executeTakeFirst();
+}
+
+const SENDER = [
+  'id',
+  'name',
+  'tokenHash',
+  'createdAt',
+  'lastSeq',
+  'lastContactAt',
+  'heartbeatAt',
+  'clockSkewMs',
+  'webhook',
+  'webhookIgnored',
+] as const;
+
+/** What an ingest request needs of its server. The whole row takes several times as long to read. */
+export type Sender = Pick<Server, (typeof SENDER)[number]>;
+
+const SELECT_SENDER = `select ${SENDER.map(toColumn).join()} from servers where name = ?`;
+
+export async function findSender(store: Store, name: string): Promise<Sender | undefined> {
+  if (!SERVER_NAME_PATTERN.test(name)) return undefined;
+  return (await store.db.executeQuery<Sender>(rawQuery(store, SELECT_SENDER, [name]))).rows[0];
 }
 
 export function listServers({ db }: Store): Promise<Server[]> {

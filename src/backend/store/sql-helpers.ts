@@ -1,5 +1,6 @@
-import { type RawBuilder, type SelectQueryBuilder, sql } from 'kysely';
+import { type Compilable, CompiledQuery, type Insertable, type RawBuilder, type SelectQueryBuilder, sql } from 'kysely';
 import type { Database } from './schema.js';
+import type { Store } from './store.js';
 
 /** Rows for one statement: far below either database's limit on parameters. */
 const ROWS_PER_STATEMENT = 500;
@@ -28,4 +29,55 @@ export function merging(table: string): { sum: Merge; least: Merge; greatest: Me
     least: merge((kept, added) => sql`case when ${added} < ${kept} then ${added} else ${kept} end`),
     greatest: merge((kept, added) => sql`case when ${added} > ${kept} then ${added} else ${kept} end`),
   };
+}
+
+// Building a query with Kysely costs more than SQLite takes to run it. So those that every request runs are plain text.
+
+const columns = new Map<string, string>();
+
+export function toColumn(name: string): string {
+  if (!columns.has(name))
+    columns.set(
+      name,
+      name.replace(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`),
+    );
+  return columns.get(name) as string;
+}
+
+/** `text` has a `?` for each parameter. */
+export function rawQuery({ dialect }: Pick<Store, 'dialect'>, text: string, parameters: unknown[]): CompiledQuery {
+  let position = 0;
+  return CompiledQuery.raw(dialect === 'postgres' ? text.replaceAll('?', () => `$${++position}`) : text, parameters);
+}
+
+/** How an upsert combines the value that is stored with the one that it brings. */
+type Combine = (kept: string, added: string) => string;
+
+export const total: Combine = (kept, added) => `${kept} + ${added}`;
+export const least: Combine = (kept, added) => `case when ${added} < ${kept} then ${added} else ${kept} end`;
+export const greatest: Combine = (kept, added) => `case when ${added} > ${kept} then ${added} else ${kept} end`;
+
+/** Returns the function that makes the writes for some rows, which must all have the same fields. */
+export function createUpsert<Table extends keyof Database>(
+  table: Table,
+  key: readonly (keyof Database[Table] & string)[],
+  combines: { [Column in keyof Database[Table]]?: Combine },
+): (store: Store, rows: Insertable<Database[Table]>[]) => Compilable[] {
+  const assignments = Object.entries(combines as Record<string, Combine>).map(
+    ([name, combine]) =>
+      `${toColumn(name)} = ${combine(`${toColumn(table)}.${toColumn(name)}`, `excluded.${toColumn(name)}`)}`,
+  );
+  const onConflict = `on conflict (${key.map(toColumn).join()}) do update set ${assignments.join()}`;
+  let names: string[] | undefined;
+  let into = '';
+  return (store, rows) =>
+    [...chunks(rows as Record<string, unknown>[])].map((chunk) => {
+      names ??= Object.keys(chunk[0] ?? {});
+      into ||= `insert into ${toColumn(table)} (${names.map(toColumn).join()})`;
+      const values = Array(chunk.length)
+        .fill(`(?${',?'.repeat(names.length - 1)})`)
+        .join();
+      const parameters = chunk.flatMap((row) => names?.map((name) => row[name]));
+      return { compile: () => rawQuery(store, `${into} values ${values} ${onConflict}`, parameters) };
+    });
 }

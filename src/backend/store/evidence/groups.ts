@@ -93,7 +93,7 @@ export async function readGroupCounts(
     if (unitMs < MINUTE_MS) {
       const rows = await store.db
         .selectFrom('groupMinutes')
-        .select(['fingerprint', 'minute', 'count', 'firstAt', 'lastAt', 'seconds'])
+        .select(['fingerprint', 'minute', 'count', 'warnings', 'firstAt', 'lastAt', 'seconds'])
         .where(within(serverId, 'minute', wholeMinutes(part)))
         .$if(isNamed, (query) => query.where('fingerprint', 'in', only))
         .execute();

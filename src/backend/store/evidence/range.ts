@@ -26,20 +26,18 @@ export function wholeMinutes({ since, until }: TimeRange): TimeRange {
   return { since: floorTo(since, MINUTE_MS), until };
 }
 
+type Row = Pick<MinuteCounts, 'minute' | 'count' | 'firstAt' | 'lastAt' | 'seconds'> & { warnings?: number };
+
 /** Calls `visit` for each second of the range in which a minute's row has events. */
 export function forEachSecond(
-  {
-    minute,
-    count,
-    firstAt,
-    lastAt,
-    seconds,
-  }: Pick<MinuteCounts, 'minute' | 'count' | 'firstAt' | 'lastAt' | 'seconds'>,
+  row: Row,
   { since, until }: TimeRange,
   visit: (at: number, count: number, isWarning: boolean) => void,
 ): void {
+  const { minute, count, warnings = 0, firstAt, lastAt } = row;
   if (lastAt < since || firstAt > until) return;
-  const pairs: number[] = JSON.parse(`[${(seconds ?? spreadEvenly(minute, count, firstAt, lastAt)).slice(0, -1)}]`);
+  const seconds = row.seconds ?? spreadEvenly(row, count - warnings, 0) + spreadEvenly(row, warnings, 60);
+  const pairs: number[] = JSON.parse(`[${seconds.slice(0, -1)}]`);
   for (let index = 0; index < pairs.length; index += 2) {
     const slot = pairs[index] ?? 0;
     const at = minute + (slot % 60) * 1000;
@@ -47,11 +45,11 @@ export function forEachSecond(
   }
 }
 
-function spreadEvenly(minute: number, count: number, firstAt: number, lastAt: number): string {
+function spreadEvenly({ minute, firstAt, lastAt }: Row, count: number, firstSlot: number): string {
   const parts = Math.min(count, 60);
   return Array.from({ length: parts }, (_, part) => {
     const at = firstAt + ((lastAt - firstAt) * part) / Math.max(1, parts - 1);
     const share = Math.floor((count * (part + 1)) / parts) - Math.floor((count * part) / parts);
-    return `${Math.floor((at - minute) / 1000)},${share},`;
+    return `${firstSlot + Math.floor((at - minute) / 1000)},${share},`;
   }).join('');
 }

@@ -1,3 +1,4 @@
+import { groupBy } from '../../../common/group-by.js';
 import { MINUTE_MS } from '../../../common/time.js';
 import { fingerprintOf, type GroupDescription } from '../../../log-text/grouping/describe-group.js';
 import { signOf } from '../../../log-text/signs.js';
@@ -7,7 +8,6 @@ import { chunks, countRows } from '../sql-helpers.js';
 import type { Store } from '../store.js';
 import type { Arrival } from './arrival.js';
 import type { GroupedEvent } from './logs.js';
-import { partition } from './tally.js';
 
 /** A new group needs its server to have fewer than this, so a flood of one kind leaves room for the more telling kinds. */
 export const GROUP_LIMITS = { warning: 1000, error: 1500, exception: 2000, sign: 2500 } as const;
@@ -44,7 +44,7 @@ function overflowGroup(event: GroupedEvent): GroupDescription {
 export async function admitGroups(store: Store, arrival: Arrival, events: GroupedEvent[]): Promise<void> {
   await useStoredGroups(store, arrival.serverId, events);
   const groups = store.db.selectFrom('logGroups').where('serverId', '=', arrival.serverId);
-  const parts = partition(events, ({ group }) => group.fingerprint);
+  const parts = [...groupBy(events, ({ group }) => group.fingerprint).values()];
   const known = new Set<string>();
   for (const fingerprints of chunks(parts.map(([{ group }]) => group.fingerprint))) {
     const rows = await groups.select('fingerprint').where('fingerprint', 'in', fingerprints).execute();
