@@ -24,6 +24,31 @@ const isPrivateAddress = inRanges(
   'fe80::/10',
 );
 
+/** The rest of IANA's special-purpose IPv4 blocks, and those inside IPv6's global unicast range. */
+const isReservedAddress = inRanges(
+  '0.0.0.0/8',
+  '192.0.0.0/24',
+  '192.0.2.0/24',
+  '192.88.99.0/24',
+  '198.18.0.0/15',
+  '198.51.100.0/24',
+  '203.0.113.0/24',
+  '224.0.0.0/3',
+  '2001::/23',
+  '2001:db8::/32',
+  '2002::/16',
+  '3fff::/20',
+);
+const isGlobalUnicastV6 = inRanges('2000::/3');
+
+/** Takes an IP address. One that wraps an IPv4 address in IPv6 is not public, whatever it wraps. */
+export function isPublicAddress(address: string): boolean {
+  return (
+    (isIP(address) === 4 || isGlobalUnicastV6(address)) &&
+    ![isLoopbackAddress, isPrivateAddress, isReservedAddress].some((isSpecial) => isSpecial(address))
+  );
+}
+
 /** A name with no dot (a compose service), or one under a suffix that public DNS does not serve. */
 const PRIVATE_NAME = /^[^.:]+$|\.(?:local|localdomain|internal|lan|home\.arpa|svc)\.?$/;
 
@@ -37,6 +62,11 @@ export function isPublicPlainHttp({ protocol, hostname }: URL): boolean {
   return (
     protocol === 'http:' && !(isLoopbackHost(hostname) || isPrivateAddress(hostname) || PRIVATE_NAME.test(hostname))
   );
+}
+
+/** Whether what is sent to this URL is encrypted, or stays on the machine. */
+export function isSecureUrl({ protocol, hostname }: URL): boolean {
+  return protocol === 'https:' || (protocol === 'http:' && isLoopbackHost(hostname));
 }
 
 export function parseHttpUrl(text: string): URL | undefined {
