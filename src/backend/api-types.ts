@@ -28,6 +28,8 @@ export interface TokenView {
   name: string;
   builtIn: 0 | 1;
   createdAt: number;
+  /** Of an OAuth grant: the id of the token that it ends with. */
+  approvedBy?: string;
   /** The caller's own. */
   current: boolean;
 }

@@ -1,6 +1,7 @@
 import { statSync } from 'node:fs';
 import { resolve } from 'node:path';
 import type { BackendOptions } from '../backend/options.js';
+import { MIN_TOKEN_LENGTH } from '../backend/store/tokens.js';
 import { UserError } from '../common/errors.js';
 import { parseDuration, parseSize, parseSwitch, SWITCH_RULE } from '../common/units.js';
 import { parseHttpUrl } from '../common/urls.js';
@@ -93,7 +94,11 @@ export function readBackendFlags(
       listOf((text) => (text.includes('*') ? undefined : webUrl(text)?.origin)),
       'must be an origin such as https://app.example.com, with no wildcard',
     ),
-    adminToken: read('adminToken', (text) => TOKEN_PATTERN.exec(text)?.[0], `must be ${TOKEN_RULE}`),
+    adminToken: read(
+      'adminToken',
+      (text) => (text.length >= MIN_TOKEN_LENGTH && TOKEN_PATTERN.test(text) ? text : undefined),
+      `must be too long to guess: at least ${MIN_TOKEN_LENGTH} and ${TOKEN_RULE}. Set it to the output of: openssl rand -hex 24`,
+    ),
     servers: read(
       'servers',
       listOf(serverAndToken),

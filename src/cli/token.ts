@@ -39,11 +39,11 @@ export async function listTokensCommand(options: ClientOptions): Promise<void> {
   const { tokens } = await callBackend<{ tokens: TokenInfo[] }>(options, 'GET', '/api/tokens');
   printTable([
     ['ID', 'KIND', 'CREATED', 'NAME'],
-    ...tokens.map(({ id, role, createdAt, name }) => [
+    ...tokens.map(({ id, role, createdAt, name, approvedBy }) => [
       id,
       ROLE_NAMES[role],
       new Date(createdAt).toISOString().slice(0, 10),
-      name,
+      approvedBy ? `${name}, approved by ${approvedBy}` : name,
     ]),
   ]);
 }

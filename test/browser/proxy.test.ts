@@ -1,28 +1,10 @@
-import { request as forward } from 'node:http';
 import { expect, test } from 'vitest';
 import { startTestBackend, testStorage } from '../support/backend.js';
 import { claudeStandIn } from '../support/claude.js';
-import { serve } from '../support/http.js';
+import { startProxy } from '../support/proxy.js';
 import { useBrowser } from './browser.js';
 
 const open = useBrowser();
-
-/** Serves `/doctor` from each of `targets` in turn, or 502 while there is none. */
-async function startProxy({ stripsPrefix = true } = {}) {
-  const targets: string[] = [];
-  let turn = 0;
-  const origin = await serve((request, response) => {
-    const { url = '', method, headers } = request;
-    const target = targets[turn++ % targets.length];
-    if (!url.startsWith('/doctor')) return void response.writeHead(404).end();
-    if (!target) return void response.writeHead(502).end('<h1>Bad Gateway</h1>');
-    const onward = forward(target + (stripsPrefix ? url.slice('/doctor'.length) : url), { method, headers }, (reply) =>
-      reply.pipe(response.writeHead(reply.statusCode ?? 502, reply.headers)),
-    );
-    request.pipe(onward.on('error', () => response.destroy()));
-  });
-  return { publicUrl: `${origin}/doctor`, targets };
-}
 
 test.each([true, false])('under a path prefix (stripped: %s), and through an outage', async (stripsPrefix) => {
   const { publicUrl, targets } = await startProxy({ stripsPrefix });

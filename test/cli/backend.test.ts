@@ -43,7 +43,7 @@ test('with no flags, register and token work beside the backend, and no token is
 
 test('takes its servers and admin token from the environment, and forgets the old ones when they change', async () => {
   const variables = (version: string) => ({
-    SERVER_DOCTOR_ADMIN_TOKEN: `admin-${version}`,
+    SERVER_DOCTOR_ADMIN_TOKEN: `long-admin-token-${version}`,
     SERVER_DOCTOR_SERVERS: `shop-api:shop-${version}, worker:worker:token,`,
   });
   const first = await startBackendProcess([], variables('one'));
@@ -52,11 +52,11 @@ test('takes its servers and admin token from the environment, and forgets the ol
 
   const { url, env } = await startBackendProcess([], { ...first.env, ...variables('two') });
   const read = (token: string) => apiClient(url, token)('GET', '/api/servers/shop-api/logs');
-  expect((await read('admin-two')).body.total).toBe(1);
-  for (const token of ['admin-one', first.adminToken]) expect((await read(token)).status).toBe(401);
+  expect((await read('long-admin-token-two')).body.total).toBe(1);
+  for (const token of ['long-admin-token-one', first.adminToken]) expect((await read(token)).status).toBe(401);
   expect((await ingestClient(url, 'shop-api', 'shop-one').post('logs', [])).status).toBe(401);
 
-  const remote = { SERVER_DOCTOR_URL: `${url}/`, SERVER_DOCTOR_TOKEN: 'admin-two' };
+  const remote = { SERVER_DOCTOR_URL: `${url}/`, SERVER_DOCTOR_TOKEN: 'long-admin-token-two' };
   await runCli(['server', 'rotate', 'worker', '--token', 'chosen'], { env: remote });
   expect((await ingestClient(url, 'worker', 'chosen').logs([{}])).acceptedCount).toBe(1);
   const removed = await runCli(['server', 'remove', 'worker', '--data-dir', env.SERVER_DOCTOR_DATA_DIR]);
@@ -65,7 +65,7 @@ test('takes its servers and admin token from the environment, and forgets the ol
 
 test('a port or a SQLite folder in use is one message, and leaves the running backend as it was', async () => {
   const { url, env, api } = await startBackendProcess([], { SERVER_DOCTOR_DATA_DIR: scratchFolder() });
-  const sameFolder = await runCli(['backend'], { env: { ...env, SERVER_DOCTOR_ADMIN_TOKEN: 'other' } });
+  const sameFolder = await runCli(['backend'], { env: { ...env, SERVER_DOCTOR_ADMIN_TOKEN: 'another-admin-token' } });
   expect(sameFolder).toMatchObject({ code: 1, stderr: expect.stringContaining(`in use by the backend at ${url}`) });
   const second = await runCli(['backend', '--port', new URL(url).port]);
   expect(second).toMatchObject({ code: 1, stderr: expect.stringMatching(/^Port \d+ .* in use.*--port\.\n$/) });

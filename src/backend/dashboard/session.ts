@@ -4,9 +4,8 @@ import type { CookieOptions } from 'hono/utils/cookie';
 import { z } from 'zod';
 import type { BackendContext } from '../context.js';
 import { ApiError } from '../http/api-error.js';
-import { SESSION_COOKIE } from '../http/auth.js';
+import { authenticate, SESSION_COOKIE } from '../http/auth.js';
 import { readJson } from '../http/read-json.js';
-import { findToken } from '../store/tokens.js';
 import { readStatus } from './status.js';
 import type { Session } from './types.js';
 
@@ -25,7 +24,7 @@ export function sessionRoutes(context: BackendContext): Hono {
     path: undefined,
   });
   const sessionOf = async (token: string | undefined): Promise<Session | null> => {
-    const caller = token && (await findToken(context.store, token, context.now()));
+    const caller = token && (await authenticate(context, token));
     return caller
       ? { admin: caller.role === 'admin', chat: context.options.chat, mcpUrl: `${context.publicUrl()}/mcp` }
       : null;

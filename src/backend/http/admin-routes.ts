@@ -48,7 +48,7 @@ export function adminRoutes(context: BackendContext): Hono<BackendEnv> {
       return c.json({ serverName: name });
     })
     .get('/api/tokens', admin, async (c) => {
-      const tokens = await listTokens(store);
+      const tokens = await listTokens(store, context.now());
       return c.json({
         tokens: tokens.map((token): TokenView => ({ ...token, current: token.id === c.get('caller').id })),
       });
@@ -59,7 +59,7 @@ export function adminRoutes(context: BackendContext): Hono<BackendEnv> {
       return c.json({ ...created, role, mcpUrl: `${context.publicUrl()}/mcp` });
     })
     .delete('/api/tokens/:id', admin, async (c) => {
-      const token = (await listTokens(store)).find(({ id }) => id === c.req.param('id'));
+      const token = (await listTokens(store, context.now())).find(({ id }) => id === c.req.param('id'));
       if (!token) throw new ApiError(404, 'No token has this id. See them with: server-doctor-forwarder token list');
       if (token.builtIn) {
         throw new ApiError(

@@ -7,6 +7,7 @@ import { chatRoutes } from '../chat/routes.js';
 import type { BackendContext } from '../context.js';
 import { dashboardRoutes } from '../dashboard/routes.js';
 import { mcpRoutes } from '../mcp/routes.js';
+import { oauthRoutes } from '../oauth/routes.js';
 import { requestRoutes } from '../requests/routes.js';
 import { ruleRoutes } from '../rules/routes.js';
 import { adminRoutes } from './admin-routes.js';
@@ -53,6 +54,7 @@ export function createApp(context: BackendContext): Hono {
   app.route('/', ruleRoutes(context));
   app.route('/', chatRoutes(context));
   app.route('/', dashboardRoutes(context));
+  app.route('/', oauthRoutes(context));
   app.route('/', mcpRoutes(context));
   return app;
 }

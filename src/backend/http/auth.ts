@@ -1,6 +1,8 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { Context, MiddlewareHandler } from 'hono';
 import { getCookie } from 'hono/cookie';
 import type { BackendContext } from '../context.js';
+import { findAccessToken } from '../store/grants.js';
 import { findToken, type Role, type TokenInfo } from '../store/tokens.js';
 import { ApiError } from './api-error.js';
 import { isOwnOrigin } from './origins.js';
@@ -12,8 +14,33 @@ export interface BackendEnv {
   Variables: { caller: TokenInfo };
 }
 
-/** Admits a bearer token or the dashboard's cookie, and sets `caller`. An admin may do all that a reader may. */
-export function requireRole(context: BackendContext, role: Role): MiddlewareHandler<BackendEnv> {
+/** Whose token this is. An OAuth access token counts only for its `audience`. Repeated wrong ones are answered slowly. */
+export async function authenticate(
+  context: BackendContext,
+  token: string,
+  audience?: string,
+): Promise<TokenInfo | undefined> {
+  const { store, now } = context;
+  const caller =
+    (await findToken(store, token, now())) ??
+    (audience === undefined ? undefined : await findAccessToken(store, token, audience, now()));
+  if (!caller) await delayRefusal(context);
+  return caller;
+}
+
+export function delayRefusal(context: BackendContext): Promise<void> {
+  return sleep(context.refusalDelayMs(), undefined, { ref: false });
+}
+
+/**
+ * Admits a bearer token or the dashboard's cookie, and sets `caller`. An admin may do all that a reader may.
+ * Only a route that gives its `audienceOf` admits OAuth grants.
+ */
+export function requireRole(
+  context: BackendContext,
+  role: Role,
+  audienceOf?: (c: Context) => string | undefined,
+): MiddlewareHandler<BackendEnv> {
   return async (c, next) => {
     const token = /^Bearer +(.+)$/i.exec(c.req.header('authorization') ?? '')?.[1] ?? sessionToken(context, c);
     if (!token) {
@@ -22,7 +49,7 @@ export function requireRole(context: BackendContext, role: Role): MiddlewareHand
         'Send "Authorization: Bearer TOKEN". Make a token with: server-doctor-forwarder token create',
       );
     }
-    const caller = await findToken(context.store, token, context.now());
+    const caller = await authenticate(context, token, audienceOf?.(c));
     if (!caller) {
       throw new ApiError(
         401,

@@ -3,12 +3,16 @@ import type { TokensTable } from './schema.js';
 import type { Store } from './store.js';
 
 export type Role = TokensTable['role'];
-export type TokenInfo = Omit<TokensTable, 'hash'>;
+/** `approvedBy` marks an OAuth grant, and is the id of the token that it ends with. */
+export type TokenInfo = Omit<TokensTable, 'hash'> & { approvedBy?: string };
+
+/** Of a token that reads or manages. The backend's own are far longer. */
+export const MIN_TOKEN_LENGTH = 16;
 
 const INFO = ['id', 'role', 'name', 'builtIn', 'createdAt', 'expiresAt'] as const;
 
 /** The prefix tells a person which kind of token they are holding. */
-export function generateToken(kind: Role | 'ingest'): string {
+export function generateToken(kind: Role | 'ingest' | 'code' | 'access' | 'refresh'): string {
   return `sd_${kind}_${randomBytes(24).toString('hex')}`;
 }
 
@@ -30,17 +34,33 @@ export async function createToken(
 }
 
 export async function findToken({ db }: Store, token: string, now: number): Promise<TokenInfo | undefined> {
+  // PostgreSQL may still hold a short admin token that 0.1 was started with.
+  if (token.length < MIN_TOKEN_LENGTH) return undefined;
   const found = await db.selectFrom('tokens').select(INFO).where('hash', '=', hashToken(token)).executeTakeFirst();
   return found && (found.expiresAt ?? Infinity) > now ? found : undefined;
 }
 
-/** Leaves out the short-lived tokens that the backend makes for itself. */
-export function listTokens({ db }: Store): Promise<TokenInfo[]> {
-  return db.selectFrom('tokens').select(INFO).where('expiresAt', 'is', null).orderBy('createdAt').execute();
+/** Tokens, then OAuth grants. Leaves out the short-lived tokens that the backend makes for itself. */
+export async function listTokens({ db }: Store, now: number): Promise<TokenInfo[]> {
+  const tokens = await db
+    .selectFrom('tokens')
+    .select(INFO)
+    .where('expiresAt', 'is', null)
+    .orderBy('createdAt')
+    .execute();
+  const grants = await db
+    .selectFrom('grants')
+    .select(['id', 'name', 'createdAt', 'expiresAt', 'approvedBy'])
+    .where('expiresAt', '>', now)
+    .orderBy('createdAt')
+    .execute();
+  return [...tokens, ...grants.map((grant): TokenInfo => ({ ...grant, role: 'read', builtIn: 0 }))];
 }
 
+/** Takes the id of a token or of a grant. */
 export async function revokeToken({ db }: Store, id: string): Promise<void> {
   await db.deleteFrom('tokens').where('id', '=', id).execute();
+  await db.deleteFrom('grants').where('id', '=', id).execute();
 }
 
 /** Admits the admin tokens that a backend starts with. With `exclusive`, those of earlier starts stop working. */

@@ -38,7 +38,7 @@ export function Tokens(): VNode {
       <Loaded resource={list}>
         {({ tokens }) => (
           <List title="Tokens for people and MCP clients" empty="No token yet.">
-            {tokens.map(({ id, name, role, createdAt, builtIn, current }) => (
+            {tokens.map(({ id, name, role, createdAt, builtIn, current, approvedBy }) => (
               <Row
                 key={id}
                 title={
@@ -48,7 +48,7 @@ export function Tokens(): VNode {
                     {current && <Badge tone="healthy">Yours</Badge>}
                   </>
                 }
-                about={`${id}, made ${formatTime(createdAt, false)}.${builtIn ? ' The backend starts with it.' : ''}`}
+                about={`${id}, made ${formatTime(createdAt, false)}.${builtIn ? ' The backend starts with it.' : ''}${approvedBy ? ` Approved by ${approvedBy}, and ends with it.` : ''}`}
                 buttons={(action) =>
                   !builtIn && (
                     <ActionButton
