@@ -46,6 +46,11 @@ export const RULES = {
   },
   unhealthy: { when: "A container fails Docker's health check." },
   deploy: { when: 'A service started with another version or image. It is only noted.', blameMs: 10 * MINUTE_MS },
+  action: {
+    when: 'An approved action started, stopped or restarted a container. It is only noted.',
+    /** What fails this soon after an approved stop is taken to follow from it. */
+    effectsMs: 2 * MINUTE_MS,
+  },
   down: { when: 'A probe failed 3 checks in a row (a threshold), outside its `startPeriod`.' },
   starting: { when: 'A probe has not passed yet, within its `startPeriod`. It never alerts.' },
   flapping: {

@@ -1,5 +1,6 @@
 import type { Generated, Selectable } from 'kysely';
 import type { HealthStatus, LifecycleKind, MetricScope } from '../../protocol/wire.js';
+import type { ActionTable } from './action-table.js';
 import type { AlertTables } from './alerts/tables.js';
 import type { ChannelTables } from './channel-tables.js';
 import type { BlockTables } from './events/tables.js';
@@ -220,7 +221,14 @@ export interface BackendTroublesTable {
   message: string;
 }
 
-export interface Database extends AlertTables, BlockTables, ChannelTables, GrantTables, RuleTables, RequestTables {
+export interface Database
+  extends ActionTable,
+    AlertTables,
+    BlockTables,
+    ChannelTables,
+    GrantTables,
+    RuleTables,
+    RequestTables {
   servers: ServersTable;
   /** Ids whose bulk rows are still being deleted. */
   removedServers: { serverId: number };

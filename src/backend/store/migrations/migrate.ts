@@ -13,6 +13,7 @@ import { createBlockTables } from './8-blocks.js';
 import { createChannelTables } from './9-channels.js';
 import { createRuleTables } from './10-rules.js';
 import { createGrantTables } from './11-grants.js';
+import { createActionTable } from './12-actions.js';
 
 /** The schema's version is the number of these that have run. Append only. */
 const MIGRATIONS: ((db: Kysely<Database>, dialect: Dialect) => Promise<void>)[] = [
@@ -27,6 +28,7 @@ const MIGRATIONS: ((db: Kysely<Database>, dialect: Dialect) => Promise<void>)[] 
   createChannelTables,
   createRuleTables,
   createGrantTables,
+  createActionTable,
 ];
 
 const MIGRATION_LOCK = 0x5d0c_0001;
