@@ -1,74 +1,21 @@
-import { formatCount, formatRate, plural } from '../../common/format.js';
-import { median, sum } from '../../common/numbers.js';
-import { DAY_MS, floorTo, HOUR_MS, MINUTE_MS } from '../../common/time.js';
-import { type Detector, type Window, watchedTime } from '../incidents/detector.js';
-import { type Detection, overlaps } from '../incidents/incident.js';
+import { formatCount, plural } from '../../common/format.js';
+import { sum } from '../../common/numbers.js';
+import { MINUTE_MS } from '../../common/time.js';
+import type { Detector, Window } from '../incidents/detector.js';
+import type { Detection } from '../incidents/incident.js';
 import { type Kind, RULES } from '../incidents/rules.js';
 import { type CellFilter, percentile, select, statuses, totals } from '../store/requests/histogram.js';
-import { readCounts } from '../store/requests/read-counts.js';
-import { OTHER_ROUTE } from '../store/requests/route-limit.js';
-import type { CountKind } from '../store/requests/rows.js';
-import type { Store } from '../store/store.js';
 import { type Episode, findEpisodes, type Rule, type Search, stretchOf, toIncidents } from './episodes.js';
-import { overall, type RouteHistory, type SourceHistory, type Step, together, toHistories } from './history.js';
+import { type JudgedHistory, KINDS, knownIncidents, readHistories, sourceLine } from './evidence.js';
+import { overall, type RouteHistory, type Step, together } from './history.js';
 import { frontRank } from './proxies.js';
+import { findStops } from './traffic-stops.js';
 import { formatLatency, formatShare, routeLabel } from './wording.js';
 
-/** On a quiet route, an episode takes this long to gather its requests. */
-const LOOK_BACK_MS = 10 * MINUTE_MS;
-/** What is usual comes from this many minutes before that, and from the hours of the day before them. */
-const RECENT_MS = 30 * MINUTE_MS;
 const MAX_LINES = 3;
 
-/** The first minute that is judged. */
-export const judgedFrom = ({ since }: Window): number => floorTo(since, MINUTE_MS) - LOOK_BACK_MS;
-
-export async function readHistories(store: Store, window: Window, kind: CountKind): Promise<SourceHistory[]> {
-  const query = { serverId: window.server.id, kind };
-  const recent = judgedFrom(window) - RECENT_MS;
-  const minutes = await readCounts(store, { ...query, since: recent, until: window.until + 1, byMinute: true });
-  const open = window.incidents.filter(
-    (incident) => KINDS[kind].includes(incident.kind as Kind) && overlaps(incident, window.since),
-  );
-  // What is usual lies before an incident that was judged by it. After a day, the change is the new usual.
-  const usualUntil = Math.min(
-    window.until,
-    ...open.map(({ kind, start }) =>
-      JUDGED_BY_USUAL.includes(kind) && start > window.since - DAY_MS ? start : Infinity,
-    ),
-  );
-  const early = Math.min(recent, floorTo(usualUntil, MINUTE_MS) - RECENT_MS);
-  const hour = floorTo(early, HOUR_MS);
-  const past =
-    minutes.length === 0
-      ? []
-      : [
-          ...(await readCounts(store, { ...query, since: hour - DAY_MS, until: hour, byMinute: false })),
-          ...(early < recent
-            ? await readCounts(store, { ...query, since: early, until: Math.min(usualUntil, recent), byMinute: true })
-            : []),
-        ];
-  const histories = toHistories([...past, ...minutes]);
-  // A source that has logged nothing lately may still have an incident to carry on.
-  const silent = new Set(
-    open.map(({ subject }) => subject).filter((name) => !histories.some(({ source }) => source === name)),
-  );
-  return [...histories, ...[...silent].map((source) => ({ source, routes: [] }))];
-}
-
-export const KINDS: Record<CountKind, Kind[]> = {
-  requests: ['failing-requests', 'slow-requests', 'refused-requests', 'traffic-stopped'],
-  statements: ['slow-statements', 'lock-waits'],
-};
-
-const JUDGED_BY_USUAL: string[] = ['slow-requests', 'refused-requests', 'slow-statements'] satisfies Kind[];
-
-export function knownIncidents({ incidents }: Window, kind: Kind, source: string): Detection[] {
-  return incidents.filter((incident) => incident.kind === kind && incident.subject === source);
-}
-
 /** What users see, from each access log. */
-export const requests: Detector<SourceHistory[]> = {
+export const requests: Detector<JudgedHistory[]> = {
   kinds: KINDS.requests,
   topics: ['logs'],
   read: (store, window) => readHistories(store, window, 'requests'),
@@ -181,9 +128,8 @@ const SYMPTOMS: Symptom[] = [
   },
 ];
 
-function findSymptom(symptom: Symptom, { source, routes }: SourceHistory, window: Window): Detection[] {
+function findSymptom(symptom: Symptom, { source, routes, from }: JudgedHistory, window: Window): Detection[] {
   const known = knownIncidents(window, symptom.kind, source);
-  const from = judgedFrom(window);
   const search = (steps: Step[], isWhole: boolean): Episode[] =>
     findEpisodes(steps, { from, known, mayBeBad: symptom.mayBeBad, ruleFor: (calm) => symptom.ruleFor(calm, isWhole) });
   const suspects = routes.filter(({ steps }) =>
@@ -211,87 +157,8 @@ function findSymptom(symptom: Symptom, { source, routes }: SourceHistory, window
   });
 }
 
-export const sourceLine = (source: string): string[] => (source ? [`source: ${source}`] : []);
-
 function takesPart({ steps }: RouteHistory, { start, lastAt, rule }: Episode): boolean {
   return steps.some(
     (step) => step.start + MINUTE_MS > start && step.start <= lastAt && stretchOf(step, rule.isBad).count > 0,
   );
-}
-
-/** Probes and scrapers go on when users no longer come. */
-const MONITORING =
-  /\/_?(?:health(?:[-_]?check|z)?|live(?:ness|z)?|read(?:y|yz|iness)|ping|up|status|metrics|actuator)(?:\/|$)/i;
-
-/** Each of these says why no request is logged, and says it better. */
-const EXPLAINS_STOP: string[] = ['down', 'stopped', 'restart', 'oom-kill', 'unreadable'] satisfies Kind[];
-
-function findStops({ source, routes }: SourceHistory, all: SourceHistory[], window: Window): Detection[] {
-  const { minMinutes, minPerMinute, missed, minQuietMs, retiredMs } = RULES['traffic-stopped'];
-  const { incidents, since, seenUntil, server } = window;
-  const from = judgedFrom(window);
-  const isUsed = ({ route, steps }: RouteHistory): boolean =>
-    route !== OTHER_ROUTE && !MONITORING.test(route) && steps.some((step) => stretchOf(step, succeeded).count > 0);
-  const steps = together(routes.filter(isUsed));
-  const minutes = steps
-    .filter(({ spanMs }) => spanMs === MINUTE_MS)
-    .map((step) => ({ ...stretchOf(step), start: step.start }));
-  const watched = watchedTime(incidents, 'logs');
-
-  const carried = knownIncidents(window, 'traffic-stopped', source)
-    .filter((stored) => stored.start < from)
-    .map((stored) => {
-      const resumedAt = minutes.find(({ first }) => first > stored.start)?.first;
-      const end = stored.end ?? resumedAt ?? (seenUntil > stored.start + retiredMs ? stored.start + retiredMs : null);
-      return { ...stored, end, lastAt: end ?? seenUntil };
-    });
-
-  const found = minutes.flatMap(({ last: start, start: minute }, index): Detection[] => {
-    const end = minutes[index + 1]?.first ?? null;
-    if (start < from || (end ?? seenUntil) - start < minQuietMs || index < minMinutes) return [];
-    // Traffic that comes in bursts has stopped before.
-    const before = minutes.slice(Math.max(0, index - 30), index);
-    const isSteady = before.length >= (0.8 * (minute - (before[0]?.start ?? 0))) / MINUTE_MS;
-    const hasPaused = (steps[0]?.spanMs ?? 0) > MINUTE_MS && before.length < 20;
-    const perMinute = median(before.slice(-5).map(({ count }) => count));
-    const quietMs = Math.max(minQuietMs, (missed * MINUTE_MS) / perMinute);
-    if (!isSteady || hasPaused || perMinute < minPerMinute || watched(start, end ?? seenUntil) < quietMs) return [];
-
-    const yesterday = floorTo(start - DAY_MS, HOUR_MS);
-    const isClosingTime =
-      steps.some((step) => step.start <= yesterday) && !steps.some((step) => step.start === yesterday + HOUR_MS);
-    // A new file or container has taken over.
-    const hasSuccessor = all.some(
-      (other) => other.source !== source && Math.abs(firstRequestAt(other) - start) < 2 * MINUTE_MS,
-    );
-    const isExplained = incidents.some(
-      (other) =>
-        EXPLAINS_STOP.includes(other.kind) &&
-        other.severity !== 'info' &&
-        overlaps(other, start + minQuietMs / 2, start + MINUTE_MS),
-    );
-    if (isClosingTime || hasSuccessor || isExplained) return [];
-    // While a backlog is being delivered, the requests that seem to be missing may be next.
-    const isBehind = seenUntil - (server.lastLogAt ?? 0) < 10_000 && seenUntil - (server.newestLogAt ?? 0) > minQuietMs;
-    return [
-      {
-        ...{ kind: 'traffic-stopped', subject: source, source: source || null, severity: 'warning', role: 'symptom' },
-        ...{
-          start,
-          end,
-          lastAt: end ?? seenUntil,
-          noAlert: isBehind || undefined,
-          dueAt: Infinity,
-        },
-        summary: `Traffic has stopped: no requests, after a steady ${formatRate(perMinute)}`,
-        evidence: sourceLine(source),
-        recovery: 'Requests are arriving again',
-      },
-    ];
-  });
-  return [...carried, ...found].filter((incident) => overlaps(incident, since));
-}
-
-function firstRequestAt({ routes }: SourceHistory): number {
-  return Math.min(...routes.map(({ steps: [first] }) => (first ? stretchOf(first).first : Infinity)));
 }

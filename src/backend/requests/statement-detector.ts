@@ -5,22 +5,15 @@ import type { Detector, Window } from '../incidents/detector.js';
 import { type Detection, overlaps } from '../incidents/incident.js';
 import { RULES } from '../incidents/rules.js';
 import { type CellFilter, percentile } from '../store/requests/histogram.js';
-import {
-  judgedFrom,
-  KINDS,
-  knownIncidents,
-  readHistories,
-  slowerThanUsual,
-  slowMedian,
-  sourceLine,
-} from './detectors.js';
+import { slowerThanUsual, slowMedian } from './detectors.js';
 import { type Episode, findEpisodes, MIN_QUIET_MS, type Rule, stretchOf, toIncidents } from './episodes.js';
-import { overall, type RouteHistory, type SourceHistory, type Step } from './history.js';
+import { type JudgedHistory, KINDS, knownIncidents, readHistories, sourceLine } from './evidence.js';
+import { overall, type RouteHistory, type Step } from './history.js';
 import type { StatementEvent } from './statements.js';
 import { formatLatency } from './wording.js';
 
 /** Slow statements and lock waits, from a database's log. */
-export const statements: Detector<SourceHistory[]> = {
+export const statements: Detector<JudgedHistory[]> = {
   kinds: KINDS.statements,
   topics: ['logs'],
   read: (store, window) => readHistories(store, window, 'statements'),
@@ -31,7 +24,7 @@ export const statements: Detector<SourceHistory[]> = {
     }),
 };
 
-const about = ({ routes }: SourceHistory, event: StatementEvent): RouteHistory[] =>
+const about = ({ routes }: JudgedHistory, event: StatementEvent): RouteHistory[] =>
   routes.filter(({ method }) => method === event);
 
 /** A slow log is silent while all is well, so the time that was watched counts, and not only its steps. */
@@ -43,11 +36,11 @@ function usualPerMinute(calm: Step[], filter: CellFilter, at: number, { watchedS
   return Math.max((countSince(0) * MINUTE_MS) / watchedMs, countSince(at - 30 * MINUTE_MS) / 30);
 }
 
-function findSlowStatements(history: SourceHistory, waits: Wait[], window: Window): Detection[] {
+function findSlowStatements(history: JudgedHistory, waits: Wait[], window: Window): Detection[] {
   const { slowMs, factor, minCount, learningMs } = RULES['slow-statements'];
   const known = knownIncidents(window, 'slow-statements', history.source);
   const isSlow: CellFilter = (_, ms) => ms >= slowMs;
-  const search = { from: judgedFrom(window), known, mayBeBad: isSlow };
+  const search = { from: history.from, known, mayBeBad: isSlow };
   const moreOften = (calm: Step[], at: number): Rule | undefined => {
     if (at - window.watchedSince < learningMs) return undefined;
     const usual = usualPerMinute(calm, isSlow, at, window);
@@ -94,14 +87,13 @@ interface Wait extends Pick<Episode, 'start' | 'lastAt' | 'overAt' | 'steps' | '
  * Once every connection of a pool waits, the log is silent until the lock is released. So a wait that was seen to
  * begin, and not to end, is still going on.
  */
-function findWaits(history: SourceHistory, window: Window): Wait[] {
+function findWaits(history: JudgedHistory, window: Window): Wait[] {
   const { minCount, factor, lastingMs, longestMs } = RULES['lock-waits'];
   const known = knownIncidents(window, 'lock-waits', history.source);
-  const from = judgedFrom(window);
   return about(history, 'waited').flatMap(({ route: statement, steps, shape }) => {
     const ends = about(history, 'stopped waiting').find(({ route }) => route === statement)?.steps ?? [];
     const runs: Wait[] = [];
-    const judged = steps.filter(({ start }) => start >= from);
+    const judged = steps.filter(({ start }) => start >= history.from);
     for (const [index, step] of judged.entries()) {
       const { count, first, last } = stretchOf(step);
       let run = runs.at(-1);

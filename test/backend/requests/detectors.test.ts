@@ -32,7 +32,7 @@ async function play(seconds: number, lines: Play, { backlog = false, once = (_se
   const incidents = (await web.incidents())
     .filter(({ kind }) => KINDS.test(kind))
     .map((incident) => ({ ...incident, start: secondOf(incident.start), end: secondOf(incident.end) }));
-  return { world, incidents, pagedAt: world.pages().map(({ at }) => secondOf(at)) };
+  return { world, web, incidents, pagedAt: world.pages().map(({ at }) => secondOf(at)) };
 }
 
 const near = (second: number, within = 5) =>
@@ -161,4 +161,16 @@ test('a diagnosis says once what to add to a log with no durations', async () =>
   expect((await text('diagnose_server', { serverName: 'web' })).match(/no durations.*rt=\$request_time/g)).toHaveLength(
     1,
   );
+});
+
+test('a line with an old date leaves past incidents as they were', async () => {
+  const { world, web } = await play(1500, (second) => [
+    [accessLine('/a', between(second, 200, 260) ? 503 : 200), between(second, 400, 500) ? 1e-9 : 200],
+  ]);
+  const past = async () => (await web.incidents()).filter(({ kind }) => KINDS.test(kind));
+  const before = await past();
+  expect(before.map(({ kind }) => kind).sort()).toEqual(['failing-requests', 'traffic-stopped']);
+  await web.logs([{ ts: START + 100_000, level: 'INFO', source: 'other.log', message: 'late' }]);
+  await world.round();
+  expect(await past()).toEqual(before);
 });

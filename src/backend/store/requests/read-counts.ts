@@ -36,7 +36,7 @@ export async function readCounts(
           [MINUTE_MS, lastHour, until],
         ];
   const periods: Period[] = [];
-  for (const [spanMs, from, to] of parts) {
+  for (const [spanMs, from, to] of parts.filter(([, from, to]) => from < to)) {
     const rows = await db
       .selectFrom('requestCounts')
       .select(['source', 'start', 'routes', 'histograms'])
@@ -50,4 +50,22 @@ export async function readCounts(
     for (const row of rows) periods.push({ source: row.source, start: row.start, spanMs, routes: unpack(row) });
   }
   return periods;
+}
+
+/** The earliest minute that a request has been added to since `receivedSince`, or Infinity. */
+export async function earliestChange(
+  { db }: Store,
+  serverId: number,
+  kind: CountKind,
+  receivedSince: number,
+): Promise<number> {
+  const rows = await db
+    .selectFrom('requestCounts')
+    .select(['kind', 'spanMs', 'start'])
+    .where('serverId', '=', serverId)
+    .where('receivedAt', '>=', receivedSince)
+    .execute();
+  // Not in SQL, where these terms would draw the planner to the primary key and a scan of all minutes.
+  const minutes = rows.filter((row) => row.kind === kind && row.spanMs === MINUTE_MS);
+  return minutes.reduce((earliest, { start }) => Math.min(earliest, start), Infinity);
 }
