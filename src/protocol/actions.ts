@@ -12,6 +12,8 @@ export interface ActionReport {
   state: 'running' | 'succeeded' | 'failed' | 'unknown';
   /** Why it failed, or that there was nothing to do. */
   message?: string;
+  /** With an outcome, whose report may be delayed. */
+  tookMs?: number;
 }
 
 export interface ActionPoll {

@@ -23,8 +23,7 @@ export interface Action {
   /** The one forwarder process that may run it. */
   runnerId: string | null;
   startedAt: number | null;
-  /** When the forwarder last reported on it, which is its end once it has an outcome. */
-  reportedAt: number | null;
+  finishedAt: number | null;
   /** Untrusted: from the forwarder, or Docker. */
   message: string | null;
 }

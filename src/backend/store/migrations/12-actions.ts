@@ -19,7 +19,7 @@ export async function createActionTable(db: Kysely<Database>): Promise<void> {
     .addColumn('decidedAt', 'bigint')
     .addColumn('runnerId', 'text')
     .addColumn('startedAt', 'bigint')
-    .addColumn('reportedAt', 'bigint')
+    .addColumn('finishedAt', 'bigint')
     .addColumn('message', 'text')
     .execute();
   await db.schema.createIndex('actions_by_expiry').on('actions').columns(['serverId', 'expiresAt']).execute();
