@@ -146,6 +146,18 @@ test('when the backend hangs, the page says so within 15 s, wherever it is scrol
   await alert.waitFor({ state: 'detached' });
 });
 
+test('a live tail says when the backend hangs', async () => {
+  const backend = await startTestBackend();
+  await (await backend.register('shop-api')).logs([{ message: 'the last line' }]);
+  const page = await open(`${backend.url}/#/servers/shop-api/logs?live=1&token=${backend.adminToken}`);
+  await page.getByText('the last line').waitFor();
+  await page.clock.install();
+  await page.route('**/api/**', () => {});
+  await page.waitForRequest(/\/logs\?/);
+  await page.clock.fastForward(9000);
+  expect(await page.getByRole('alert').innerText()).toBe('The backend is not answering.');
+});
+
 test('a trace inside a JSON or logfmt record is shown as a trace, with the app’s frames marked', async () => {
   const backend = await startTestBackend();
   const server = await backend.register('shop-api');

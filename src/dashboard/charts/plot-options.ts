@@ -1,5 +1,6 @@
 import type uPlot from 'uplot';
 import type { Series, TimeRange } from '../../backend/diagnosis/types.js';
+import { MINUTE_MS } from '../../common/time.js';
 import { themeColor } from '../theme.js';
 import { formatClock, formatDay } from '../time.js';
 
@@ -141,7 +142,8 @@ export function plotOptions(
       {
         ...axis,
         size: 24,
-        space: 64,
+        // Ticks with seconds are wider.
+        space: (_plot, _axis, since, until) => (until - since < 5 * MINUTE_MS ? 60 : 44),
         grid: { show: false },
         values: (_plot, ticks, _axis, _space, step) => ticks.map((time) => timeTick(time, step)),
       },

@@ -45,7 +45,7 @@ export function ServerRow({ server, now, isOrigin, compact, onOpen }: ServerRowP
           </p>
         )}
       </div>
-      <Figure label="Last hour" value={describeUptime(health)}>
+      <Figure label="Health" value={describeUptime(health)}>
         <HealthStrip series={health} />
       </Figure>
       <Figure label="CPU" value={percentOf(cpu)}>
