@@ -125,8 +125,8 @@ function handleMissingFile(stream: Stream, context: RetirementContext, present: 
 }
 
 /** One of a glob's files is simply deleted if others remain and its place is still on the same device. */
-function mayBeUnmounted({ source, path, device }: StreamEntry, present: Present): boolean {
-  if (!present.sources.has(source)) return true;
+function mayBeUnmounted({ source, log, path, device }: StreamEntry, present: Present): boolean {
+  if (log === source || !present.sources.has(source)) return true;
   let folder = dirname(path);
   while (!stampAt(folder).inode && folder !== dirname(folder)) folder = dirname(folder);
   return deviceOf(stampAt(folder).inode) !== device;
