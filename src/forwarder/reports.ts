@@ -38,6 +38,7 @@ export function describeHeartbeat({ context, delivery, inputs, startedAt }: Part
     problems: listProblems(context),
     containers,
     sendsLifecycle: containers && true,
+    allowActions: containers && context.config.allowActions,
   };
 }
 

@@ -124,6 +124,10 @@ export interface ContainerInfo {
   name: string;
   /** The `source` of its events. */
   source?: string;
+  /** Its compose service, unless `docker compose run` made it. */
+  service?: string;
+  /** Whether the forwarder would act on it. `own` is the forwarder's own container, and absence means no. */
+  actions?: 'allowed' | 'own';
   image: string;
   state: string;
   health: string | null;
@@ -150,4 +154,6 @@ export interface Heartbeat {
   containers?: ContainerInfo[];
   /** The containers' starts and exits arrive as events, so `containers` is only their present state. */
   sendsLifecycle?: boolean;
+  /** The config's `docker.allowActions`. */
+  allowActions?: string[];
 }

@@ -18,7 +18,12 @@ export async function startDockerStandIn() {
   const socket = join(scratchFolder(), 'docker.sock');
   const containers = new Map<string, ReturnType<typeof create>>();
   const listeners = new Set<ServerResponse>();
-  const engine = { requests: [] as string[], events: [] as { timeNano: number }[], refuses: /^$/ };
+  const engine = {
+    requests: [] as string[],
+    events: [] as { timeNano: number }[],
+    refuses: /^$/,
+    answering: Promise.resolve(),
+  };
   let lastTime = 0;
   /** Never the same millisecond twice. */
   const now = () => (lastTime = Math.max(lastTime + 1, Date.now()));
@@ -105,6 +110,13 @@ export async function startDockerStandIn() {
       return hold(listeners);
     }
     if (!container) return send({ message: 'No such container' }, 404);
+    if (method === 'POST') {
+      const isRunning = container.state.Status === 'running';
+      if (route === (isRunning ? 'start' : 'stop')) return void response.writeHead(304).end();
+      if (isRunning) container.emit('kill', { signal: '15' }).exit(143);
+      if (route !== 'stop') container.start();
+      return void engine.answering.then(() => response.writeHead(204).end());
+    }
     if (route !== 'logs') return send(route === 'stats' ? container.stats : container.inspection);
     const tail = Number(query.get('tail'));
     response.write(

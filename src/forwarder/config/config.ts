@@ -88,4 +88,6 @@ export interface ForwarderConfig {
   health: ProbeConfig[];
   /** A path, or the `tcp://host:port` of a socket proxy. */
   dockerSocket?: string;
+  /** Globs of the containers that an approved action may touch. */
+  allowActions: string[];
 }

@@ -24,6 +24,10 @@ export function loadConfig(file: string | undefined, env: NodeJS.ProcessEnv = pr
     const path = ['logs', settings.logs.findIndex(({ container }) => container), 'container'];
     problems.push({ path, message: 'needs docker.socket; add `docker: {socket: /var/run/docker.sock}`' });
   }
+  if (settings?.docker.allowActions.length && !settings.docker.socket) {
+    const message = 'needs docker.socket; add `socket: /var/run/docker.sock` beside it';
+    problems.push({ path: ['docker', 'allowActions'], message });
+  }
   refuseProblems(source, problems);
 
   const { server, backend, metrics, batch, docker } = settings;
@@ -74,6 +78,7 @@ export function loadConfig(file: string | undefined, env: NodeJS.ProcessEnv = pr
     dockerSocket: docker.socket?.startsWith('tcp://')
       ? docker.socket
       : docker.socket && resolvePath(source.folder, docker.socket),
+    allowActions: docker.allowActions,
   };
   return { config, origin: source.origin };
 }

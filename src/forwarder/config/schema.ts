@@ -3,6 +3,7 @@ import { HOUR_MS, MINUTE_MS } from '../../common/time.js';
 import { parseHttpUrl } from '../../common/urls.js';
 import { isTimezone } from '../../log-text/timezone.js';
 import { patternProblem } from '../../log-text/user-pattern.js';
+import { ALLOWED_GLOB } from '../../protocol/actions.js';
 import { SERVER_NAME_PATTERN, SERVER_NAME_RULE } from '../../protocol/limits.js';
 import { LEVELS } from '../../protocol/wire.js';
 import { LOG_FORMATS } from './config.js';
@@ -64,6 +65,10 @@ function readDockerSocket(value: string): string {
     ? `tcp://${url.hostname}:${url.port || 2375}`
     : refuse("must be a socket's path, or a socket proxy's address such as tcp://docker-proxy:2375");
 }
+
+const allowedGlob = checked((glob) =>
+  ALLOWED_GLOB.test(glob) ? undefined : 'must be one container or service name, with only * and ? as wildcards',
+);
 
 const backend = section({
   url: about("The backend's base URL. It may have a path prefix.", text(readBackendUrl)),
@@ -194,6 +199,11 @@ export const settingsSchema = section({
       socket: optional(
         "The Docker Engine's socket, such as /var/run/docker.sock, or a proxy's tcp://host:port.",
         text(readDockerSocket),
+      ),
+      allowActions: defaulted(
+        'Globs of the containers or compose services that an approved action may start, stop or restart.',
+        list(allowedGlob, 'api'),
+        [],
       ),
     }),
     {},

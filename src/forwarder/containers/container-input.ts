@@ -17,6 +17,7 @@ import {
   inspect,
   isRunning,
   listContainers,
+  matchesAny,
   sourceName,
 } from './container.js';
 import { ContainerLog, countRemoval, type LogPosition, positionAt } from './container-log.js';
@@ -94,11 +95,17 @@ export class ContainerInput implements Input {
   /** For the heartbeat. Past the limit, old stopped containers are the ones left out. */
   list(): ContainerInfo[] | undefined {
     if (!this.#containers) return undefined;
+    const { containers: sources, allowActions } = this.#context.config;
     const rank = ({ info: { state } }: Container): number => Number(state === 'exited' || state === 'dead');
     return [...this.#containers.values()]
       .sort((a, b) => rank(a) - rank(b) || b.createdAt - a.createdAt)
       .slice(0, MAX_REPORTED)
-      .map((container) => ({ ...container.info, source: sourceName(this.#context.config.containers, container) }));
+      .map((container) => ({
+        ...container.info,
+        source: sourceName(sources, container),
+        service: container.isOneOff ? undefined : container.service,
+        actions: this.#isOwn(container) ? 'own' : matchesAny(allowActions, container) ? 'allowed' : undefined,
+      }));
   }
 
   nameOf(id: string): string | undefined {

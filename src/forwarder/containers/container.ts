@@ -75,10 +75,13 @@ export function identify(id: string, name: string, labels: Labels): Identity {
   return { id, name: name.replace(/^\//, ''), service: labels['com.docker.compose.service'], isOneOff };
 }
 
+export function matchesAny(globs: string[], { name, service }: Identity): boolean {
+  return globs.some((glob) => [name, service].some((each) => each && picomatch.isMatch(each, glob)));
+}
+
 /** The first entry of the config that names the container. */
-export function findSource(sources: ContainerSource[], { name, service }: Identity): ContainerSource | undefined {
-  const matches = (glob: string): boolean => [name, service].some((each) => each && picomatch.isMatch(each, glob));
-  return sources.find(({ container, exclude }) => matches(container) && !exclude.some(matches));
+export function findSource(sources: ContainerSource[], identity: Identity): ContainerSource | undefined {
+  return sources.find(({ container, exclude }) => matchesAny([container], identity) && !matchesAny(exclude, identity));
 }
 
 /** The `source` of its events, which stays the same across deploys. A one-off's exit is not its service's. */
