@@ -22,7 +22,7 @@ export interface BackendReply {
   date?: number;
 }
 
-type Route = IngestRoute | 'test-alert';
+type Route = IngestRoute | 'test-alert' | 'actions';
 
 const MAX_REPLY_BYTES = 16 * 1024;
 /** Below this, gzip saves less than a packet. */
@@ -74,7 +74,8 @@ export class BackendClient {
 
   async #request(route: Route, body: Buffer | string, signal: AbortSignal): Promise<BackendReply> {
     const { routes } = this.#backend;
-    const url = route === 'test-alert' ? new URL(route, routes.heartbeat) : new URL(routes[route]);
+    const url =
+      route === 'test-alert' || route === 'actions' ? new URL(route, routes.heartbeat) : new URL(routes[route]);
     const compressed = this.#gzipOffered && !this.#loopback && body.length >= MIN_GZIP_BYTES;
     const payload = compressed ? await compress(body, { level: 1 }) : body;
     const response = await (this.#dispatchers.get(url.origin) as Dispatcher).request({
