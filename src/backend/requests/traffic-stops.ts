@@ -65,16 +65,12 @@ export function findStops({ source, routes, from }: JudgedHistory, all: SourceHi
     if (isClosingTime || hasSuccessor || isExplained) return [];
     // While a backlog is being delivered, the requests that seem to be missing may be next.
     const isBehind = seenUntil - (server.lastLogAt ?? 0) < 10_000 && seenUntil - (server.newestLogAt ?? 0) > minQuietMs;
+    // Nobody needs to hear of a short gap that was over before it could be told.
+    const wasBrief = end !== null && end - start < 5 * MINUTE_MS;
     return [
       {
         ...{ kind: 'traffic-stopped', subject: source, source: source || null, severity: 'warning', role: 'symptom' },
-        ...{
-          start,
-          end,
-          lastAt: end ?? seenUntil,
-          noAlert: isBehind || undefined,
-          dueAt: Infinity,
-        },
+        ...{ start, end, lastAt: end ?? seenUntil, noAlert: isBehind || wasBrief || undefined, dueAt: Infinity },
         summary: `Traffic has stopped: no requests, after a steady ${formatRate(perMinute)}`,
         evidence: sourceLine(source),
         recovery: 'Requests are arriving again',

@@ -174,3 +174,9 @@ test('a line with an old date leaves past incidents as they were', async () => {
   await world.round();
   expect(await past()).toEqual(before);
 });
+
+test('a short gap in traffic that is over when it is seen pages nobody', async () => {
+  const { incidents, pagedAt } = await play(400, (second) => [ok('/a', between(second, 252, 296) ? 1e-9 : 600)]);
+  expect(incidents).toMatchObject([{ kind: 'traffic-stopped', end: near(296) }]);
+  expect(pagedAt).toEqual([]);
+});
