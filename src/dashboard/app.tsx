@@ -3,6 +3,7 @@ import { useEffect, useState } from 'preact/hooks';
 import type { DashboardStatus } from '../backend/api-types.js';
 import type { Session } from '../backend/dashboard/types.js';
 import { ChatPanel } from './chat/chat-panel.js';
+import { ConsentPage } from './consent.js';
 import { AllLogsPage } from './logs/all-logs.js';
 import { type Route, removeParam, useRoute } from './route.js';
 import { ServerPage } from './server/server-page.js';
@@ -26,6 +27,7 @@ export function App(): VNode | null {
   const status = loading ? undefined : data;
 
   if (session === undefined && !control.unreachable) return null;
+  if (session && route.path[0] === 'connect') return <ConsentPage request={route.params.request} />;
   return (
     <CommandContext.Provider value={status?.command ?? null}>
       {session ? (
