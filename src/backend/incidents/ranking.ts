@@ -67,6 +67,8 @@ export function rankIncidents<T extends Detection>(incidents: T[]): T[] {
       roleRank(incident),
       // A full disk explains the error that says so.
       +(incident.kind === 'errors'),
+      // Requests that never came say less about this server than those that did.
+      +(incident.kind === 'traffic-stopped'),
       beganAt(incident),
       -(incident.count ?? 0),
     ]),
