@@ -8,7 +8,6 @@ import type { Store } from '../store.js';
 import { type Arrival, commitArrival } from './arrival.js';
 import { countWrites } from './counts.js';
 import { admitGroups } from './group-limit.js';
-import { groupWrites } from './groups.js';
 import { type Mark, Sources } from './sources.js';
 
 /** `seq`, `at` and `fingerprint` are set as it is stored. */
@@ -52,7 +51,6 @@ export async function storeLogs(outer: Store, arrival: Arrival, events: NewEvent
       news: [...noted.news, ...ruleNews(fresh)],
       writes: [
         ...countWrites(store, arrival, fresh),
-        ...groupWrites(store, arrival, grouped),
         ...ruleWrites(store, arrival, fresh),
         ...(await requestWrites(store, arrival, fresh)),
       ],
