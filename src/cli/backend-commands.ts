@@ -54,6 +54,7 @@ export function addBackendCommands(program: Command): void {
   addAlertCommands(program);
   addChannelCommands(program);
   addRuleCommands(program);
+  addActionCommands(program);
   client(program, 'mcp')
     .description("serve a running backend's MCP tools on stdio, for clients that cannot use HTTP")
     .action(async (options: ClientOptions) => (await import('./mcp.js')).mcpCommand(options));
@@ -168,6 +169,20 @@ function addRuleCommands(program: Command): void {
   client(rule, 'remove <name>')
     .description('remove a rule')
     .action(async (name: string, options: ClientOptions) => (await load()).removeRuleCommand(name, options));
+}
+
+function addActionCommands(program: Command): void {
+  const load = (): Promise<typeof import('./action.js')> => import('./action.js');
+  const action = program.command('action').description('decide on the container actions that a model has proposed');
+  client(action, 'list')
+    .description('list the actions, newest first, with who proposed and who decided')
+    .action(async (options: ClientOptions) => (await load()).listActionsCommand(options));
+  client(action, 'approve <id>')
+    .description('approve one, and wait for its outcome')
+    .action(async (id: string, options: ClientOptions) => (await load()).decideActionCommand(id, 'approve', options));
+  client(action, 'deny <id>')
+    .description('deny one, or withdraw an approval that the forwarder has not taken yet')
+    .action(async (id: string, options: ClientOptions) => (await load()).decideActionCommand(id, 'deny', options));
 }
 
 function addDatabaseCommands(program: Command): void {

@@ -44,6 +44,8 @@ export async function startForwarder(config: ForwarderConfig, log: Logger): Prom
       startProbes(config, context.log, (check) => delivery.sendSample('health', check)),
       heartbeat,
     ];
+    if (config.allowActions.length > 0)
+      timers.push(new (await import('./containers/actions.js')).ActionRunner(config, client, context.log));
     void inputs.ready.then(() => heartbeat.run(client, () => describeHeartbeat(running)));
     return {
       async stop(): Promise<void> {

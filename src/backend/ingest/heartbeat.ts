@@ -16,6 +16,8 @@ const problem = z.object({
 const container = z.object({
   name: text(200),
   source: text(500).optional(),
+  service: text(200).optional(),
+  actions: z.enum(['allowed', 'own']).optional().catch(undefined),
   image: text(300),
   state: text(50),
   health: text(50).nullable().default(null),
@@ -38,6 +40,7 @@ const heartbeatSchema: z.ZodType<Heartbeat> = z.object({
   problems: list(problem, 50),
   containers: list(container, 500).optional(),
   sendsLifecycle: z.boolean().optional(),
+  allowActions: list(text(100), 100).optional(),
 });
 
 export async function ingestHeartbeat(store: Store, request: IngestRequest): Promise<void> {

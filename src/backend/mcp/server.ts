@@ -4,7 +4,7 @@ import { errorMessage, UserError } from '../../common/errors.js';
 import { clip } from '../../common/format.js';
 import type { BackendContext } from '../context.js';
 import { ApiError } from '../http/api-error.js';
-import type { Role } from '../store/tokens.js';
+import type { TokenInfo } from '../store/tokens.js';
 import { SERVER_INFO, SERVER_OPTIONS, TOOL_PREFIX } from './identity.js';
 import { ANSWER_BUDGET } from './text/budget.js';
 import { TOOLS } from './tools/index.js';
@@ -13,8 +13,8 @@ import { registerTriagePrompt } from './triage-prompt.js';
 
 type Outcome = 'ok' | 'refused' | 'failed';
 
-/** The protocol is stateless, so each request gets a server of its own, for its caller's role. */
-export function mcpServerFactory(context: BackendContext): (role: Role) => McpServer {
+/** The protocol is stateless, so each request gets a server of its own, for its caller. */
+export function mcpServerFactory(context: BackendContext): (caller: TokenInfo) => McpServer {
   const registers = [context.telemetry];
   const calls = new Counter({
     name: 'server_doctor_tool_calls_total',
@@ -29,14 +29,15 @@ export function mcpServerFactory(context: BackendContext): (role: Role) => McpSe
     registers,
   });
 
-  return (role) => {
+  return (caller) => {
     const server = new McpServer(SERVER_INFO, SERVER_OPTIONS);
     for (const tool of TOOLS) {
       server.registerTool(TOOL_PREFIX + tool.name, tool, async (args, { mcpReq }): Promise<CallToolResult> => {
         const stopTimer = durations.startTimer({ tool: tool.name });
         const { outcome, text } = await runTool(tool, args, {
           context,
-          role,
+          caller,
+          role: caller.role,
           now: context.now(),
           signal: mcpReq.signal,
         });

@@ -4,7 +4,7 @@ import { connectTestClient } from '../../support/mcp.js';
 
 const NAMES =
   `diagnose_server fetch_error_logs get_health_status get_metrics get_requests search_logs list_servers list_incidents register_server
-  get_setup_guide list_demo_servers search_knowledge list_containers`.split(/\s+/);
+  get_setup_guide list_demo_servers search_knowledge list_containers control_container`.split(/\s+/);
 
 test.each([
   ['auto', /^2026-07-28$/],
@@ -18,7 +18,7 @@ test.each([
   const { tools } = await client.listTools();
   expect(tools.map(({ name }) => name)).toEqual(NAMES.map((name) => `ServerDoctor-${name}`));
   for (const { name, title, description, inputSchema, annotations } of tools) {
-    const readOnly = !name.endsWith('register_server');
+    const readOnly = !/(register_server|control_container)$/.test(name);
     expect(title).toBeTruthy();
     expect(description?.length).toBeLessThan(1024);
     expect(inputSchema.additionalProperties).toBe(false);
@@ -28,6 +28,7 @@ test.each([
       destructiveHint: false,
       openWorldHint: false,
     });
+    if (name.endsWith('control_container')) continue;
     const args = (inputSchema.required ?? []).map((key) => [key, readOnly ? 'shop-api' : 'another']);
     expect(await call(name.replace('ServerDoctor-', ''), Object.fromEntries(args))).toEqual({
       text: expect.stringMatching(/\w/),

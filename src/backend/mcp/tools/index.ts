@@ -1,3 +1,4 @@
+import { controlContainer } from '../../actions/tool.js';
 import { getRequests } from '../../requests/tool.js';
 import { diagnoseServer } from './diagnose-server.js';
 import { fetchErrorLogs } from './fetch-error-logs.js';
@@ -25,4 +26,5 @@ export const TOOLS: Tool[] = [
   listDemoServers,
   searchKnowledge,
   listContainers,
+  controlContainer,
 ];
