@@ -87,13 +87,13 @@ export function alertRoutes(context: BackendContext): Hono {
       const server = await requireServer(context, c.req.param('name'));
       const changes = await readJson(c, thresholdChanges);
       // What has arrived so far is judged by the thresholds that it arrived under.
-      await catchUp(context, server.id);
+      await catchUp(context, server);
       const thresholds = await readThresholds(db, server.id);
       for (const name of Object.keys(changes) as (keyof typeof changes)[]) {
         thresholds[name] = changes[name] ?? DEFAULT_THRESHOLDS[name];
       }
       await saveThresholds(db, server.id, thresholds);
-      return c.json(await readAlertStatus(context, server));
+      return c.json(await readAlertStatus(context, { ...server, judgeAt: now() }));
     })
     .put('/api/servers/:name/alerts/mutes/:target', admin, async (c) => {
       const server = await requireServer(context, c.req.param('name'));

@@ -28,7 +28,7 @@ export const isIncidentId = (target: string): boolean => /^\d{1,9}$/.test(target
 
 export async function readAlertStatus(context: BackendContext, server: Server): Promise<AlertStatus> {
   const { store, now } = context;
-  await catchUp(context, server.id);
+  await catchUp(context, server);
   const mutes = await readMutes(store.db, now(), server.id);
   const open = (await readIncidents(store, server.id, Number.MAX_SAFE_INTEGER)).filter(
     (incident) => incident.severity !== 'info' && !isMuted(incident, mutes),

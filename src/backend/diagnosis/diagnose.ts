@@ -30,7 +30,7 @@ interface Known {
 
 export async function readKnownIncidents(context: BackendContext, server: Server, range: TimeRange): Promise<Known> {
   const { store, now } = context;
-  const isCurrent = await catchUp(context, server.id).then(
+  const isCurrent = await catchUp(context, server).then(
     () => true,
     () => false,
   );

@@ -123,7 +123,7 @@ export async function errorGroupDetail(
 ): Promise<ErrorGroupDetail | undefined> {
   const { store, now } = context;
   const rows = /^[\w-]+$/.test(groupId) ? await readGroups(store, server.id, groupId) : [];
-  await catchUp(context, server.id).catch(() => {});
+  await catchUp(context, server).catch(() => {});
   const incidents = await readOverlapping(store, range, { serverId: server.id });
   const mutes = await readMutes(store.db, now(), server.id);
   const [group] = await describeGroups({ store, server, range, incidents, mutes }, rows, groupId);

@@ -15,7 +15,11 @@ export function toSeries(
   combine: (values: number[]) => number = mean,
 ): Series {
   const start = floorTo(range.since, stepMs);
-  const steps = Array.from({ length: Math.floor((range.until - start) / stepMs) + 1 }, (): number[] => []);
-  for (const [time, value] of points) if (value !== null) steps[Math.floor((time - start) / stepMs)]?.push(value);
-  return { start, stepMs, values: steps.map((values) => (values.length > 0 ? combine(values) : null)) };
+  const steps: number[][] = [];
+  for (const [time, value] of points) {
+    const index = Math.floor((time - start) / stepMs);
+    if (value !== null && index >= 0 && !steps[index]?.push(value)) steps[index] = [value];
+  }
+  const values = Array<number | null>(Math.floor((range.until - start) / stepMs) + 1).fill(null);
+  return { start, stepMs, values: values.map((_, index) => (steps[index] ? combine(steps[index]) : null)) };
 }

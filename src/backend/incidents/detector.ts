@@ -10,6 +10,8 @@ export interface Window {
   thresholds: Thresholds;
   since: number;
   until: number;
+  /** All detectors are running, by the timer or for a diagnosis. */
+  isSweep: boolean;
   /** The end of what is known: `until`, or the last contact of a forwarder that is silent. */
   seenUntil: number;
   /** When the server's history begins. */

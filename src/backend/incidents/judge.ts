@@ -6,6 +6,7 @@ import { wakeOutages } from '../store/alerts/outages.js';
 import { readThresholds } from '../store/alerts/settings.js';
 import { deleteIncidents, insertIncidents, isSameIncident, readIncidents, updateIncident } from '../store/incidents.js';
 import { CONTACT_BREAK_MS } from '../store/ingest/arrival.js';
+import type { Server } from '../store/schema.js';
 import { type LockedServer, listDueServers, type Pending, serverUpdate, withServer } from '../store/server-lock.js';
 import { chunks } from '../store/sql-helpers.js';
 import type { Store } from '../store/store.js';
@@ -28,7 +29,10 @@ const UPGRADE_STEP_MS = 6 * HOUR_MS;
 /** What a backlog shows may look different once the rest of it is in. */
 const BACKLOG_SETTLE_MS = 2000;
 
-/** Judges the servers that have news, or whose time has come. A sweep runs every detector, at most one server a second. */
+/** With nothing new since a sweep this recent, a diagnosis needs no other. */
+const FRESH_MS = 1000;
+
+/** Judges the servers that have news, or whose time has come. */
 export async function judgeDueServers(context: BackendContext, deadline = Infinity): Promise<void> {
   const { store, now } = context;
   const due = await listDueServers(store, now());
@@ -44,8 +48,17 @@ export async function judgeDueServers(context: BackendContext, deadline = Infini
 }
 
 /** Brings one server's incidents up to date with all that has arrived. */
-export async function catchUp(context: BackendContext, serverId: number): Promise<void> {
-  while ((await judgeServer(context, serverId, true)) === false) await yieldToIo();
+export async function catchUp(context: BackendContext, server: Server): Promise<void> {
+  const { id, sweptAt, lastContactAt, judgeAt } = server;
+  const now = context.now();
+  const isFresh =
+    sweptAt &&
+    now >= sweptAt &&
+    now - sweptAt < FRESH_MS &&
+    sweptAt > (lastContactAt ?? 0) &&
+    (judgeAt ?? Infinity) > now;
+  if (isFresh) return;
+  while ((await judgeServer(context, id, true)) === false) await yieldToIo();
 }
 
 /** Returns whether it got as far as the present. */
@@ -58,7 +71,14 @@ function judgeServer(context: BackendContext, serverId: number, sweep: boolean):
     const sweepFrom = sweep || isUpgrading ? Math.max(sweptAt, watchedSince) - SWEEP_MARGIN_MS : Infinity;
     const until = isUpgrading && sweepFrom + UPGRADE_STEP_MS < server.alertsFrom ? sweepFrom + UPGRADE_STEP_MS : now;
     const thresholds = await readThresholds(store.db, serverId);
-    const base = { server, thresholds, until, seenUntil: Math.min(until, lastContactAt), watchedSince };
+    const base = {
+      server,
+      thresholds,
+      until,
+      seenUntil: Math.min(until, lastContactAt),
+      watchedSince,
+      isSweep: sweepFrom < Infinity,
+    };
 
     const changedSince = (detector: Detector): number =>
       Math.min(sweepFrom, ...detector.topics.map((topic) => pending.changed[topic] ?? Infinity));

@@ -1,52 +1,32 @@
 import { formatRate } from '../../../common/format.js';
 import { groupBy } from '../../../common/group-by.js';
-import { sum } from '../../../common/numbers.js';
-import { DAY_MS, floorTo, HOUR_MS, MINUTE_MS } from '../../../common/time.js';
+import { DAY_MS, HOUR_MS, MINUTE_MS } from '../../../common/time.js';
 import { blameOf, signOf } from '../../../log-text/signs.js';
-import { type Count, type GroupRow, readGroupCounts, readGroups, readLateGroups } from '../../store/evidence/groups.js';
-import { readLogTotals } from '../../store/evidence/logs.js';
-import { readGroupsPast } from '../../store/incidents.js';
+import type { GroupRow } from '../../store/evidence/groups.js';
 import { isOverflowGroup } from '../../store/ingest/group-limit.js';
-import type { SourceState } from '../../store/ingest/sources.js';
-import type { Store } from '../../store/store.js';
-import { type Burst, findBursts, type Tick, type Trend, type Watch } from '../bursts.js';
+import { type Burst, findBursts, type Trend, type Watch } from '../bursts.js';
 import { type Detector, loggedTime, type Window, watchedTime } from '../detector.js';
-import { type Detection, groupOf, isEffect, overlaps } from '../incident.js';
+import {
+  type Group,
+  type GroupsData,
+  identity,
+  isCarried,
+  type Level,
+  readGroupHistories,
+  toTicks,
+} from '../group-history.js';
+import { type Detection, groupOf, isEffect } from '../incident.js';
 import { RULES } from '../rules.js';
 
 const RULE = RULES.errors;
-const KINDS = ['errors', 'warnings'] as const;
-type Level = (typeof KINDS)[number];
-
-/** Further back than this, only the groups that a backlog has added to are judged again. */
-const REJUDGE_MS = 6 * HOUR_MS;
-
-/** A group that has occurred in the window. */
-interface Group {
-  row: GroupRow;
-  since: number;
-  visibleSince: number;
-  /** It was first seen just after an upgrade of the forwarder, whose old version may have taken it for INFO. */
-  followsUpgrade: boolean;
-  seconds: Count[];
-  hours: Count[];
-  /** For an incident that began before `seconds` do, how many of its occurrences they lack. */
-  countBefore: Map<Detection, number>;
-}
-
-interface Data {
-  groups: Group[];
-  /** The groups' incidents, the server's one-off errors and its silences, over the last days. */
-  past: Detection[];
-  swampsFrom: number;
-}
+const KINDS: Level[] = ['errors', 'warnings'];
 
 /** Judges each group against its own past alone, so that a loud old error hides no quiet new one. */
-export const errors: Detector<Data> = {
-  kinds: [...KINDS],
+export const errors: Detector<GroupsData> = {
+  kinds: KINDS,
   topics: ['errors'],
   readsOwnPast: true,
-  read,
+  read: readGroupHistories,
 
   detect({ groups, past, swampsFrom }, window) {
     const watched = watchedTime(past, 'logs');
@@ -59,9 +39,9 @@ export const errors: Detector<Data> = {
       }),
     );
     const judged = new Map(groups.map(({ row, since }) => [row.fingerprint, since]));
-    const isFound = new Set(found.map(({ kind, subject, start }) => `${kind} ${subject} ${start}`));
+    const isFound = new Set(found.map(identity));
     const others = past
-      .filter(({ kind, subject, start }) => !isFound.has(`${kind} ${subject} ${start}`))
+      .filter((incident) => !isFound.has(identity(incident)))
       .filter((incident) => groupOf(incident) && incident.start < (judged.get(incident.subject) ?? Infinity))
       .map((incident) => {
         const isOver = logged(incident.lastAt, window.seenUntil) > toBurst(incident).quietMs;
@@ -70,101 +50,6 @@ export const errors: Detector<Data> = {
     return [...others, ...discountOneOffs(found, others)].map((incident) => excuseRestart(incident, window));
   },
 };
-
-async function read(store: Store, window: Window): Promise<Data> {
-  const { server, until, watchedSince, incidents } = window;
-  if (server.lastErrorAt === null) return { groups: [], past: [], swampsFrom: Infinity };
-  const since = floorTo(window.since, 1000);
-  const recently = Math.max(since, floorTo(until - REJUDGE_MS, 1000));
-  const open = incidents.filter((incident) => groupOf(incident) && incident.end === null);
-  const resumeAt = new Map(open.map(({ subject, lastAt }) => [subject, lastAt + 1000]));
-  const late = since < recently ? await readLateGroups(store, server.id, server.sweptAt ?? 0, recently) : new Set();
-  const rows = (await readGroups(store, server.id, Math.min(since, ...resumeAt.values()))).filter(
-    ({ fingerprint, firstAt, lastAt }) =>
-      firstAt <= until &&
-      (late.has(fingerprint) || lastAt >= Math.min(recently, resumeAt.get(fingerprint) ?? Infinity)),
-  );
-  const isYoung = since - watchedSince < HOUR_MS;
-  if (rows.length === 0) return { groups: [], past: incidents, swampsFrom: Infinity };
-
-  const subjects = rows.map(({ fingerprint }) => fingerprint);
-  const older = { since: since - 2 * RULE.baselineMs, until: since };
-  const known = new Set(incidents.map(({ kind, subject, start }) => `${kind} ${subject} ${start}`));
-  const stored = isYoung ? [] : await readGroupsPast(store, server.id, older, subjects, RULE.oneOffCount);
-  const past = [
-    ...stored.filter(({ kind, subject, start }) => !known.has(`${kind} ${subject} ${start}`)),
-    ...incidents,
-  ];
-
-  const groups: Group[] = [];
-  for (const [from, alike] of groupBy(rows, ({ fingerprint }) => (late.has(fingerprint) ? since : recently))) {
-    groups.push(...(await readCounts(store, window, alike, from, past)));
-  }
-  const young = groups.find(
-    ({ row, visibleSince }) =>
-      row.count >= 50 && since - visibleSince < HOUR_MS && row.firstAt - visibleSince < RULE.learningMs,
-  );
-  const totals =
-    young &&
-    (await readLogTotals(store, server.id, { since: young.visibleSince, until: young.visibleSince + RULE.learningMs }));
-  // A log of errors alone says nothing about how much succeeds, so there it takes more.
-  const swampsFrom =
-    !totals || totals.errors < totals.total / 2 ? Infinity : totals.total > totals.errors + totals.warnings ? 5 : 30;
-  return { groups, past: past.sort((a, b) => a.start - b.start), swampsFrom };
-}
-
-async function readCounts(
-  store: Store,
-  window: Window,
-  rows: GroupRow[],
-  since: number,
-  past: Detection[],
-): Promise<Group[]> {
-  const { server, until, watchedSince } = window;
-  const ids = new Set(rows.map(({ fingerprint }) => fingerprint));
-  const carried = past.filter(
-    (incident) => ids.has(incident.subject) && incident.start < since && overlaps(incident, since - RULE.quietMs.most),
-  );
-  const from = floorTo(Math.min(since, ...carried.map(({ lastAt }) => lastAt)) - HOUR_MS, MINUTE_MS);
-  const seconds = await readGroupCounts(store, server.id, { since: from, until }, 1000, [...ids]);
-  const week = { since: floorTo(since - RULE.baselineMs, HOUR_MS), until: floorTo(until, HOUR_MS) - 1 };
-  const hours =
-    watchedSince < week.until ? await readGroupCounts(store, server.id, week, HOUR_MS, [...ids]) : undefined;
-
-  const sources: Record<string, SourceState> = JSON.parse(server.sources);
-  const upgradedAt = server.forwarderUpgradedAt ?? Infinity;
-  const countBefore = new Map<Detection, number>();
-  for (const incident of carried.filter(({ start }) => start < from)) {
-    const { kind, subject, start } = incident;
-    const counts = await readGroupCounts(store, server.id, { since: start, until: from - 1 }, HOUR_MS, [subject]);
-    const row = rows.find(({ fingerprint }) => fingerprint === subject) as GroupRow;
-    countBefore.set(incident, sum(toTicks(counts.get(subject), kind as Level, row).map(({ count }) => count)));
-  }
-  return rows.map((row) => {
-    const followsUpgrade =
-      row.rootCause === null && row.firstReceivedAt >= upgradedAt && row.firstReceivedAt - upgradedAt < RULE.learningMs;
-    const sourceSince = Math.min(
-      server.sampledSince ?? Infinity,
-      sources[row.source ?? '']?.firstAt ?? Infinity,
-      row.firstAt,
-    );
-    return {
-      ...{ row, since, countBefore, followsUpgrade },
-      visibleSince: followsUpgrade ? Math.min(upgradedAt, row.firstAt) : Math.max(watchedSince, sourceSince),
-      seconds: seconds.get(row.fingerprint) ?? [],
-      hours: hours?.get(row.fingerprint) ?? [],
-    };
-  });
-}
-
-/** Counts from before schema version 4 do not tell warnings from errors, so the group's own level decides. */
-function toTicks(counts: Count[] = [], kind: Level, { isError }: GroupRow): Tick[] {
-  return counts.flatMap(({ at, count, warnings }) => {
-    const errors = isError ? count - warnings : 0;
-    const own = kind === 'errors' ? errors : count - errors;
-    return own > 0 ? [{ at, count: own }] : [];
-  });
-}
 
 function toBurst({ start, end, lastAt, worsenedAt, memo }: Detection): Burst {
   const { trend, quietMs, usual } = memo as Pick<Burst, 'trend' | 'quietMs' | 'usual'>;
@@ -197,7 +82,7 @@ function judgeGroup(group: Group, kind: Level, past: Detection[], swampsFrom: nu
       if ((seconds[index]?.at ?? 0) >= burst.start) count += seconds[index]?.count ?? 0;
     }
     // It ended long before these counts begin.
-    const isOld = stored && stored.end !== null && !overlaps(stored, since - RULE.quietMs.most);
+    const isOld = stored && !isCarried(stored, since);
     const incident = isOld ? stored : describe(burst, count, kind, row, earlier, stored);
     earlier.push(incident);
     found.push(followsUpgrade && !sign && burst.trend === 'unproven' ? { ...incident, noAlert: true } : incident);

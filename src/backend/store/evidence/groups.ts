@@ -64,8 +64,8 @@ export interface Count {
   warnings: number;
 }
 
-/** With more groups than this, it is cheaper to read all. */
-const MAX_NAMED = 20;
+/** With more groups than this, all are read. */
+const MAX_NAMED = 200;
 
 /**
  * For each group, its count in each second, minute or hour that has one, oldest first. A step that is only partly in
@@ -78,15 +78,9 @@ export async function readGroupCounts(
   stepMs: number,
   only: string[] = [],
 ): Promise<Map<string, Count[]>> {
-  const counts = new Map<string, Map<number, Count>>();
-  const add = (fingerprint: string, at: number, count: number, warnings: number): void => {
-    const own = counts.get(fingerprint) ?? new Map<number, Count>();
-    const known = own.get(at);
-    counts.set(
-      fingerprint,
-      own.set(at, { at, count: count + (known?.count ?? 0), warnings: warnings + (known?.warnings ?? 0) }),
-    );
-  };
+  const counts = new Map<string, Count[]>();
+  const countsOf = (fingerprint: string): Count[] =>
+    counts.get(fingerprint) ?? (counts.set(fingerprint, []).get(fingerprint) as Count[]);
   const isNamed = only.length > 0 && only.length <= MAX_NAMED;
 
   const read = async (part: TimeRange, unitMs: number): Promise<void> => {
@@ -97,8 +91,10 @@ export async function readGroupCounts(
         .where(within(serverId, 'minute', wholeMinutes(part)))
         .$if(isNamed, (query) => query.where('fingerprint', 'in', only))
         .execute();
-      for (const row of rows)
-        forEachSecond(row, part, (at, count, isWarning) => add(row.fingerprint, at, count, isWarning ? count : 0));
+      for (const row of rows) {
+        const own = countsOf(row.fingerprint);
+        forEachSecond(row, part, (at, count, isWarning) => own.push({ at, count, warnings: isWarning ? count : 0 }));
+      }
       return;
     }
     const { whole, edges } = splitRange(part, unitMs);
@@ -119,12 +115,28 @@ export async function readGroupCounts(
       .execute();
     for (const { fingerprint, steps } of rows) {
       const numbers: number[] = JSON.parse(`[${steps}]`);
-      for (let at = 0; at < numbers.length; at += 3)
-        add(fingerprint, numbers[at] ?? 0, numbers[at + 1] ?? 0, numbers[at + 2] ?? 0);
+      const own = countsOf(fingerprint);
+      for (let index = 0; index < numbers.length; index += 3) {
+        own.push({ at: numbers[index] ?? 0, count: numbers[index + 1] ?? 0, warnings: numbers[index + 2] ?? 0 });
+      }
     }
   };
   await read(range, stepMs);
-  return new Map([...counts].map(([fingerprint, own]) => [fingerprint, [...own.values()].sort((a, b) => a.at - b.at)]));
+  return new Map(
+    [...counts].filter(([, own]) => own.length > 0).map(([fingerprint, own]) => [fingerprint, addUp(own)]),
+  );
+}
+
+/** A step has a row for each minute in which some of it arrived, and a second an entry for each batch. */
+function addUp(counts: Count[]): Count[] {
+  const steps: Count[] = [];
+  for (const step of counts.sort((a, b) => a.at - b.at)) {
+    const last = steps[steps.length - 1];
+    if (last?.at === step.at)
+      Object.assign(last, { count: last.count + step.count, warnings: last.warnings + step.warnings });
+    else steps.push(step);
+  }
+  return steps;
 }
 
 export interface GroupSample {
