@@ -115,7 +115,7 @@ function describe(
   const isHabit = !isFatal && repeatsHabit(burst, count, earlier);
   const excuse =
     (isHabit && 'as it does at regular times') ||
-    (blame === 'client' && 'from requests for what does not exist, as by a scanner') ||
+    (blame === 'client' && 'caused by a client, such as a scanner') ||
     (blame === 'upstream' &&
       !sign &&
       lastAt - start < RULE.blipMs &&
