@@ -57,7 +57,7 @@ await withBackend({ serverNames: ['shop', 'traces'], postgresUrl: postgres }, as
   const stream = logStream(records);
   const recent = Math.min(events, 1_000_000);
   const start = Date.now();
-  const search = (since) => backend.tool('search_logs', { serverName: 'shop', query: RARE_WORD, since });
+  const search = (since, query = RARE_WORD) => backend.tool('search_logs', { serverName: 'shop', query, since });
 
   const needle = { ts: start - HOUR / 2, level: 'INFO', message: `item 7 is ${RARE_WORD} since noon` };
   await backend.post('shop', 'logs', JSON.stringify([needle]));
@@ -88,7 +88,8 @@ await withBackend({ serverNames: ['shop', 'traces'], postgresUrl: postgres }, as
 
   const waits = [];
   let searchMs;
-  const searching = millisecondsOf(() => search('14d')).then((ms) => {
+  // Too short for the filters, so that every block is unpacked.
+  const searching = millisecondsOf(() => search('14d', 'zq')).then((ms) => {
     searchMs = ms;
   });
   const postSome = () => backend.post('shop', 'logs', stream({ maxEvents: 10 }).body);

@@ -5,7 +5,14 @@ import { LEVELS, type Level } from '../../protocol/wire.js';
 import type { BackendContext } from '../context.js';
 import { level } from '../ingest/fields.js';
 import { readEvents } from '../store/events/read.js';
-import { CURSOR_PATTERN, type LogPage, searchAround, searchLogs, silentServers } from '../store/events/search.js';
+import {
+  ALL_TIME,
+  CURSOR_PATTERN,
+  type LogPage,
+  searchAround,
+  searchLogs,
+  silentServers,
+} from '../store/events/search.js';
 import type { Server } from '../store/schema.js';
 import { ApiError } from './api-error.js';
 import { type BackendEnv, requireRole } from './auth.js';
@@ -84,6 +91,7 @@ async function answer(context: BackendContext, c: Context, server?: Server): Pro
         countMs: query.total === undefined ? QUICK_COUNT_MS : query.total ? Infinity : undefined,
       });
     }
+    if (query.cursor) return searchLogs(store, { ...filter, ...ALL_TIME, cursor: query.cursor });
     if (!server && !query.serverName) throw new ApiError(400, 'around: needs the serverName of that event as well');
     const { id, name } = server ?? (await requireServer(context, query.serverName ?? ''));
     const [center] = await readEvents(store, id, [query.around]);

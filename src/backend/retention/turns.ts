@@ -2,6 +2,9 @@ import { setTimeout as sleep, setImmediate as yieldToIo } from 'node:timers/prom
 
 const MAX_TURN_MS = 1000;
 
+/** Two jobs that each match the other's turn would both grow to the longest. */
+const MAX_RESTED_TURN_MS = 100;
+
 /**
  * Returns a function to await before each step of background work, which then works for as long as others last made it
  * wait. With one step a turn, ingest at full rate would outrun it and fill the disk. Work that `rests` also sleeps for
@@ -16,6 +19,6 @@ export function createTurns({ rests = false }: { rests?: boolean } = {}): () => 
     const restMs = rests ? Math.min(pausedAt - resumedAt, MAX_TURN_MS) : 0;
     await (rests ? sleep(restMs) : yieldToIo());
     resumedAt = performance.now();
-    turnMs = Math.min(resumedAt - pausedAt - restMs, MAX_TURN_MS);
+    turnMs = Math.min(resumedAt - pausedAt - restMs, rests ? MAX_RESTED_TURN_MS : MAX_TURN_MS);
   };
 }

@@ -25,7 +25,8 @@ export const HISTORY = [
   { table: 'outages', time: 'endedAt', spanMs: 0 },
 ] as const;
 
-function withServerLock<T>(
+/** A transaction of its own. Unlike in `withServer`, it also runs for a server that was removed. */
+export function withServerLock<T>(
   { db, dialect }: Store,
   serverId: number,
   write: (db: Store['db']) => Promise<T>,

@@ -141,8 +141,8 @@ export function useLogs(serverName: string | undefined, search: Params, live: bo
   async function addOlder(list: LogList): Promise<LogList> {
     if (!list.older) return list;
     // The range of the first page, which "the last hour" has left by now.
-    const since = search.around ? 0 : Math.min(first?.since ?? 0, first?.events.at(-1)?.at ?? Infinity);
-    const page = await ask({ since, ...list.older, around: undefined, total: 'false' });
+    const since = Math.min(first?.since ?? 0, first?.events.at(-1)?.at ?? Infinity);
+    const page = await ask({ since, ...list.older, total: 'false' });
     const stretch = stretchOf(page.events, list);
     const longer = {
       ...list,

@@ -18,6 +18,7 @@ const ID_STYLES = [
   (n: number) => `e${n}`,
   (n: number) => digest(`${n}`),
   (n: number) => `줄-${n}`,
+  (n: number) => `a-b-${n * 7}`,
   () => undefined,
 ];
 const WORDS = ['Paid', 'refused', '결제 실패', 'ÉCHEC', 'échec', '100%_', 'a\nb', '😀', ''];

@@ -94,6 +94,8 @@ test('one call follows a request through all servers, and its tail goes on from 
     'query for r-17',
     'took r-17',
   ]);
+  const { nextCursor } = await all('around=1&serverName=shop-api&limit=3');
+  expect((await all(`around=1&serverName=shop-api&cursor=${nextCursor}`)).events).toMatchObject([{ message: 'late' }]);
   expect((await all('around=1')).message).toContain('serverName');
   expect((await all('around=9&serverName=proxy')).error).toBe('not_found');
 });

@@ -19,21 +19,38 @@ const BYTES_PER_ENTRY = 25;
 /** JavaScript and the databases order other characters differently. */
 const ASCII = /^[ -~]*$/;
 
+const DASH = 45;
+const PADDED_DIGITS = 10;
+
+interface Stream {
+  prefix: string;
+  idLength: number;
+  name: string;
+}
+
+const NO_STREAM: Stream = { prefix: '', idLength: -1, name: '' };
+
 interface IdRange {
   stream: string;
   firstId: string;
   lastId: string;
 }
 
-/** An id's stream is what comes before its last two dashes, or before its only one. */
-function streamLength(id: string): number {
-  let length = 0;
-  for (let at = id.length - 1, dashes = 0; at >= 0 && dashes < 2; at--) {
-    if (id.charCodeAt(at) !== 45) continue;
-    length = at;
-    dashes++;
-  }
-  return length;
+/**
+ * An id's stream is what comes before its last two dashes, or before its only one. Unless a padded number follows that,
+ * as a forwarder's offset does, ids of each length are a stream of their own: as text, 1234 lies between 120 and 130.
+ * `likely` is returned if it is right, which saves making a string for each id.
+ */
+function streamOf(id: string, likely: Stream = NO_STREAM): Stream {
+  let last = id.length - 1;
+  while (last >= 0 && id.charCodeAt(last) !== DASH) last--;
+  let before = last - 1;
+  while (before >= 0 && id.charCodeAt(before) !== DASH) before--;
+  const end = Math.max(before < 0 ? last : before, 0);
+  const idLength = last - end > PADDED_DIGITS ? 0 : id.length;
+  if (idLength === likely.idLength && end === likely.prefix.length && id.startsWith(likely.prefix)) return likely;
+  const prefix = id.slice(0, end);
+  return { prefix, idLength, name: `${prefix}/${idLength}` };
 }
 
 export interface SortedIds {
@@ -43,15 +60,15 @@ export interface SortedIds {
 
 export function sortIds(ids: (string | null)[]): SortedIds {
   const streams = new Map<string, string[]>();
-  let stream = '';
-  let members: string[] | undefined;
+  let current = NO_STREAM;
+  let members: string[] = [];
   for (const id of ids) {
     if (id === null) continue;
-    const length = streamLength(id);
-    if (!members || length !== stream.length || !id.startsWith(stream)) {
-      stream = id.slice(0, length);
-      members = streams.get(stream) ?? [];
-      streams.set(stream, members);
+    const stream = streamOf(id, current);
+    if (stream !== current) {
+      current = stream;
+      members = streams.get(stream.name) ?? [];
+      streams.set(stream.name, members);
     }
     members.push(id);
   }
@@ -92,7 +109,7 @@ export async function findStoredIds(store: Store, serverId: number, ids: (string
   const { ranges, others } = sortIds(ids);
   const probes = [
     ...ranges.map(({ stream, firstId, lastId }) => [stream, firstId, lastId]),
-    ...others.map((id) => [id.slice(0, streamLength(id)), id, id]),
+    ...others.map((id) => [streamOf(id).name, id, id]),
   ];
   const stored = new Set<string>();
   if (probes.length === 0) return stored;

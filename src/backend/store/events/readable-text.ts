@@ -1,7 +1,8 @@
 /** Combining accents, the vowels and final consonants of decomposed Hangul, and the voicing marks of kana. */
 const MARKS = String.raw`\u0300-\u036f\u1160-\u11ff\u3099\u309a`;
 const ANY_MARK_OR_ESCAPE = new RegExp(String.raw`[${MARKS}]|\\u[\da-fA-F]{4}`);
-const DECOMPOSED = new RegExp(`.?[${MARKS}]+`, 'gu');
+/** Bounded, since composing a run of marks takes time by the square of its length. */
+const DECOMPOSED = new RegExp(`.?[${MARKS}]{1,8}`, 'gu');
 
 /** A surrogate pair, or one escape of a character beyond ASCII. JSON within JSON doubles the backslashes. */
 const ESCAPE = /(?<!\\)(\\+)u(d[89ab][\da-f]{2})\1u(d[c-f][\da-f]{2})|(?<!\\)(\\+)u(?!00[0-7])([\da-f]{4})/gi;

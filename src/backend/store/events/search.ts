@@ -10,6 +10,11 @@ import { type Spread, SpreadCounter } from './spread.js';
 /** What a `cursor` must look like. */
 export const CURSOR_PATTERN: RegExp = /^-?\d{1,16}_\d{1,16}(?:_\d{1,10})?$/;
 
+export const ALL_TIME: { since: number; until: number } = {
+  since: Number.MIN_SAFE_INTEGER,
+  until: Number.MAX_SAFE_INTEGER,
+};
+
 /** A page stops short of its limit rather than hold more text than this. */
 const MAX_PAGE_CHARACTERS = 16 * 1024 * 1024;
 
@@ -227,7 +232,7 @@ export async function searchAround(
   center: StoredEvent,
   query: Omit<LogQuery, 'since' | 'until'>,
 ): Promise<LogPage> {
-  const search = await startSearch(store, { ...query, since: Number.MIN_SAFE_INTEGER, until: Number.MAX_SAFE_INTEGER });
+  const search = await startSearch(store, { ...query, ...ALL_TIME });
   const newer = await search.find(FORWARD, center, Math.floor((query.limit - 1) / 2));
   const older = await search.find(BACK, center, Math.ceil((query.limit - 1) / 2));
   const events = [...newer.events.reverse(), center, ...older.events];

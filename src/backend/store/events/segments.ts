@@ -18,8 +18,8 @@ const SERVERS_PER_SCAN = 32;
 /** 32 MB, if every message is as long as it may be. */
 const ROWS_PER_READ = 500;
 
-/** How long a search may keep ingest waiting. */
-const TURN_MS = 5;
+/** A search keeps ingest waiting for as long as it has just had to wait itself, within these bounds. */
+const TURN_MS = { least: 5, most: 100 };
 
 export interface EventFilter extends TextQuery {
   /** By default, all. */
@@ -63,7 +63,7 @@ export class Scanner {
   readonly #mustDecode: boolean;
   readonly #rowCondition: RawBuilder<boolean>;
   readonly #logs = new Map<number, SearchedLog>();
-  #turnEndsAt = performance.now() + TURN_MS;
+  #turnEndsAt = performance.now() + TURN_MS.least;
 
   constructor(store: Store, filter: EventFilter) {
     this.#store = store;
@@ -189,10 +189,12 @@ export class Scanner {
   }
 
   async #takeTurns(): Promise<void> {
-    if (performance.now() < this.#turnEndsAt) return;
+    const pausedAt = performance.now();
+    if (pausedAt < this.#turnEndsAt) return;
     await yieldToIo();
     this.#filter.signal?.throwIfAborted();
-    this.#turnEndsAt = performance.now() + TURN_MS;
+    const now = performance.now();
+    this.#turnEndsAt = now + Math.min(Math.max(now - pausedAt, TURN_MS.least), TURN_MS.most);
   }
 
   /** The catalog may have only the start of a filter. Reading the rest costs a twentieth of unpacking the block. */

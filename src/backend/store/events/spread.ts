@@ -19,7 +19,7 @@ export interface Spread {
   sources: { serverId: number; source: string | null; count: number }[];
 }
 
-export type BySource = Map<string | null, number>;
+type BySource = Map<string | null, number>;
 
 function add<Key>(counts: Map<Key, number>, key: Key, count: number): void {
   counts.set(key, (counts.get(key) ?? 0) + count);

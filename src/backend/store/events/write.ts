@@ -1,8 +1,8 @@
 // An event is first a row, or part of a block at once if it came in a large batch. Rows are sealed into blocks, oldest
 // first, and retention deletes from the oldest end. Each step is one transaction under the server's lock.
 import { type RawBuilder, sql } from 'kysely';
+import { withServerLock } from '../pruning.js';
 import type { EventsTable } from '../schema.js';
-import { lockServer } from '../server-lock.js';
 import type { Store } from '../store.js';
 import { packBlock } from './block.js';
 import { forgetIds, idBytes, rememberIds, sortIds } from './event-ids.js';
@@ -61,10 +61,8 @@ async function insertBlock(store: Store, events: EventsTable[], id?: number): Pr
 
 /** `change` returns the bytes that it freed, which come off the server's size. */
 function shrinkServer(outer: Store, serverId: number, change: (store: Store) => Promise<number>): Promise<number> {
-  return outer.db.transaction().execute(async (db) => {
-    const store = { ...outer, db };
-    await lockServer(store, serverId);
-    const freed = await change(store);
+  return withServerLock(outer, serverId, async (db) => {
+    const freed = await change({ ...outer, db });
     if (freed === 0) return 0;
     await db
       .updateTable('servers')
