@@ -1,6 +1,7 @@
 import { Hono } from 'hono';
 import { except } from 'hono/combine';
 import { getPath } from 'hono/utils/url';
+import { actionRoutes } from '../actions/routes.js';
 import { alertRoutes } from '../alerts/routes.js';
 import { channelRoutes } from '../channels/routes.js';
 import { chatRoutes } from '../chat/routes.js';
@@ -52,6 +53,7 @@ export function createApp(context: BackendContext): Hono {
   app.route('/', alertRoutes(context));
   app.route('/', channelRoutes(context));
   app.route('/', ruleRoutes(context));
+  app.route('/', actionRoutes(context));
   app.route('/', chatRoutes(context));
   app.route('/', dashboardRoutes(context));
   app.route('/', oauthRoutes(context));
