@@ -1,9 +1,11 @@
 // Stands in for `claude -p`. It speaks the documented stream, and really calls the MCP server in the config it is given.
 // It is no model: the question's first word picks what it does.
 import { spawn } from 'node:child_process';
-import { appendFileSync, readdirSync, readFileSync, statSync } from 'node:fs';
+import { appendFileSync, existsSync, readdirSync, readFileSync, statSync } from 'node:fs';
 import { text } from 'node:stream/consumers';
 import { Client, StreamableHTTPClientTransport } from '@modelcontextprotocol/client';
+
+const NOT_LOGGED_IN = { subtype: 'success', is_error: true, result: 'Not logged in · Please run /login' };
 
 const print = (line) => console.log(JSON.stringify(line));
 const hang = () => new Promise(() => setInterval(() => {}, 1000));
@@ -98,7 +100,21 @@ export async function main(recordFile) {
       process.exit(3);
       break;
     case 'logged-out':
-      result = { subtype: 'success', is_error: true, result: 'Not logged in · Please run /login' };
+      result = NOT_LOGGED_IN;
+      break;
+    case 'fail':
+      result = { subtype: 'success', is_error: true, result: rest };
+      break;
+    case 'silent':
+      say('Let me look.');
+      await callTool(client, 'list_servers', {});
+      say('\n');
+      result.result = '';
+      break;
+    case 'needs-home':
+      // The CLI writes its settings in HOME, and a service has only a variable to sign in with.
+      if (existsSync(process.env.HOME ?? '') && process.env.CLAUDE_CODE_OAUTH_TOKEN) say('Signed in.');
+      else result = NOT_LOGGED_IN;
       break;
     case 'wander':
       result = { subtype: 'error_max_turns', is_error: true };

@@ -1,11 +1,11 @@
 import { z } from 'zod';
 import { parseJson } from '../../common/parse-json.js';
+import { cliFailure } from './advice.js';
 import { type ChatEvent, chatError } from './events.js';
 import { MAX_TURNS } from './lockdown.js';
 import { OUR_SERVER, OUR_TOOL_PREFIX } from './mcp-config.js';
 
 const MAX_ANSWER_LENGTH = 100_000;
-const LOGIN_TROUBLE = /\/login|not logged in|api key|authenticat|oauth|unauthorized/i;
 
 const blockSchema = z.object({
   type: z.string(),
@@ -18,11 +18,19 @@ const blockSchema = z.object({
 
 /** The lines that matter to us. Any other fails to parse, and is ignored. */
 const lineSchema = z.discriminatedUnion('type', [
-  z.object({
-    type: z.literal('system'),
-    subtype: z.literal('init'),
-    mcp_servers: z.array(z.object({ name: z.string(), status: z.string() })),
-  }),
+  z.discriminatedUnion('subtype', [
+    z.object({
+      type: z.literal('system'),
+      subtype: z.literal('init'),
+      mcp_servers: z.array(z.object({ name: z.string(), status: z.string() })),
+    }),
+    z.object({
+      type: z.literal('system'),
+      subtype: z.literal('api_retry'),
+      error_status: z.number().nullish(),
+      error: z.string().default(''),
+    }),
+  ]),
   z.object({
     type: z.literal('stream_event'),
     event: z.object({ delta: z.object({ type: z.literal('text_delta'), text: z.string() }) }),
@@ -37,31 +45,25 @@ const lineSchema = z.discriminatedUnion('type', [
   }),
 ]);
 
-/** The error for a run that failed with `words` from the CLI. */
-export function cliFailure(what: string, words: string): ChatEvent {
-  const said = words.trim() ? ` It said: ${words.trim().slice(-500)}` : '';
-  return LOGIN_TROUBLE.test(words)
-    ? chatError(
-        'login',
-        `The claude CLI is not signed in. Run \`claude\` once as the backend's user and sign in, or start the backend with ANTHROPIC_API_KEY.${said}`,
-      )
-    : chatError(
-        'cli_failed',
-        `The claude CLI ${what}. Check that \`claude -p hello\` works for the backend's user, and run \`claude update\`.${said}`,
-      );
-}
-
 /** Turns the CLI's stream-json lines into chat events. */
 export class ClaudeOutput {
+  /** Why the CLI is retrying its request, while it is. Its retries can outlast our time limit. */
+  retrying = '';
   #answerLength = 0;
+  /** Since the last tool call: a "Let me look" before one is no answer. */
+  #hasWords = false;
   #afterTool = false;
 
   read(text: string): ChatEvent[] {
     const line = lineSchema.safeParse(parseJson(text)).data;
-    switch (line?.type) {
-      case undefined:
-        return [];
+    if (!line) return [];
+    this.retrying = '';
+    switch (line.type) {
       case 'system': {
+        if (line.subtype === 'api_retry') {
+          this.retrying = line.error_status ? `API Error: ${line.error_status} ${line.error}` : 'Connection error';
+          return [];
+        }
         const status = line.mcp_servers.find(({ name }) => name === OUR_SERVER)?.status ?? 'missing';
         if (status === 'connected') return [];
         // Going on would give a confident answer with no evidence behind it.
@@ -78,15 +80,17 @@ export class ClaudeOutput {
           return [chatError('too_long', `No answer after ${MAX_TURNS} rounds of tool calls. Ask a narrower question.`)];
         }
         if (line.is_error) return [cliFailure('reported an error', line.result ?? line.errors.join(' '))];
-        return this.#answerLength === 0 && line.result
+        if (this.#hasWords) return [{ type: 'done' }];
+        return line.result?.trim()
           ? [this.#text(line.result), { type: 'done' }]
-          : [{ type: 'done' }];
+          : [chatError('empty', 'The model gave an empty answer. Ask again, perhaps in other words.')];
     }
   }
 
   #text(delta: string): ChatEvent {
     const text = this.#afterTool && this.#answerLength > 0 ? `\n\n${delta}` : delta;
     this.#afterTool = false;
+    this.#hasWords ||= /\S/.test(delta);
     this.#answerLength += text.length;
     if (this.#answerLength <= MAX_ANSWER_LENGTH) return { type: 'text', text };
     return chatError('too_long', 'The answer grew too long and was stopped. Ask a narrower question.');
@@ -96,6 +100,7 @@ export class ClaudeOutput {
     if (block.type === 'tool_result') return [{ type: 'tool_result', id: block.tool_use_id, failed: !!block.is_error }];
     if (block.type !== 'tool_use') return [];
     this.#afterTool = true;
+    this.#hasWords = false;
     const name = block.name.replace(OUR_TOOL_PREFIX, '').replace(/^mcp__/, '');
     return [{ type: 'tool', id: block.id, name, input: block.input }];
   }

@@ -5,12 +5,15 @@ import { basename, join, resolve } from 'node:path';
 import { createInterface } from 'node:readline';
 import { errorCode } from '../../common/errors.js';
 import { formatDuration } from '../../common/format.js';
-import { ClaudeOutput, cliFailure } from './claude-output.js';
+import { cliFailure, knownFailure } from './advice.js';
+import { ClaudeOutput } from './claude-output.js';
 import { type ChatEvent, chatError } from './events.js';
 import { claudeArguments, claudeEnvironment } from './lockdown.js';
 import { type McpServers, withOurServer } from './mcp-config.js';
 
 const KILL_GRACE_MS = 2000;
+
+export const INTERRUPTED = 'This answer was cut short, by Stop, a reload or a lost connection.';
 
 export interface ClaudeRun {
   claudePath: string;
@@ -58,10 +61,10 @@ function supervise(run: ClaudeRun, command: string, args: string[], cwd: string)
     const kill = setTimeout(() => signalGroup(child, 'SIGKILL'), KILL_GRACE_MS);
     child.once('close', () => clearTimeout(kill));
   };
-  const cancel = (): void => end(chatError('interrupted', 'The question was cancelled.'));
+  const cancel = (): void => end(chatError('interrupted', INTERRUPTED));
   const limit = setTimeout(() => {
     const message = `No complete answer within ${formatDuration(run.timeoutMs)}. Ask a narrower question, or check that this machine can reach Anthropic.`;
-    end(chatError('timeout', message));
+    end(knownFailure(output.retrying) ?? chatError('timeout', message));
   }, run.timeoutMs);
   run.signal.addEventListener('abort', cancel);
   if (run.signal.aborted) cancel();

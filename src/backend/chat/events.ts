@@ -3,6 +3,10 @@ import { EventSourceParserStream } from 'eventsource-parser/stream';
 
 export const MAX_QUESTION_LENGTH = 4000;
 
+const MAX_REPLAYED_LENGTH = 24_000;
+const MAX_REPLAYED_TURNS = 10;
+const MAX_REPLAYED_ANSWER_LENGTH = 8000;
+
 export interface ChatRequest {
   sessionId: string;
   message: string;
@@ -13,10 +17,38 @@ export interface ChatRequest {
 export interface ChatTurn {
   question: string;
   answer: string;
+  /** Why the answer is missing or not complete. */
+  problem?: string;
+}
+
+/** What the model is shown of a conversation: the newest turns that fit the budget, oldest first. */
+export function replayable(history: ChatTurn[]): ChatTurn[] {
+  const kept: ChatTurn[] = [];
+  let room = MAX_REPLAYED_LENGTH;
+  for (const { question, answer: whole, problem } of history.slice(-MAX_REPLAYED_TURNS).reverse()) {
+    const answer = whole.slice(0, MAX_REPLAYED_ANSWER_LENGTH);
+    room -= question.length + answer.length;
+    if (room < 0) break;
+    kept.unshift({ question, answer, problem: problem && 'The answer was not completed.' });
+  }
+  return kept;
 }
 
 export type ChatFailureCode =
-  'cli_missing' | 'login' | 'cli_failed' | 'mcp_unreachable' | 'timeout' | 'too_long' | 'interrupted' | 'internal';
+  | 'cli_missing'
+  | 'login'
+  | 'billing'
+  | 'usage_limit'
+  | 'overloaded'
+  | 'proxy'
+  | 'network'
+  | 'empty'
+  | 'cli_failed'
+  | 'mcp_unreachable'
+  | 'timeout'
+  | 'too_long'
+  | 'interrupted'
+  | 'internal';
 
 /** `type` is also the name of the server-sent event. A stream ends with one `done` or one `error`. */
 export type ChatEvent =

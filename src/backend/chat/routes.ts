@@ -44,9 +44,13 @@ export function chatRoutes(context: BackendContext): Hono<BackendEnv> {
   let running = 0;
 
   return new Hono<BackendEnv>()
-    .get('/api/chat/sessions/:id', admin, async (c) =>
-      c.json(await chatHistory(context.store, validate(sessionId, c.req.param('id'), 'sessionId'), context.now())),
-    )
+    .get('/api/chat/sessions/:id', admin, async (c) => {
+      const conversation = {
+        sessionId: validate(sessionId, c.req.param('id'), 'sessionId'),
+        tokenId: c.get('caller').id,
+      };
+      return c.json(await chatHistory(context.store, conversation, context.now()));
+    })
     .post('/api/chat/message', admin, async (c) => {
       if (!options.chat) {
         throw new ApiError(
@@ -66,12 +70,11 @@ export function chatRoutes(context: BackendContext): Hono<BackendEnv> {
         const onEvent = (event: ChatEvent): Promise<void> =>
           stream.writeSSE({ event: event.type, data: JSON.stringify(event) });
         const keepAlive = setInterval(() => stream.write(':\n\n'), KEEP_ALIVE_MS);
-        const closing = await takeTurn(context, { request, furtherServers, signal: c.req.raw.signal, onEvent }).catch(
-          (error) => {
-            if (!c.req.raw.signal.aborted) log.error(`Chat failed: ${errorMessage(error)}`);
-            return chatError('internal', 'The backend could not finish this question. Its log says why.');
-          },
-        );
+        const turn = { request, tokenId: c.get('caller').id, furtherServers, signal: c.req.raw.signal, onEvent };
+        const closing = await takeTurn(context, turn).catch((error) => {
+          if (!c.req.raw.signal.aborted) log.error(`Chat failed: ${errorMessage(error)}`);
+          return chatError('internal', 'The backend could not finish this question. Its log says why.');
+        });
         clearInterval(keepAlive);
         running--;
         stopTimer();

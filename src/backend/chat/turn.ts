@@ -1,8 +1,8 @@
 import type { BackendContext } from '../context.js';
 import { storable } from '../ingest/text.js';
-import { chatHistory, saveChatTurn } from '../store/chat-history.js';
+import { addChatTurn, chatHistory, finishChatTurn } from '../store/chat-history.js';
 import { createToken, revokeToken } from '../store/tokens.js';
-import { runClaude } from './claude-run.js';
+import { INTERRUPTED, runClaude } from './claude-run.js';
 import type { ChatEvent, ChatRequest } from './events.js';
 import type { McpServers } from './mcp-config.js';
 import { chatInstructions, chatPrompt } from './prompt.js';
@@ -11,20 +11,26 @@ const TIME_LIMIT_MS = 120_000;
 
 interface Turn {
   request: ChatRequest;
+  /** Of the asker. */
+  tokenId: string;
   furtherServers: McpServers;
   signal: AbortSignal;
   onEvent(event: ChatEvent): void;
 }
 
-/** Answers one question, and remembers it if that went well. Gives the closing `done` or `error`. */
+/** Answers one question, and remembers how that went. Gives the closing `done` or `error`. */
 export async function takeTurn(
   context: BackendContext,
-  { request, furtherServers, signal, onEvent }: Turn,
+  { request, tokenId, furtherServers, signal, onEvent }: Turn,
 ): Promise<ChatEvent> {
   const { store, options } = context;
   const now = context.now();
   const timeoutMs = options.chatTimeoutMs ?? TIME_LIMIT_MS;
-  const history = await chatHistory(store, request.sessionId, now);
+  const conversation = { sessionId: request.sessionId, tokenId };
+  const history = await chatHistory(store, conversation, now);
+  // Stored first, so that the question outlasts a reload or a crash.
+  const asked = { question: storable(request.message), answer: '', problem: INTERRUPTED };
+  const turnId = await addChatTurn(store, conversation, asked, now);
   // The expiry covers a backend that dies before it can revoke.
   const { id, token } = await createToken(store, {
     role: 'read',
@@ -49,14 +55,7 @@ export async function takeTurn(
         onEvent(event);
       },
     });
-    if (closing.type === 'done') {
-      await saveChatTurn(
-        store,
-        request.sessionId,
-        { question: storable(request.message), answer: storable(answer) },
-        now,
-      );
-    }
+    await finishChatTurn(store, turnId, storable(answer), closing.type === 'error' ? storable(closing.message) : null);
     return closing;
   } finally {
     await revokeToken(store, id);

@@ -26,7 +26,12 @@ export function sessionRoutes(context: BackendContext): Hono {
   const sessionOf = async (token: string | undefined): Promise<Session | null> => {
     const caller = token && (await authenticate(context, token));
     return caller
-      ? { admin: caller.role === 'admin', chat: context.options.chat, mcpUrl: `${context.publicUrl()}/mcp` }
+      ? {
+          tokenId: caller.id,
+          admin: caller.role === 'admin',
+          chat: context.options.chat,
+          mcpUrl: `${context.publicUrl()}/mcp`,
+        }
       : null;
   };
 

@@ -2,6 +2,7 @@
 import type { ContainerReport, Diagnosis, Fleet, ServerCharts, ServerSummary } from '../diagnosis/types.js';
 
 export interface Session {
+  tokenId: string;
   admin: boolean;
   chat: boolean;
   mcpUrl: string;

@@ -2,32 +2,52 @@ import { DAY_MS } from '../../common/time.js';
 import type { ChatTurn } from '../chat/events.js';
 import type { Store } from './store.js';
 
-const TURNS_PER_SESSION = 10;
 /** Of all sessions together, which keeps the table small enough to need no index. */
 const TURNS_KEPT = 500;
 const HISTORY_MS = DAY_MS;
 
-/** A session's latest turns, oldest first. */
-export async function chatHistory({ db }: Store, sessionId: string, now: number): Promise<ChatTurn[]> {
-  const newest = await db
-    .selectFrom('chatTurns')
-    .select(['question', 'answer'])
-    .where('sessionId', '=', sessionId)
-    .where('at', '>', now - HISTORY_MS)
-    .orderBy('id', 'desc')
-    .limit(TURNS_PER_SESSION)
-    .execute();
-  return newest.reverse();
+/** The same session id under another token is another conversation. */
+export interface Conversation {
+  sessionId: string;
+  tokenId: string;
 }
 
-export async function saveChatTurn({ db }: Store, sessionId: string, turn: ChatTurn, now: number): Promise<void> {
+/** Oldest first. */
+export async function chatHistory(
+  { db }: Store,
+  { sessionId, tokenId }: Conversation,
+  now: number,
+): Promise<ChatTurn[]> {
+  const turns = await db
+    .selectFrom('chatTurns')
+    .select(['question', 'answer', 'problem'])
+    .where('sessionId', '=', sessionId)
+    .where((eb) => eb('tokenId', '=', tokenId).or('tokenId', 'is', null))
+    .where('at', '>', now - HISTORY_MS)
+    .orderBy('id')
+    .execute();
+  return turns.map(({ problem, ...turn }) => (problem === null ? turn : { ...turn, problem }));
+}
+
+/** Returns the turn's id. */
+export async function addChatTurn(
+  { db }: Store,
+  conversation: Conversation,
+  turn: ChatTurn,
+  now: number,
+): Promise<number> {
   const { id } = await db
     .insertInto('chatTurns')
-    .values({ sessionId, at: now, ...turn })
+    .values({ ...conversation, at: now, ...turn })
     .returning('id')
     .executeTakeFirstOrThrow();
   await db
     .deleteFrom('chatTurns')
     .where((eb) => eb('id', '<=', id - TURNS_KEPT).or('at', '<=', now - HISTORY_MS))
     .execute();
+  return id;
+}
+
+export async function finishChatTurn({ db }: Store, id: number, answer: string, problem: string | null): Promise<void> {
+  await db.updateTable('chatTurns').set({ answer, problem }).where('id', '=', id).execute();
 }

@@ -42,7 +42,11 @@ export function ChatPanel({ open, close, route, session }: ChatPanelProps): VNod
         <h2>Ask the doctor</h2>
         <IconButton name="close" label="Close chat" onClick={close} />
       </header>
-      {session.chat && session.admin ? <Conversation route={route} /> : <Unavailable session={session} />}
+      {session.chat && session.admin ? (
+        <Conversation key={session.tokenId} route={route} tokenId={session.tokenId} />
+      ) : (
+        <Unavailable session={session} />
+      )}
     </aside>
   );
 }
@@ -65,6 +69,7 @@ function Unavailable({ session }: { session: Session }): VNode {
         backend's machine, this makes a read-only token and prints the line that connects one:
       </p>
       <Command words="token create" />
+      <p>ChatGPT and claude.ai need only that URL, if it is public and HTTPS. They then ask you to sign in here.</p>
     </div>
   );
 }

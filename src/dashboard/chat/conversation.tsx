@@ -1,6 +1,6 @@
-import type { VNode } from 'preact';
+import { Fragment, type VNode } from 'preact';
 import { useLayoutEffect, useRef, useState } from 'preact/hooks';
-import { MAX_QUESTION_LENGTH } from '../../backend/chat/events.js';
+import { MAX_QUESTION_LENGTH, replayable } from '../../backend/chat/events.js';
 import type { Route } from '../route.js';
 import { absoluteRange } from '../server/range.js';
 import { Icon } from '../ui/icon.js';
@@ -14,8 +14,12 @@ function suggestions(serverName: string | undefined): string[] {
     : ['Is anything wrong?', 'Which server has new errors?'];
 }
 
-export function Conversation({ route }: { route: Route }): VNode {
-  const chat = useChat();
+export function Conversation({ route, tokenId }: { route: Route; tokenId: string }): VNode {
+  const chat = useChat(tokenId);
+  const { turns, history } = chat;
+  const idle = !chat.busy && !history.loading;
+  const last = turns.at(-1);
+  const forgotten = turns.length - replayable(turns).length;
   const [draft, setDraft] = useState('');
   const body = useRef<HTMLDivElement>(null);
   const atEnd = useRef(true);
@@ -23,7 +27,7 @@ export function Conversation({ route }: { route: Route }): VNode {
 
   useLayoutEffect(() => {
     if (atEnd.current) body.current?.scrollTo(0, body.current.scrollHeight);
-  }, [chat.turns]);
+  }, [turns, idle]);
 
   const ask = (question: string): void => {
     atEnd.current = true;
@@ -47,9 +51,20 @@ export function Conversation({ route }: { route: Route }): VNode {
           atEnd.current = box.scrollHeight - box.scrollTop - box.clientHeight < 40;
         }}
       >
-        {chat.turns.length === 0 && (
+        {history.loading && <p class="muted">Loading the conversation…</p>}
+        {history.problem && (
+          <div class="turn">
+            <Problem>{`The earlier conversation could not be loaded. ${history.problem}`}</Problem>
+            <button type="button" class="button again" disabled={!idle} onClick={chat.loadHistory}>
+              Load it again
+            </button>
+          </div>
+        )}
+        {!last && idle && !history.problem && (
           <Empty icon="chat" title="Ask about your servers">
-            <p>The doctor reads logs, metrics and health. It cannot change anything.</p>
+            <p>
+              The doctor reads logs, metrics and health. It cannot change anything. A conversation is kept for a day.
+            </p>
             {suggestions(serverName).map((question) => (
               <button key={question} type="button" class="button" onClick={() => ask(question)}>
                 {question}
@@ -57,10 +72,19 @@ export function Conversation({ route }: { route: Route }): VNode {
             ))}
           </Empty>
         )}
-        {chat.turns.map((turn, index) => (
-          <TurnView key={index} turn={turn} running={chat.busy && index === chat.turns.length - 1} />
+        {turns.map((turn, index) => (
+          <Fragment key={index}>
+            {index > 0 && index === forgotten && (
+              <p class="muted forgotten">The doctor no longer remembers the turns above.</p>
+            )}
+            <TurnView
+              turn={turn}
+              running={chat.busy && turn === last}
+              askAgain={idle && (turn === last || turn.unsent) ? () => ask(turn.question) : undefined}
+            />
+          </Fragment>
         ))}
-        {chat.turns.length > 0 && !chat.busy && (
+        {last && idle && (
           <button type="button" class="button quiet start-over" onClick={chat.startOver}>
             <Icon name="plus" />
             New conversation
@@ -78,20 +102,21 @@ export function Conversation({ route }: { route: Route }): VNode {
           // While composing Korean or Japanese, Enter only confirms a character.
           onKeyDown={(event) => event.key === 'Enter' && !event.shiftKey && !event.isComposing && submit(event)}
         />
-        <button
-          type="button"
-          class="button primary square"
-          aria-label={chat.busy ? 'Stop' : 'Send'}
-          onClick={chat.busy ? chat.stop : submit}
-        >
-          <Icon name={chat.busy ? 'stop' : 'send'} />
+        {/* Not in Send's place, where the second half of a double-click would hit it. */}
+        {chat.busy && (
+          <button type="button" class="button square" aria-label="Stop" onClick={chat.stop}>
+            <Icon name="stop" />
+          </button>
+        )}
+        <button type="button" class="button primary square" aria-label="Send" disabled={chat.busy} onClick={submit}>
+          <Icon name="send" />
         </button>
       </form>
     </>
   );
 }
 
-function TurnView({ turn, running }: { turn: Turn; running: boolean }): VNode {
+function TurnView({ turn, running, askAgain }: { turn: Turn; running: boolean; askAgain?(): void }): VNode {
   return (
     <article class="turn">
       <p class="question">{turn.question}</p>
@@ -108,6 +133,11 @@ function TurnView({ turn, running }: { turn: Turn; running: boolean }): VNode {
       {turn.answer && <Markdown text={turn.answer} />}
       {running && <p class="muted working">Working…</p>}
       {turn.problem && <Problem>{turn.problem}</Problem>}
+      {turn.problem && askAgain && (
+        <button type="button" class="button again" onClick={askAgain}>
+          Ask again
+        </button>
+      )}
     </article>
   );
 }

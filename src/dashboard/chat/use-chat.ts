@@ -1,4 +1,4 @@
-import { useEffect, useRef, useState } from 'preact/hooks';
+import { useEffect, useMemo, useRef, useState } from 'preact/hooks';
 import {
   type ChatEvent,
   type ChatRequest,
@@ -10,8 +10,6 @@ import { errorMessage } from '../../common/errors.js';
 import { request, requestJson } from '../api.js';
 import { saved } from '../storage.js';
 
-const savedSession = saved('sessionStorage', 'server-doctor-chat');
-
 export interface ToolCall {
   id: string;
   label: string;
@@ -20,12 +18,15 @@ export interface ToolCall {
 
 export interface Turn extends ChatTurn {
   tools: ToolCall[];
-  problem?: string;
+  /** The backend has not taken the question, so it is in no history. */
+  unsent?: boolean;
 }
 
 export interface Chat {
   turns: Turn[];
   busy: boolean;
+  history: { loading: boolean; problem?: string };
+  loadHistory(): void;
   ask(question: string, viewing: ChatRequest['viewing']): Promise<void>;
   stop(): void;
   startOver(): void;
@@ -52,58 +53,70 @@ function withEvent(turn: Turn, event: ChatEvent): Turn {
 }
 
 /** `crypto.randomUUID` is missing on plain HTTP. */
-function newSessionId(): string {
-  const id = crypto.getRandomValues(new Uint32Array(4)).join('-');
-  savedSession.set(id);
-  return id;
-}
+const newSessionId = (): string => crypto.getRandomValues(new Uint32Array(4)).join('-');
 
-/** One conversation per tab. The backend keeps it, so it survives a reload. */
-export function useChat(): Chat {
+/** One conversation per tab and token. The backend keeps it, so it survives a reload. */
+export function useChat(tokenId: string): Chat {
+  const session = useMemo(() => saved('sessionStorage', `server-doctor-chat-${tokenId}`), [tokenId]);
   const [turns, setTurns] = useState<Turn[]>([]);
   const [busy, setBusy] = useState(false);
+  const [history, setHistory] = useState<Chat['history']>({ loading: Boolean(session.get()) });
+  const historyLoaded = useRef<Promise<void> | undefined>(undefined);
   const running = useRef<AbortController | undefined>(undefined);
   const stop = (): void => running.current?.abort();
 
+  function loadHistory(): void {
+    const id = session.get();
+    if (!id) return;
+    setHistory({ loading: true });
+    historyLoaded.current = requestJson<ChatTurn[]>(`chat/sessions/${id}`).then(
+      (stored) => {
+        setTurns((shown) => [
+          ...stored.map((turn) => ({ ...turn, tools: [] })),
+          ...shown.filter(({ unsent }) => unsent),
+        ]);
+        setHistory({ loading: false });
+      },
+      (error) => setHistory({ loading: false, problem: errorMessage(error) }),
+    );
+  }
   useEffect(() => {
-    const id = savedSession.get();
-    if (id) {
-      requestJson<ChatTurn[]>(`chat/sessions/${id}`).then(
-        (history) => setTurns((asked) => [...history.map((turn) => ({ ...turn, tools: [] })), ...asked]),
-        // The next question reports whatever is wrong.
-        () => {},
-      );
-    }
+    loadHistory();
     return stop;
   }, []);
 
   async function ask(question: string, viewing: ChatRequest['viewing']): Promise<void> {
+    // `busy` changes only with the next render, which a second key press can precede.
+    if (running.current) return;
     running.current = new AbortController();
     const { signal } = running.current;
-    const change = (changed: (turn: Turn) => Turn): void => {
-      if (!signal.aborted)
-        setTurns((all) => all.map((turn, index) => (index === all.length - 1 ? changed(turn) : turn)));
-    };
-    setTurns((all) => [...all, { question, answer: '', tools: [] }]);
+    const change = (changed: (turn: Turn) => Turn): void =>
+      setTurns((all) => all.map((turn, index) => (index === all.length - 1 ? changed(turn) : turn)));
+    setTurns((all) => [
+      ...all.filter((turn) => !(turn.unsent && turn.question === question)),
+      { question, answer: '', tools: [], unsent: true },
+    ]);
     setBusy(true);
     try {
-      const body: ChatRequest = {
-        sessionId: savedSession.get() ?? newSessionId(),
-        message: question,
-        viewing,
-      };
+      // Or the history might hold this question too.
+      await historyLoaded.current;
+      const body: ChatRequest = { sessionId: session.get() ?? newSessionId(), message: question, viewing };
+      session.set(body.sessionId);
       const response = await request('chat/message', { method: 'POST', body, signal });
+      change((turn) => ({ ...turn, unsent: false }));
       await readChatEvents(response, (event) => change((turn) => withEvent(turn, event)));
     } catch (error) {
       change((turn) => ({ ...turn, problem: errorMessage(error) }));
     }
+    if (signal.aborted) change((turn) => ({ ...turn, problem: 'You stopped this answer before it was complete.' }));
+    running.current = undefined;
     setBusy(false);
   }
 
-  const startOver = (): void => {
-    stop();
-    savedSession.set(undefined);
+  function startOver(): void {
+    session.set(undefined);
     setTurns([]);
-  };
-  return { turns, busy, ask, stop, startOver };
+    setHistory({ loading: false });
+  }
+  return { turns, busy, history, loadHistory, ask, stop, startOver };
 }

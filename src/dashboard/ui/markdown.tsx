@@ -1,4 +1,4 @@
-import { Lexer, type MarkedToken, type Token } from 'marked';
+import { Lexer, type MarkedToken, type Token, Tokenizer, type Tokens } from 'marked';
 import type { ComponentChildren, VNode } from 'preact';
 import { useMemo } from 'preact/hooks';
 import { CodeBlock } from './code-block.js';
@@ -6,9 +6,30 @@ import { CodeBlock } from './code-block.js';
 /** Only the fragment is kept, so no link can lead away, whatever a log line has talked the model into. */
 const OUR_PAGE = /#\/(?:servers\/[^?#]+(?:\?(?!.*token=)[^#]*)?)?$/;
 
+const CJK = /[\p{sc=Hangul}\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}]/u;
+const CJK_AFTER_STAR = new RegExp(`(?<=\\*)${CJK.source}`, 'gu');
+
+/** Markdown's rules assume English spacing and punctuation. */
+class CjkTokenizer extends Tokenizer {
+  /** One tilde is a range, as in `10~20ms, 30~40ms`. */
+  override del(source: string, masked: string, before?: string): Tokens.Del | undefined {
+    return source.startsWith('~~') ? super.del(source, masked, before) : undefined;
+  }
+
+  /** A star beside punctuation counts only at a word's edge. In `**50%**가` no space marks that edge, so the particle does. */
+  override emStrong(source: string, masked: string, before: string = ''): Tokens.Em | Tokens.Strong | undefined {
+    if (!source.startsWith('*')) return super.emStrong(source, masked, before);
+    const edged = masked.replace(CJK_AFTER_STAR, (letter) => '.'.repeat(letter.length));
+    return super.emStrong(source, edged, CJK.test(before) ? '.' : before);
+  }
+}
+
 /** Markdown as elements, never as an HTML string: markup stays text, and no image is loaded. */
 export function Markdown({ text }: { text: string }): VNode {
-  return useMemo(() => <div class="markdown">{renderAll(Lexer.lex(text))}</div>, [text]);
+  return useMemo(() => {
+    const tokens = Lexer.lex(text, { gfm: true, tokenizer: new CjkTokenizer() });
+    return <div class="markdown">{renderAll(tokens)}</div>;
+  }, [text]);
 }
 
 function renderAll(tokens: Token[]): ComponentChildren {

@@ -1,6 +1,8 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
+import { cliFailure, knownFailure } from '../../../src/backend/chat/advice.js';
+import { ClaudeOutput } from '../../../src/backend/chat/claude-output.js';
 import { type ChatEvent, readChatEvents } from '../../../src/backend/chat/events.js';
 import { apiClient, startTestBackend, testStorage } from '../../support/backend.js';
 import { claudeStandIn, isRunning } from '../../support/claude.js';
@@ -134,7 +136,34 @@ describe('a failure ends in an error that says what to do', () => {
       { type: 'error', code, message: expect.stringMatching(message) },
     ]);
     expect(await chat.metrics()).toContain(`server_doctor_chat_failures_total{reason="${code}"} 1`);
-    expect((await chat.api('GET', '/api/chat/sessions/one')).body).toEqual([]);
+    expect((await chat.api('GET', '/api/chat/sessions/one')).body).toEqual([
+      { question, answer: '', problem: expect.stringMatching(message) },
+    ]);
+  });
+
+  test.each([
+    ['Credit balance is too low', 'billing'],
+    ["You've hit your weekly limit · resets Mon 12am · /login to switch accounts", 'usage_limit'],
+    ['API Error: Request rejected (429)', 'usage_limit'],
+    ['API Error: Repeated 529 Overloaded errors', 'overloaded'],
+    ['API Error: 500 Internal server error', 'overloaded'],
+    ['API Error: 407 Proxy Authentication Required', 'proxy'],
+    ['Unable to connect to API (ECONNREFUSED)', 'network'],
+    ['Invalid API key · Fix external API key', 'login'],
+    ['OAuth token has expired', 'login'],
+    ['Prompt is too long', 'cli_failed'],
+  ])('the CLI says "%s"', (words, code) => {
+    const failure = cliFailure('reported an error', words);
+    expect(failure).toMatchObject({ code, message: expect.stringContaining(words) });
+    expect(JSON.stringify(failure)).not.toContain('claude update');
+  });
+
+  test('retries are remembered until an answer begins, so that a timeout can name their cause', () => {
+    const output = new ClaudeOutput();
+    output.read(JSON.stringify({ type: 'system', subtype: 'api_retry', error_status: 529, error: 'server_error' }));
+    expect(knownFailure(output.retrying)).toMatchObject({ code: 'overloaded' });
+    output.read(JSON.stringify({ type: 'stream_event', event: { delta: { type: 'text_delta', text: 'So' } } }));
+    expect(knownFailure(output.retrying)).toBeUndefined();
   });
 
   test('a missing CLI', async () => {

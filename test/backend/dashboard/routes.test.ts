@@ -37,7 +37,12 @@ describe('signing in', () => {
   test('sets a cookie that scripts and other sites cannot use, and that is Secure on HTTPS', async () => {
     const { url, adminToken } = await startTestBackend({ publicUrl: 'https://example.com/doctor' });
     const direct = await signIn(url, ` ${adminToken}\n`, { origin: url });
-    expect(await direct.json()).toEqual({ admin: true, chat: false, mcpUrl: 'https://example.com/doctor/mcp' });
+    expect(await direct.json()).toEqual({
+      tokenId: expect.any(String),
+      admin: true,
+      chat: false,
+      mcpUrl: 'https://example.com/doctor/mcp',
+    });
     expect(direct.headers.get('set-cookie')).toMatch(/; HttpOnly; SameSite=Strict$/);
     expect((await signIn(url, adminToken, { origin: 'https://example.com' })).headers.get('set-cookie')).toContain(
       'Secure',
