@@ -2,6 +2,7 @@ import type { VNode } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
 import type { DashboardStatus } from '../backend/api-types.js';
 import type { Session } from '../backend/dashboard/types.js';
+import { ActionsPage } from './actions/actions-page.js';
 import { ChatPanel } from './chat/chat-panel.js';
 import { ConsentPage } from './consent.js';
 import { AllLogsPage } from './logs/all-logs.js';
@@ -51,7 +52,7 @@ function Shell({ route, session, control, status }: ShellProps): VNode {
   const [section, name] = route.path;
 
   useEffect(() => {
-    const subject = section === 'settings' ? 'Settings' : name;
+    const subject = section === 'settings' ? 'Settings' : section === 'actions' ? 'Actions' : name;
     document.title = subject ? `${subject} · Server Doctor` : 'Server Doctor';
     scrollTo(0, 0);
   }, [section, name]);
@@ -94,6 +95,7 @@ function Shell({ route, session, control, status }: ShellProps): VNode {
 function Page({ route, session }: { route: Route; session: Session }): VNode {
   const [section, name] = route.path;
   if (section === 'add') return <AddServerPage name={name} session={session} />;
+  if (section === 'actions') return <ActionsPage id={name} admin={session.admin} />;
   if (section === 'logs') return <AllLogsPage route={route} />;
   if (section === 'settings') return <SettingsPage route={route} session={session} />;
   if (section === 'servers' && name) return <ServerPage key={name} name={name} route={route} admin={session.admin} />;

@@ -10,6 +10,7 @@ const FIRST_SHOWN = 8;
 
 function labelOf(incident: Finding): string {
   const { kind, groupId, evidence, summary } = incident;
+  if (kind === 'action') return `${summary} (${evidence[0]})`;
   return kind === 'deploy' ? `Deploy: ${versionsOf(incident)}` : (groupId && evidence[0]) || summary;
 }
 
