@@ -92,8 +92,12 @@ async function mustWait(round: Round, incident: Incident, stops: Incident[], lis
     const isOwn = stop.serverId === serverId;
     const follows =
       isEffect(incident) || (isOwn && (kind === 'down' || (role === 'error' && stop.source === incident.source)));
-    if (!stop.memo?.isRestart || !follows || start < stop.start - 5000) return false;
+    // A service may stay stopped for days, so only its own server's incidents wait for that long.
+    const isApproved =
+      stop.memo?.isApproved && start <= stop.start + RULES.action.effectsMs && (isOwn || stop.kind === 'action');
+    if (!(stop.memo?.isRestart || isApproved) || !follows || start < stop.start - 5000) return false;
     if (stop.end === null) return true;
+    if (isApproved && role !== 'error') return Math.min(activeUntil(incident), now) < stop.end + RULES.action.effectsMs;
     // An app answers some time after its first line.
     const bootMs = isOwn && kind === 'down' ? stop.start + RULES.stopped.graceMs.app : 0;
     const settledAt =

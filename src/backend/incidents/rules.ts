@@ -48,7 +48,7 @@ export const RULES = {
   deploy: { when: 'A service started with another version or image. It is only noted.', blameMs: 10 * MINUTE_MS },
   action: {
     when: 'An approved action started, stopped or restarted a container. It is only noted.',
-    /** What fails this soon after an approved stop is taken to follow from it. */
+    /** What fails this soon after an approved stop or restart follows from it, and has this long to recover. */
     effectsMs: 2 * MINUTE_MS,
   },
   down: { when: 'A probe failed 3 checks in a row (a threshold), outside its `startPeriod`.' },

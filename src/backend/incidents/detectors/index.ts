@@ -1,3 +1,4 @@
+import { actions } from '../../actions/detector.js';
 import { requests } from '../../requests/detectors.js';
 import { statements } from '../../requests/statement-detector.js';
 import { userRules } from '../../rules/detector.js';
@@ -15,6 +16,7 @@ import { volume } from './volume.js';
 export const DETECTORS: Detector[] = [
   silence,
   forwarder,
+  actions,
   lifecycle,
   probes,
   errors,

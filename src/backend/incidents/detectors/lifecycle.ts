@@ -2,6 +2,7 @@ import { formatDuration, formatTimes } from '../../../common/format.js';
 import { groupBy } from '../../../common/group-by.js';
 import { MINUTE_MS } from '../../../common/time.js';
 import { databaseNamedBy, isFirstOfStart } from '../../../log-text/lifecycle.js';
+import { findApproved } from '../../actions/detector.js';
 import { type LifecycleRow, readLifecycle } from '../../store/evidence/logs.js';
 import { type Detector, loggedTime, type Watched, type Window } from '../detector.js';
 import type { Detection } from '../incident.js';
@@ -69,7 +70,9 @@ function findStops(service: Service): Detection[] {
     const database = own.map(({ subject }) => databaseNamedBy(subject)).find(Boolean);
     const retiredAt = database ? Infinity : mark.at + retiredMs;
     const end = (backAt ?? window.seenUntil) > retiredAt ? retiredAt : backAt;
-    const grace = graceMs[database ? 'database' : own.some(isSupervised) ? 'supervised' : 'app'];
+    // A log file does not say which container writes it.
+    const approved = findApproved(window.incidents, mark.at, marks.some(isSupervised) ? service.source : undefined);
+    const grace = approved ? restartMs : graceMs[database ? 'database' : own.some(isSupervised) ? 'supervised' : 'app'];
     const isOverdue = watched(mark.at, end ?? window.seenUntil) > (end !== null && !database ? restartMs : grace);
     const name = database ?? 'A service';
     const stop = {
@@ -79,6 +82,16 @@ function findStops(service: Service): Detection[] {
       start: mark.at,
       lastAt: mark.at,
     } as const;
+    if (approved?.memo?.action === 'stop') {
+      // It counts, since it may be why other things fail, but whoever approved it knows.
+      stops.push({
+        ...{ ...stop, start: Math.min(mark.at, approved.start), end, severity: 'warning', noAlert: true },
+        summary: `${name} ${end === null ? 'is' : 'was'} stopped, as an admin approved`,
+        dueAt: retiredAt,
+        memo: { isApproved: true },
+      });
+      continue;
+    }
     if (!database && isJob(service, mark) && (end === null || isOverdue)) continue;
     stops.push({
       ...stop,
@@ -137,7 +150,11 @@ function findFailures({ marks, window }: Service): LifecycleRow[] {
     const followsOtherMark = at - Math.max(stoppedAt, anyStartAt) <= RULES.stopped.restartMs || stoppedAt > anyStartAt;
     lastStarts.set(subject, at);
     anyStartAt = at;
-    if (isSupervised(mark)) return false;
+    const wasAsked = window.incidents.some(
+      ({ memo, start }) =>
+        memo?.action && start > (previous ?? 0) && start <= at && at - start <= RULES.stopped.restartMs,
+    );
+    if (isSupervised(mark) || wasAsked) return false;
     return previous === undefined ? !followsOtherMark && at > window.watchedSince + MINUTE_MS : stoppedAt < previous;
   });
 }

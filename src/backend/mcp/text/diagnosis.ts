@@ -86,7 +86,8 @@ function renderFinding(finding: Finding, bullet: string, now: number, lineLength
 /** The order in which things began. When there is too much, what counts stays, and of that the first. */
 function renderTimeline({ findings, earlier }: Diagnosis, now: number): string[] {
   const all = [...findings, ...earlier];
-  const isTelling = ({ severity, kind }: Finding): boolean => severity !== 'info' || kind === 'deploy';
+  const isTelling = ({ severity, kind }: Finding): boolean =>
+    severity !== 'info' || kind === 'deploy' || kind === 'action';
   const byStart = (some: Finding[]): Finding[] => some.toSorted((a, b) => a.start - b.start);
   const kept = [
     ...byStart(findings.filter(isTelling)),

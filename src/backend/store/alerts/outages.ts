@@ -62,10 +62,15 @@ export async function readFlagged(db: Db, serverIds: number[]): Promise<Incident
   return (await flagged.where('serverId', 'in', [0, ...serverIds]).execute()).map(toIncident);
 }
 
-/** Of all servers: stops that are under way or ended after `since`. */
+/** Of all servers: stops and container actions that are under way or ended after `since`. */
 export async function readStops(db: Db, since: number): Promise<Incident[]> {
-  const stops = db.selectFrom('incidents').selectAll().where('kind', '=', sql.lit('stopped'));
-  return (await stops.where((eb) => eb('end', 'is', null).or('end', '>=', since)).execute()).map(toIncident);
+  const recent = db
+    .selectFrom('incidents')
+    .selectAll()
+    .where((eb) => eb('end', 'is', null).or('end', '>=', since));
+  // Each kind has an index of its own.
+  const actions = recent.where('kind', '=', sql.lit('action'));
+  return (await recent.where('kind', '=', sql.lit('stopped')).unionAll(actions).execute()).map(toIncident);
 }
 
 /** Those that are open, with their members, and those that ended after `since`. */
