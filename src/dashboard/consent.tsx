@@ -49,8 +49,8 @@ function Question({ consent, path }: { consent: ConsentRequest; path: string }):
       </p>
       <p>It can read the logs, metrics and incidents of every server. It can change nothing by itself.</p>
       <p class="muted">
-        Allow this only if you have just asked to connect it. Access ends when an admin revokes it, or the token that
-        you signed in with.
+        Allow this only if you have just asked to connect it. An admin can revoke its access, which also ends with the
+        token that you signed in with.
       </p>
       {problem && <Problem>{problem}</Problem>}
       <div class="row">
