@@ -37,7 +37,6 @@ export function mcpServerFactory(context: BackendContext): (caller: TokenInfo) =
         const { outcome, text } = await runTool(tool, args, {
           context,
           caller,
-          role: caller.role,
           now: context.now(),
           signal: mcpReq.signal,
         });

@@ -1,9 +1,17 @@
 import { errorMessage } from '../../common/errors.js';
 import { plural } from '../../common/format.js';
+import { CONTAINER_ACTIONS } from '../../protocol/actions.js';
 import type { ForwarderConfig } from '../config/config.js';
-import { describeUnmatched, findSource, isRunning, listContainers } from '../containers/container.js';
+import {
+  type Container,
+  describeUnmatched,
+  findSource,
+  isRunning,
+  listContainers,
+  matchesAny,
+} from '../containers/container.js';
 import { describeRefusal } from '../containers/container-log.js';
-import { DockerClient } from '../containers/docker-client.js';
+import { DockerClient, isGone } from '../containers/docker-client.js';
 import { surveyJournal } from '../journal/journalctl.js';
 import { type Finding, findingsOn } from './finding.js';
 
@@ -11,7 +19,8 @@ const MAX_NAMES = 10;
 const REQUEST_MS = 5000;
 
 /** Tries each route that the forwarder uses, since a socket proxy may allow only some. */
-export async function checkDocker({ dockerSocket, containers: sources }: ForwarderConfig): Promise<Finding[]> {
+export async function checkDocker(config: ForwarderConfig): Promise<Finding[]> {
+  const { dockerSocket, containers: sources, allowActions } = config;
   if (!dockerSocket) return [];
   const docker = findingsOn('docker');
   const logs = findingsOn('logs');
@@ -28,10 +37,10 @@ export async function checkDocker({ dockerSocket, containers: sources }: Forward
     for (const source of sources) {
       const label = `container: ${source.container}`;
       const matched = others.filter((container) => findSource([source], container));
-      const names = matched.slice(0, MAX_NAMES).map(({ name }) => name);
-      const listed = `${names.join(', ')}${matched.length > names.length ? ` and ${matched.length - names.length} more` : ''}`;
       findings.push(
-        matched.length > 0 ? logs.ok(`${label}: ${listed}`) : logs.fail(`${label}: ${describeUnmatched(others)}`),
+        matched.length > 0
+          ? logs.ok(`${label}: ${listNames(matched)}`)
+          : logs.fail(`${label}: ${describeUnmatched(others)}`),
       );
       for (const { id, name } of matched.filter(isRunning)) {
         await tryRoute(`/containers/${id}/logs?stdout=1&tail=0`).catch((error: unknown) =>
@@ -39,10 +48,32 @@ export async function checkDocker({ dockerSocket, containers: sources }: Forward
         );
       }
     }
+    if (allowActions.length > 0) findings.push(await checkActions(client, allowActions, others));
     return findings;
   } catch (error) {
     return [docker.fail(`${dockerSocket}: ${errorMessage(error)}`)];
   }
+}
+
+async function checkActions(client: DockerClient, globs: string[], others: Container[]): Promise<Finding> {
+  const { ok, fail } = findingsOn('docker');
+  const allowed = others.filter((container) => matchesAny(globs, container));
+  if (allowed.length === 0) return fail(`allowActions: ${describeUnmatched(others)}`);
+  for (const action of CONTAINER_ACTIONS) {
+    try {
+      // No container has this id, so the engine's 404 shows that the route is open.
+      const path = `/containers/${'0'.repeat(64)}/${action}`;
+      (await client.request('POST', path, AbortSignal.timeout(REQUEST_MS))).destroy();
+    } catch (error) {
+      if (!isGone(error)) return fail(`allowActions: ${errorMessage(error)}`);
+    }
+  }
+  return ok(`allowActions: ${listNames(allowed)}`);
+}
+
+function listNames(containers: Container[]): string {
+  const names = containers.slice(0, MAX_NAMES).map(({ name }) => name);
+  return `${names.join(', ')}${containers.length > names.length ? ` and ${containers.length - names.length} more` : ''}`;
 }
 
 export function checkJournals({ journals }: ForwarderConfig): Promise<Finding[]> {

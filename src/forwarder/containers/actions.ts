@@ -74,7 +74,7 @@ export class ActionRunner {
         this.#hasWarned = true;
         this.#log.warn('docker.allowActions: the backend has no route for actions (HTTP 404); upgrade it to use them');
       }
-      if (reply.status < 500) await sleep(REFUSED_PAUSE_MS, undefined, { signal });
+      if (reply.status >= 400 && reply.status < 500) await sleep(REFUSED_PAUSE_MS, undefined, { signal });
       return;
     }
     for (const { id, state } of poll.reports) if (state !== 'running') this.#reports.delete(id);

@@ -16,8 +16,8 @@ export const registerServerTool: Tool = defineTool({
     'Use it only when the user asks to start monitoring a server. Needs an admin token.',
   input: { serverName: serverName.describe(`A new name: ${SERVER_NAME_RULE}`) },
   writes: true,
-  async answer(args, { context, role }) {
-    if (role !== 'admin') {
+  async answer(args, { context, caller }) {
+    if (caller.role !== 'admin') {
       throw new UserError(
         'register_server needs an admin token, and this connection is read-only. ' +
           "The user can run `server-doctor-forwarder register NAME` on the backend's machine.",

@@ -1,12 +1,11 @@
 import type { ToolAnnotations } from '@modelcontextprotocol/server';
 import { z } from 'zod';
 import type { BackendContext } from '../../context.js';
-import type { Role, TokenInfo } from '../../store/tokens.js';
+import type { TokenInfo } from '../../store/tokens.js';
 
 export interface ToolCall {
   context: BackendContext;
   caller: TokenInfo;
-  role: Role;
   now: number;
   signal: AbortSignal;
 }
