@@ -22,7 +22,9 @@ const MAX_PENDING = 5;
 
 type Proposal = Pick<Action, 'serverId' | 'container' | 'source' | 'action' | 'reason'>;
 
-function nameOf({ name, id }: TokenInfo): string {
+function nameOf({ name, id, expiresAt, approvedBy }: TokenInfo): string {
+  // The id of a chat run's token is gone with the run, and its name says whose chat it was.
+  if (expiresAt && !approvedBy) return name;
   return name ? `${name} (token ${id})` : `token ${id}`;
 }
 

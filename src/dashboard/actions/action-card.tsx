@@ -40,8 +40,8 @@ export function ActionCard({ action, admin, reload }: { action: ActionView; admi
   const facts = {
     Server: <a href={href(['servers', serverName])}>{serverName}</a>,
     Container: container,
-    'Proposed by': `${proposedBy}, ${formatTime(proposedAt)}`,
-    ...(decidedAt && { [state === 'denied' ? 'Denied by' : 'Approved by']: `${decidedBy}, ${formatTime(decidedAt)}` }),
+    [`Proposed at ${formatTime(proposedAt)} by`]: proposedBy,
+    ...(decidedAt && { [`${state === 'denied' ? 'Denied' : 'Approved'} at ${formatTime(decidedAt)} by`]: decidedBy }),
     ...(expiresAt && { Expires: formatTime(expiresAt) }),
   };
   return (
