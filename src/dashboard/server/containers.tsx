@@ -26,8 +26,9 @@ function history({ state, restarts, exitCode, startedAt, finishedAt }: Container
 export function Containers({ report, isPast, now }: { report: ContainerReport; isPast: boolean; now: number }): VNode {
   const { containers, stale, reportedAt } = report;
   const age = stale ? <Badge tone="degraded">As of {formatAgo(reportedAt, now)}</Badge> : isPast && <PresentBadge />;
+  const record = containers.some(({ actions }) => actions === 'allowed') && <a href="#/actions">Actions</a>;
   return (
-    <Card title="Containers" aside={age}>
+    <Card title="Containers" aside={age || record}>
       <div class="rows">
         {containers.length === 0 && <Empty icon="server" title="Docker lists no containers" />}
         {containers.map((container) => (

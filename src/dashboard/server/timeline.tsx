@@ -10,7 +10,7 @@ const FIRST_SHOWN = 8;
 
 function labelOf(incident: Finding): string {
   const { kind, groupId, evidence, summary } = incident;
-  if (kind === 'action') return `${summary} (${evidence[0]})`;
+  if (kind === 'action') return `${evidence[0]?.split(':')[0]}: ${summary}`;
   return kind === 'deploy' ? `Deploy: ${versionsOf(incident)}` : (groupId && evidence[0]) || summary;
 }
 
