@@ -1,5 +1,5 @@
 import type { Logger } from '../common/logger.js';
-import { enqueueForBackend } from './store/alerts/outbox.js';
+import { enqueueForBackend } from './store/channels/outbox.js';
 import { DAMAGE_REMEDY } from './store/damage.js';
 import type { Store } from './store/store.js';
 import { addTrouble, endTrouble, listTroubles } from './store/troubles.js';

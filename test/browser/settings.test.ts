@@ -2,7 +2,7 @@ import type { Page } from 'playwright-core';
 import { Registry } from 'prom-client';
 import { expect, test } from 'vitest';
 import { createApp } from '../../src/backend/http/app.js';
-import { enqueueForBackend } from '../../src/backend/store/alerts/outbox.js';
+import { enqueueForBackend } from '../../src/backend/store/channels/outbox.js';
 import { apiClient, startTestBackend, type TestBackend } from '../support/backend.js';
 import { startSlack } from '../support/channels.js';
 import { HOUR } from '../support/quantities.js';

@@ -1,12 +1,12 @@
 import { setTimeout } from 'node:timers/promises';
 import { errorMessage } from '../../common/errors.js';
 import { MINUTE_MS } from '../../common/time.js';
+import { Sender } from '../channels/sender.js';
 import type { BackendContext } from '../context.js';
 import { judgeDueServers } from '../incidents/judge.js';
-import { pruneOutbox } from '../store/alerts/outbox.js';
+import { pruneOutbox } from '../store/channels/outbox.js';
 import { createTimetable } from '../timetable.js';
 import { raiseAlerts } from './policy.js';
-import { Sender } from './sender.js';
 import { createAlertTelemetry } from './telemetry.js';
 
 const ROUND_MS = 1000;

@@ -12,8 +12,8 @@ import {
   saveAlertStates,
   withAlertLock,
 } from '../store/alerts/outages.js';
-import { enqueue, readAudiences } from '../store/alerts/outbox.js';
 import { readMutes, readThresholds } from '../store/alerts/settings.js';
+import { enqueue, readAudiences } from '../store/channels/outbox.js';
 import type { Notice } from './notice.js';
 import { FLAPPING, followUp, isSilenced, type Round, tellOutages } from './outages.js';
 import { announcePast } from './wording.js';

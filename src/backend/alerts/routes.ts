@@ -2,6 +2,7 @@ import { Hono } from 'hono';
 import { z } from 'zod';
 import { DAY_MS } from '../../common/time.js';
 import { WEBHOOK_HEADER } from '../../protocol/wire.js';
+import { sendTestAlert } from '../channels/test-alert.js';
 import type { BackendContext } from '../context.js';
 import { ApiError } from '../http/api-error.js';
 import { requireRole } from '../http/auth.js';
@@ -25,7 +26,6 @@ import { findIncident } from '../store/incidents.js';
 import type { Server } from '../store/schema.js';
 import { listServers } from '../store/servers.js';
 import { describeMutes, isIncidentId, readAlertStatus } from './status.js';
-import { sendTestAlert } from './test-alert.js';
 
 const between = (least: number, most: number): z.ZodNumber => {
   const error = `must be a number from ${least} to ${most}`;

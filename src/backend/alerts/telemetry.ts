@@ -1,7 +1,7 @@
 import { Counter, Gauge, Histogram } from 'prom-client';
 import type { PostResult } from '../channels/post.js';
 import type { BackendContext } from '../context.js';
-import { countWaiting } from '../store/alerts/outbox.js';
+import { countWaiting } from '../store/channels/outbox.js';
 import type { Notice, QueuedNotice } from './notice.js';
 
 export interface AlertTelemetry {

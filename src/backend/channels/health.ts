@@ -10,8 +10,8 @@ import {
   readFailing,
   readPostingState,
   savePostingState,
-} from '../store/alerts/channels.js';
-import { enqueueForBackend } from '../store/alerts/outbox.js';
+} from '../store/channels/channels.js';
+import { enqueueForBackend } from '../store/channels/outbox.js';
 import type { Database, Server } from '../store/schema.js';
 
 /** With the pauses between them this is 30 s, so a service's hiccup is not announced. */

@@ -8,7 +8,7 @@ import { readBeginning } from '../../common/read-beginning.js';
 import { HOUR_MS } from '../../common/time.js';
 import type { QueuedNotice } from '../alerts/notice.js';
 import type { BackendContext } from '../context.js';
-import type { Destination } from '../store/alerts/channels.js';
+import type { Destination } from '../store/channels/channels.js';
 import type { Attempt, Reply, Service } from './service.js';
 import { SERVICES } from './services.js';
 

@@ -2,7 +2,6 @@ import { Hono } from 'hono';
 import { z } from 'zod';
 import { printable } from '../../common/format.js';
 import { isPublicPlainHttp, parseHttpUrl } from '../../common/urls.js';
-import { testChannel } from '../alerts/test-alert.js';
 import type { ChannelKind, ChannelView } from '../api-types.js';
 import type { BackendContext } from '../context.js';
 import { ApiError } from '../http/api-error.js';
@@ -15,10 +14,11 @@ import {
   listChannels,
   readPostingState,
   removeChannel,
-} from '../store/alerts/channels.js';
-import { countWaitingFor } from '../store/alerts/outbox.js';
+} from '../store/channels/channels.js';
+import { countWaitingFor } from '../store/channels/outbox.js';
 import { isBroken } from './health.js';
 import { SERVICES } from './services.js';
+import { testChannel } from './test-alert.js';
 
 const MAX_CHANNELS = 100;
 const MAX_URL_LENGTH = 2000;

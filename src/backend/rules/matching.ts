@@ -1,7 +1,7 @@
 import { setImmediate as yieldToIo } from 'node:timers/promises';
 import { requiredTexts } from '../pattern-literals.js';
 import { coversServer } from '../server-globs.js';
-import { enqueueForBackend } from '../store/alerts/outbox.js';
+import { enqueueForBackend } from '../store/channels/outbox.js';
 import { createMatcher, isSource } from '../store/events/matcher.js';
 import { readableText } from '../store/events/readable-text.js';
 import type { Arrival } from '../store/ingest/arrival.js';

@@ -2,7 +2,7 @@ import type { Generated, Selectable } from 'kysely';
 import type { HealthStatus, LifecycleKind, MetricScope } from '../../protocol/wire.js';
 import type { ActionTable } from './action-table.js';
 import type { AlertTables } from './alerts/tables.js';
-import type { ChannelTables } from './channel-tables.js';
+import type { ChannelTables } from './channels/tables.js';
 import type { BlockTables } from './events/tables.js';
 import type { GrantTables } from './grant-tables.js';
 import type { RequestTables } from './requests/rows.js';

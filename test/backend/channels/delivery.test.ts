@@ -1,6 +1,6 @@
 import { expect, test, vi } from 'vitest';
 import { describeDelivery } from '../../../src/backend/channels/health.js';
-import { countWaiting, enqueueForBackend } from '../../../src/backend/store/alerts/outbox.js';
+import { countWaiting, enqueueForBackend } from '../../../src/backend/store/channels/outbox.js';
 import { findServer } from '../../../src/backend/store/servers.js';
 import type { TestBackend } from '../../support/backend.js';
 import { startWebhook } from '../../support/channels.js';

@@ -1,8 +1,8 @@
 import { Registry } from 'prom-client';
 import type { Notice } from '../../../src/backend/alerts/notice.js';
-import { Sender } from '../../../src/backend/alerts/sender.js';
 import { createAlertTelemetry } from '../../../src/backend/alerts/telemetry.js';
-import { enqueue } from '../../../src/backend/store/alerts/outbox.js';
+import { Sender } from '../../../src/backend/channels/sender.js';
+import { enqueue } from '../../../src/backend/store/channels/outbox.js';
 import { findServer } from '../../../src/backend/store/servers.js';
 import { startTestBackend, testStorage } from '../../support/backend.js';
 import { startChannelMocks } from '../../support/channels.js';

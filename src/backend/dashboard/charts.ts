@@ -1,13 +1,13 @@
 import { groupBy } from '../../common/group-by.js';
 import { floorTo, HOUR_MS, MINUTE_MS, type TimeRange } from '../../common/time.js';
 import type { MetricScope } from '../../protocol/wire.js';
+import { stepFor, toSeries } from '../diagnosis/series.js';
+import type { Series, ServerCharts, ServerStatus, ServerSummary } from '../diagnosis/types.js';
 import { readCheckSteps } from '../store/evidence/health.js';
 import { type LogVolume, readLogTotals, readLogVolume } from '../store/evidence/logs.js';
 import { wholeMinutes } from '../store/evidence/range.js';
 import { readUsageSteps, type UsageStep } from '../store/evidence/usage.js';
 import type { Store } from '../store/store.js';
-import { stepFor, toSeries } from './series.js';
-import type { Series, ServerCharts, ServerStatus, ServerSummary } from './types.js';
 
 const POINTS = 160;
 

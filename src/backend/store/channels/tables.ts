@@ -1,5 +1,5 @@
 import type { Generated } from 'kysely';
-import type { Flag } from './schema.js';
+import type { Flag } from '../schema.js';
 
 export interface ChannelTables {
   /** Those that an admin added. `url` is a secret. `servers` is a JSON list of globs, empty for all. */

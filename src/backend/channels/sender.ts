@@ -1,6 +1,5 @@
-import { recordHealth } from '../channels/health.js';
-import { POST_TIMEOUT_MS, type PostResult, postNotices } from '../channels/post.js';
-import { SERVICES } from '../channels/services.js';
+import type { QueuedNotice } from '../alerts/notice.js';
+import type { AlertTelemetry } from '../alerts/telemetry.js';
 import type { BackendContext } from '../context.js';
 import {
   claimUrl,
@@ -8,10 +7,11 @@ import {
   moveChannel,
   type PostingState,
   savePostingState,
-} from '../store/alerts/channels.js';
-import { listDue, readWaiting, removeSent } from '../store/alerts/outbox.js';
-import type { QueuedNotice } from './notice.js';
-import type { AlertTelemetry } from './telemetry.js';
+} from '../store/channels/channels.js';
+import { listDue, readWaiting, removeSent } from '../store/channels/outbox.js';
+import { recordHealth } from './health.js';
+import { POST_TIMEOUT_MS, type PostResult, postNotices } from './post.js';
+import { SERVICES } from './services.js';
 
 const MAX_RETRY_GAP_MS = 60_000;
 

@@ -1,14 +1,14 @@
 import { formatDuration, plural } from '../../common/format.js';
 import { parseDiscordWebhook } from '../../protocol/discord-webhook.js';
+import type { QueuedNotice } from '../alerts/notice.js';
 import type { TestAlertAnswer } from '../api-types.js';
-import { FOREIGN_WEBHOOK, NO_WEBHOOK, recordHealth } from '../channels/health.js';
-import { postNotices } from '../channels/post.js';
-import { SERVICES } from '../channels/services.js';
 import type { BackendContext } from '../context.js';
 import { coversServer } from '../server-globs.js';
-import { type Channel, type Destination, listChannels, moveChannel } from '../store/alerts/channels.js';
+import { type Channel, type Destination, listChannels, moveChannel } from '../store/channels/channels.js';
 import type { Server } from '../store/schema.js';
-import type { QueuedNotice } from './notice.js';
+import { FOREIGN_WEBHOOK, NO_WEBHOOK, recordHealth } from './health.js';
+import { postNotices } from './post.js';
+import { SERVICES } from './services.js';
 
 /** For a forwarder, which may try its own webhook but not the channels that other servers share. */
 export async function sendTestAlert(
