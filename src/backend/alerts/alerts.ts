@@ -1,4 +1,5 @@
 import { setTimeout } from 'node:timers/promises';
+import { Counter, Histogram } from 'prom-client';
 import { errorMessage } from '../../common/errors.js';
 import { MINUTE_MS } from '../../common/time.js';
 import { Sender } from '../channels/sender.js';
@@ -7,7 +8,6 @@ import { judgeDueServers } from '../incidents/judge.js';
 import { pruneOutbox } from '../store/channels/outbox.js';
 import { createTimetable } from '../timetable.js';
 import { raiseAlerts } from './policy.js';
-import { createAlertTelemetry } from './telemetry.js';
 
 const ROUND_MS = 1000;
 
@@ -23,8 +23,11 @@ export interface Alerts {
 /** Once a second, and apart from ingest so as not to slow it: data becomes incidents, those notices, and those messages. */
 export function startAlerts(context: BackendContext): Alerts {
   const { store, log, now } = context;
-  const telemetry = createAlertTelemetry(context);
-  const sender = new Sender(context, telemetry);
+  const registers = [context.telemetry];
+  const labelNames = ['kind', 'phase'];
+  const raised = new Counter({ name: 'server_doctor_alerts_total', help: 'Alerts raised', labelNames, registers });
+  const timer = new Histogram({ name: 'server_doctor_alert_evaluation_seconds', help: 'One round', registers });
+  const sender = new Sender(context);
   const isDue = createTimetable(now);
   let listeningSince = now();
   let lastRoundAt = Date.now();
@@ -34,11 +37,11 @@ export function startAlerts(context: BackendContext): Alerts {
   async function round(): Promise<void> {
     if (Math.abs(Date.now() - lastRoundAt) > PAUSE_MS || listeningSince > now()) listeningSince = now();
     failure = undefined;
-    const endTiming = telemetry.timeEvaluation();
+    const endTiming = timer.startTimer();
     // What the other servers need to be told must not wait for one whose rows are damaged.
     await judgeDueServers(context).catch((error: unknown) => (failure = error));
     try {
-      telemetry.raised(await raiseAlerts(context, listeningSince));
+      for (const { kind, phase } of await raiseAlerts(context, listeningSince)) raised.inc({ kind, phase });
       endTiming();
       await sender.run();
       if (isDue('prune', MINUTE_MS)) await pruneOutbox(store.db);

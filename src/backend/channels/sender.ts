@@ -1,5 +1,5 @@
+import { Counter, Gauge, Histogram } from 'prom-client';
 import type { QueuedNotice } from '../alerts/notice.js';
-import type { AlertTelemetry } from '../alerts/telemetry.js';
 import type { BackendContext } from '../context.js';
 import {
   claimUrl,
@@ -8,7 +8,7 @@ import {
   type PostingState,
   savePostingState,
 } from '../store/channels/channels.js';
-import { listDue, readWaiting, removeSent } from '../store/channels/outbox.js';
+import { countWaiting, listDue, readWaiting, removeSent } from '../store/channels/outbox.js';
 import { recordHealth } from './health.js';
 import { POST_TIMEOUT_MS, type PostResult, postNotices } from './post.js';
 import { SERVICES } from './services.js';
@@ -24,15 +24,37 @@ const MAX_POSTS_PER_ROUND = 25;
 /** Empties the outbox into the channels. Every replica runs one. */
 export class Sender {
   readonly #context: BackendContext;
-  readonly #telemetry: AlertTelemetry;
+  readonly #posts: Counter;
+  readonly #delays: Histogram;
   /** By URL. */
   readonly #posting = new Map<string, Promise<void>>();
   /** Messages that were taken while the store was away. Until they are recorded, nothing more is sent. */
   readonly #unrecorded = new Set<() => Promise<void>>();
 
-  constructor(context: BackendContext, telemetry: AlertTelemetry) {
+  constructor(context: BackendContext) {
     this.#context = context;
-    this.#telemetry = telemetry;
+    const registers = [context.telemetry];
+    this.#posts = new Counter({
+      name: 'server_doctor_alert_posts_total',
+      help: 'Requests to channels',
+      labelNames: ['outcome'],
+      registers,
+    });
+    this.#delays = new Histogram({
+      name: 'server_doctor_alert_delivery_seconds',
+      help: 'From raising an alert until a channel took it',
+      buckets: [1, 2, 3, 5, 10, 30, 60, 300, 3600],
+      registers,
+    });
+    new Gauge({
+      name: 'server_doctor_alerts_waiting',
+      help: 'Alerts that are waiting, once for each channel that has not taken them',
+      registers,
+      // The other metrics matter most while the database is away.
+      async collect(): Promise<void> {
+        this.set(await countWaiting(context.store.db).catch(() => Number.NaN));
+      },
+    });
   }
 
   /** Starts the posts that are due, and does not wait for them: a slow channel delays no other. */
@@ -72,7 +94,7 @@ export class Sender {
     const result = await this.#post(destination, notices);
     const at = now();
     const isSent = result.outcome === 'sent';
-    if (isSent) this.#telemetry.sent(notices, at);
+    if (isSent) for (const { createdAt } of notices) this.#delays.observe((at - createdAt) / 1000);
     if (result.problem !== state.problem) {
       const about = `Alerts for ${notices[0]?.serverName ?? 'the backend'}`;
       if (isSent) log.info(`${about} have left. ${label} takes them again.`);
@@ -89,10 +111,10 @@ export class Sender {
 
   async #post(destination: Destination, notices: QueuedNotice[]): Promise<PostResult> {
     const full = await postNotices(this.#context, destination, notices);
-    this.#telemetry.posted(full);
+    this.#posts.inc({ outcome: full.outcome });
     if (full.outcome !== 'refused') return full;
     const headline = await postNotices(this.#context, destination, notices, true);
-    this.#telemetry.posted(headline);
+    this.#posts.inc({ outcome: headline.outcome });
     return headline;
   }
 }

@@ -1,10 +1,12 @@
 import { formatBytes, plural } from '../../../common/format.js';
+import { groupBy } from '../../../common/group-by.js';
 import { readReports } from '../../store/evidence/forwarder.js';
 import type { Report } from '../../store/ingest/heartbeat.js';
 import { listTroubles } from '../../store/troubles.js';
-import { carriedOn, type Detector, findSpells, storedSubjects, timesOf, type Window } from '../detector.js';
+import type { Detector, Window } from '../detector.js';
 import type { Detection } from '../incident.js';
 import { RULES } from '../rules.js';
+import { findIncidents, withStored } from '../spells.js';
 
 type DatedReport = Report & { at: number };
 
@@ -13,7 +15,7 @@ interface Data {
   restores: { startedAt: number; endedAt: number | null; message: string }[];
 }
 
-const UNSEEN = { source: null, severity: 'warning', role: 'unseen' } as const;
+const UNSEEN = { severity: 'warning', role: 'unseen' } as const;
 
 /** What the forwarder's heartbeats say that it cannot read, cannot deliver or has lost. */
 export const forwarder: Detector<Data> = {
@@ -35,7 +37,16 @@ export const forwarder: Detector<Data> = {
     ...findLosses(reports, window),
     ...restores.map(
       ({ startedAt: start, endedAt: end, message }): Detection => ({
-        ...{ ...UNSEEN, kind: 'loss', subject: 'restore', start, end, lastAt: start, evidence: [message] },
+        ...{
+          ...UNSEEN,
+          kind: 'loss',
+          subject: 'restore',
+          source: null,
+          start,
+          end,
+          lastAt: start,
+          evidence: [message],
+        },
         summary: 'The backend was restored from a backup, so what had arrived in this time is unseen',
       }),
     ),
@@ -44,57 +55,50 @@ export const forwarder: Detector<Data> = {
 
 function findUnreadable(reports: DatedReport[], window: Window): Detection[] {
   const sources = reports.flatMap(({ unreadable }) => unreadable.map(({ source }) => source));
-  return [...new Set([...sources, ...storedSubjects(window, 'unreadable')])].flatMap((subject) => {
-    const problemIn = (report?: Report): string | undefined =>
-      report?.unreadable.find(({ source }) => source === subject)?.message;
-    const isBad = (report: DatedReport): boolean => problemIn(report) !== undefined;
-    return findSpells(reports, window, { kind: 'unreadable', subject, isBad }).flatMap((spell) => {
-      const message = problemIn(spell.bad.at(-1));
-      if (message === undefined) return carriedOn(spell);
-      return {
-        ...{ ...UNSEEN, ...timesOf(spell), kind: 'unreadable', subject, source: subject, dueAt: Infinity },
+  return withStored(sources, window, 'unreadable').flatMap((source) => {
+    const readings = reports.map(({ at, unreadable }) => ({ at, ...unreadable.find((one) => one.source === source) }));
+    return findIncidents(readings, window, {
+      ...{ kind: 'unreadable', subject: source, isBad: ({ message }) => message !== undefined },
+      describe: ({ message = '' }) => ({
+        ...{ ...UNSEEN, source, dueAt: Infinity, recovery: 'The log source is being read again' },
         summary: 'The forwarder cannot read a log source, so its errors are unseen',
-        evidence: [message.includes(subject) ? message : `${subject}: ${message}`],
-        recovery: 'The log source is being read again',
-      };
+        evidence: [message.includes(source) ? message : `${source}: ${message}`],
+      }),
     });
   });
 }
 
 function findUndelivered(reports: DatedReport[], window: Window): Detection[] {
-  const isBad = ({ undelivered }: DatedReport): boolean => undelivered !== undefined;
-  return findSpells(reports, window, { kind: 'undelivered', subject: '', isBad }).flatMap((spell) => {
-    const reasons = spell.bad.at(-1)?.undelivered;
-    const alertAt = spell.start + RULES.undelivered.alertAfterMs;
-    const isBrief = (spell.end ?? window.seenUntil) < alertAt;
-    if (!reasons) return carriedOn(spell);
-    // A spool that drains just after an outage hid nothing.
-    if (isBrief && spell.end !== null) return [];
-    return {
-      ...{ ...UNSEEN, ...timesOf(spell), kind: 'undelivered', subject: '', evidence: reasons },
-      summary: 'The forwarder is not delivering its logs, so the latest errors are unseen',
-      recovery: 'Logs are being delivered again',
-      noAlert: isBrief,
-      dueAt: isBrief ? alertAt : Infinity,
-    };
+  return findIncidents(reports, window, {
+    ...{ kind: 'undelivered', subject: '', isBad: ({ undelivered }) => undelivered !== undefined },
+    describe({ undelivered: evidence = [] }, { start, end }) {
+      const alertAt = start + RULES.undelivered.alertAfterMs;
+      const isBrief = (end ?? window.seenUntil) < alertAt;
+      // A spool that drains just after an outage hid nothing.
+      if (isBrief && end !== null) return undefined;
+      return {
+        ...{ ...UNSEEN, evidence, noAlert: isBrief, dueAt: isBrief ? alertAt : Infinity },
+        summary: 'The forwarder is not delivering its logs, so the latest errors are unseen',
+        recovery: 'Logs are being delivered again',
+      };
+    },
   });
 }
 
 function findLosses(reports: DatedReport[], window: Window): Detection[] {
   const { quietMs } = RULES.loss;
   const losses = reports.flatMap((report) => report.losses.map((loss) => ({ ...loss, at: loss.lastAt })));
-  const reasons = [...losses.map(({ reason }) => reason), ...storedSubjects(window, 'loss')];
-  return [...new Set(reasons.filter((reason) => reason !== 'restore'))].flatMap((subject) => {
-    const own = losses.filter(({ reason }) => reason === subject);
-    return findSpells(own, window, { kind: 'loss', subject, isBad: () => true, staleMs: quietMs }).flatMap((spell) => {
-      const last = spell.bad.at(-1);
-      if (!last) return carriedOn(spell);
-      const size = last.bytes ? formatBytes(last.bytes) : 'size unknown';
-      return {
-        ...{ ...UNSEEN, ...timesOf(spell), kind: 'loss', subject, dueAt: last.at + quietMs },
-        summary: 'The forwarder lost data, which stays unseen',
-        evidence: [`${subject}: ${plural(last.count, 'loss', 'losses')}, ${size} in all`],
-      };
-    });
-  });
+  const byReason = groupBy(losses, ({ reason }) => reason);
+  const reasons = withStored(byReason.keys(), window, 'loss').filter((reason) => reason !== 'restore');
+  return reasons.flatMap((subject) =>
+    findIncidents(byReason.get(subject) ?? [], window, {
+      ...{ kind: 'loss', subject, isBad: () => true, staleMs: quietMs },
+      describe: ({ at, count, bytes }) => ({
+        ...{ ...UNSEEN, dueAt: at + quietMs, summary: 'The forwarder lost data, which stays unseen' },
+        evidence: [
+          `${subject}: ${plural(count, 'loss', 'losses')}, ${bytes ? formatBytes(bytes) : 'size unknown'} in all`,
+        ],
+      }),
+    }),
+  );
 }

@@ -2,29 +2,21 @@ import { formatDuration } from '../../../common/format.js';
 import { groupBy } from '../../../common/group-by.js';
 import { floorTo, MINUTE_MS } from '../../../common/time.js';
 import { type Consumers, readConsumers, readUsageSteps, type UsageStep } from '../../store/evidence/usage.js';
-import { carriedOn, type Detector, findSpells, storedSubjects, timesOf } from '../detector.js';
+import type { Detector } from '../detector.js';
 import { findGrowth, type Growth, MIN_RISE, type Point } from '../growth.js';
-import type { Detection } from '../incident.js';
 import { RULES } from '../rules.js';
+import { findIncidents, withStored } from '../spells.js';
 import { nameCulprit, resourceName } from './usage.js';
 
 const { soonMs, historyMs, stepMs } = RULES.growth;
 
-interface Data {
-  steps: UsageStep[];
-  consumers: Consumers[];
-}
-
 /** Makes a forecast at the end of each step, from the steps before it. */
-export const growth: Detector<Data> = {
+export const growth: Detector<{ steps: UsageStep[]; consumers: Consumers[] }> = {
   kinds: ['growth'],
   topics: ['usage-history'],
 
-  async read(store, window) {
-    const { server, since, until } = window;
+  async read(store, { server, since, until }) {
     const range = { since: floorTo(since - historyMs, stepMs), until: floorTo(until, stepMs) - 1 };
-    if (range.until < since - stepMs && storedSubjects(window, 'growth').length === 0)
-      return { steps: [], consumers: [] };
     const steps = await readUsageSteps(store, server.id, range, stepMs);
     return {
       steps: steps.filter(({ resource, unit }) => resource !== 'cpu' && unit === 'percent'),
@@ -34,7 +26,7 @@ export const growth: Detector<Data> = {
 
   detect({ steps, consumers }, window) {
     const bySubject = groupBy(steps, ({ resource, of }) => `${resource} ${of}`);
-    return [...new Set([...bySubject.keys(), ...storedSubjects(window, 'growth')])].flatMap((subject) => {
+    return withStored(bySubject.keys(), window, 'growth').flatMap((subject) => {
       const own = bySubject.get(subject) ?? [];
       const points = own.map(({ start, value }) => ({ at: start + stepMs, value }));
       const forecasts = own.flatMap((step, index) => {
@@ -43,27 +35,21 @@ export const growth: Detector<Data> = {
         const history = points.slice(Math.max(0, index - historyMs / stepMs + 1), index + 1);
         return { at, step, growth: forecast(step, history, window.thresholds[`${step.resource}Percent`]) };
       });
-      return findSpells(forecasts, window, {
-        ...{ kind: 'growth', subject, staleMs: 15 * MINUTE_MS },
-        isBad: ({ growth }) => growth !== undefined,
+      return findIncidents(forecasts, window, {
+        ...{ kind: 'growth', subject, staleMs: 15 * MINUTE_MS, isBad: ({ growth }) => growth !== undefined },
         neededToEnd: ({ step }) => (step.value < 50 ? 1 : 3),
-      }).flatMap((spell): Detection[] => {
-        const { at = 0, step, growth } = spell.bad.at(-1) ?? {};
-        if (!step || !growth) return carriedOn(spell);
-        const fullIn = formatDuration(Math.max(MINUTE_MS, (100 - growth.to) / growth.perMs));
-        const climb = `from ${Math.round(growth.from)}% to ${Math.round(growth.to)}% in ${formatDuration(growth.until - growth.since)}`;
-        return [
-          {
-            ...{ ...timesOf(spell), kind: 'growth', subject, source: null, severity: 'warning', dueAt: Infinity },
+        describe({ at, step, growth }, { end }) {
+          const { from, to, since, until, perMs } = growth as Growth;
+          const climb = `from ${Math.round(from)}% to ${Math.round(to)}% in ${formatDuration(until - since)}`;
+          const fullIn = `, full in about ${formatDuration(Math.max(MINUTE_MS, (100 - to) / perMs))} at this rate`;
+          return {
             // A leak that has got this far explains whatever fails next.
-            ...(step.resource === 'memory' && growth.to >= 90
-              ? { role: 'stopped', worsenedAt: at }
-              : { role: 'pressure' }),
-            summary: `${resourceName(step)} grew steadily ${climb}${spell.end === null ? `, full in about ${fullIn} at this rate` : ''}`,
+            ...(step.resource === 'memory' && to >= 90 ? { role: 'stopped', worsenedAt: at } : { role: 'pressure' }),
+            ...{ severity: 'warning', dueAt: Infinity, recovery: `${resourceName(step)} has stopped growing` },
+            summary: `${resourceName(step)} grew steadily ${climb}${end === null ? fullIn : ''}`,
             evidence: step.resource === 'disk' ? [`mount: ${step.of}`] : nameCulprit('memory', consumers, at),
-            recovery: `${resourceName(step)} has stopped growing`,
-          },
-        ];
+          };
+        },
       });
     });
   },

@@ -47,15 +47,13 @@ function about({ source }: Service, { detail }: LifecycleRow): Pick<Detection, '
   return { subject: source, source: source || null, evidence: [source ? `${source}: ${detail}` : detail] };
 }
 
+/** A service says that it has started or is shutting down, or has once run for long, however soon it fails now. */
 function isJob({ marks }: Service, exit: LifecycleRow): boolean {
-  const own = marks.filter(({ at }) => at <= exit.at);
-  // One that has ever run for long is a service, however soon it fails now.
   let startedAt = -Infinity;
-  for (const { kind, at } of own) {
-    if (kind === 'start') startedAt = at;
-    else if (at - startedAt >= RULES.stopped.jobMs) return false;
-  }
-  return true;
+  return marks.every((mark) => {
+    if (mark.kind === 'start') startedAt = mark.at;
+    return mark.at > exit.at || (isSupervised(mark) && mark.at - startedAt < RULES.stopped.jobMs);
+  });
 }
 
 function findStops(service: Service): Detection[] {

@@ -3,17 +3,10 @@ import { groupBy } from '../../../common/group-by.js';
 import { median } from '../../../common/numbers.js';
 import { MINUTE_MS } from '../../../common/time.js';
 import { type Check, readChecks, readLatestChecks } from '../../store/evidence/health.js';
-import {
-  carriedOn,
-  type Detector,
-  findSpells,
-  storedSubjects,
-  timesOf,
-  type Window,
-  watchedTime,
-} from '../detector.js';
+import { type Detector, type Window, watchedTime } from '../detector.js';
 import type { Detection } from '../incident.js';
 import { RULES } from '../rules.js';
+import { findIncidents, withStored } from '../spells.js';
 
 /** The checks before the window, which show how often a probe runs and how long it usually takes. */
 const CONTEXT_MS = 20 * MINUTE_MS;
@@ -37,8 +30,7 @@ export const probes: Detector<Check[]> = {
 
   detect(all, window) {
     const byName = groupBy(all, ({ name }) => name);
-    const names = new Set([...byName.keys(), ...storedSubjects(window, 'down')]);
-    return [...names].flatMap((name) => {
+    return withStored(byName.keys(), window, 'down').flatMap((name) => {
       const checks = byName.get(name) ?? [];
       const probe = { name, checks, window, staleMs: Math.max(GONE_MS, 3 * (checks.at(-1)?.intervalMs ?? 0)) };
       const outages = findOutages(probe);
@@ -57,47 +49,41 @@ function describeCheck({ name, status, httpStatus, message }: Check): string {
 /** A failure within `startPeriod` counts towards no outage, but neither does it end one. */
 function findOutages({ name, checks, staleMs, window }: Probe): Detection[] {
   const needed = window.thresholds.healthFailures;
-  const isBad = ({ status, starting }: Check): boolean => status !== 'UP' && !starting;
-  return findSpells(checks, window, {
+  return findIncidents(checks, window, {
     ...{ kind: 'down', subject: name, needed, staleMs },
-    isBad: (check, open) => isBad(check) || (check.status !== 'UP' && open?.confirmed === true),
-  }).flatMap((spell): Detection[] => {
-    const { start, end, confirmed } = spell;
-    const last = spell.bad.at(-1);
-    if (!last) return carriedOn(spell);
-    const isRestart =
-      end !== null &&
-      end - start <= RULES.stopped.restartMs &&
-      window.incidents.some((stop) => stop.memo?.isRestart && Math.abs(start - stop.start) <= MINUTE_MS);
-    const isDown = confirmed && !isRestart;
-    const summary =
-      (isRestart && 'A health check failed during a clean restart') ||
-      (isDown && `A health check ${end === null ? 'is' : 'was'} down`) ||
-      (end === null
-        ? `The latest health check failed (${needed} in a row count as down)`
-        : 'A health check failed briefly');
-    return [
-      {
-        ...{ ...timesOf(spell), kind: 'down', subject: name, source: null, summary, evidence: [describeCheck(last)] },
+    isBad: ({ status, starting }, open) => status !== 'UP' && (!starting || open?.confirmed === true),
+    describe(last, { start, end, confirmed, endedBy }) {
+      const isNear = (stop: Detection): boolean => !!stop.memo?.isRestart && Math.abs(start - stop.start) <= MINUTE_MS;
+      const isRestart = end !== null && end - start <= RULES.stopped.restartMs && window.incidents.some(isNear);
+      const isDown = confirmed && !isRestart;
+      return {
+        summary:
+          (isRestart && 'A health check failed during a clean restart') ||
+          (isDown && `A health check ${end === null ? 'is' : 'was'} down`) ||
+          (end === null && `The latest health check failed (${needed} in a row count as down)`) ||
+          'A health check failed briefly',
         severity: isDown ? 'critical' : end === null ? 'warning' : 'info',
         role: last.httpStatus === 0 ? 'crashed' : 'symptom',
-        noAlert: !isDown,
-        recovery: spell.endedBy ? 'The health check is up again' : 'The failing health check no longer reports',
-        memo: { isBrief: !confirmed && !isRestart },
-      },
-    ];
+        recovery: endedBy ? 'The health check is up again' : 'The failing health check no longer reports',
+        ...{ evidence: [describeCheck(last)], noAlert: !isDown, memo: { isBrief: !confirmed && !isRestart } },
+      };
+    },
   });
 }
 
 function findStarting({ name, checks, staleMs, window }: Probe): Detection[] {
-  const isBad = ({ status, starting }: Check): boolean => status !== 'UP' && starting === 1;
-  return findSpells(checks, window, { kind: 'starting', subject: name, isBad, staleMs }).map((spell) => ({
-    ...{ ...timesOf(spell), kind: 'starting', subject: name, source: null, role: 'symptom', noAlert: true },
-    severity: spell.end === null ? 'warning' : 'info',
-    summary:
-      spell.end === null ? 'The app is still starting: its health check has not passed yet' : 'The app was starting',
-    evidence: spell.bad.slice(-1).map(describeCheck),
-  }));
+  return findIncidents(checks, window, {
+    ...{ kind: 'starting', subject: name, staleMs, isBad: ({ status, starting }) => status !== 'UP' && starting === 1 },
+    describe: (last, { end }) => ({
+      ...{
+        role: 'symptom',
+        noAlert: true,
+        severity: end === null ? 'warning' : 'info',
+        evidence: [describeCheck(last)],
+      },
+      summary: end === null ? 'The app is still starting: its health check has not passed yet' : 'The app was starting',
+    }),
+  });
 }
 
 function findFlapping({ name, window }: Probe, outages: Detection[]): Detection[] {
@@ -108,79 +94,68 @@ function findFlapping({ name, window }: Probe, outages: Detection[]): Detection[
   const readings = blips
     .map(({ start, evidence }, index) => ({ at: start, evidence, firstAt: blips[index + 1 - failures]?.start ?? 0 }))
     .filter(({ at, firstAt }) => at - firstAt <= withinMs);
-  return findSpells(readings, window, { kind: 'flapping', subject: name, isBad: () => true, staleMs: quietMs }).flatMap(
-    (spell) => {
-      const last = spell.bad.at(-1);
-      if (!last) return carriedOn(spell);
-      return {
-        ...{ ...timesOf(spell), kind: 'flapping', subject: name, source: null, severity: 'warning', role: 'symptom' },
-        summary: `A health check is flapping: it failed briefly ${failures} times or more in ${formatDuration(withinMs)}`,
-        evidence: last.evidence,
-        recovery: 'The health check is steady again',
-        dueAt: last.at + quietMs,
-      };
-    },
-  );
+  return findIncidents(readings, window, {
+    ...{ kind: 'flapping', subject: name, isBad: () => true, staleMs: quietMs },
+    describe: ({ at, evidence }) => ({
+      ...{ severity: 'warning', role: 'symptom', evidence, dueAt: at + quietMs },
+      summary: `A health check is flapping: it failed briefly ${failures} times or more in ${formatDuration(withinMs)}`,
+      recovery: 'The health check is steady again',
+    }),
+  });
 }
 
 function findSlowness({ name, checks, staleMs, window }: Probe): Detection[] {
   const { slowMs, factor } = RULES.latency;
   // A refused connection is quick, and says nothing about speed.
   const passed = checks.filter(({ status }) => status === 'UP');
-  const usualBefore = (time: number): number => {
-    const before = passed.filter(({ at }) => at < time && at >= time - CONTEXT_MS);
-    return before.length < 3 ? Infinity : median(before.map(({ latencyMs }) => latencyMs));
-  };
   const usuals = new Map<number, number>();
   const usualOf = (start: number, earlier?: Detection): number => {
-    if (!usuals.has(start)) usuals.set(start, Number(earlier?.memo?.usualMs ?? usualBefore(start)));
-    return usuals.get(start) ?? Infinity;
+    if (usuals.has(start)) return usuals.get(start) as number;
+    const before = passed.filter(({ at }) => at < start && at >= start - CONTEXT_MS).map(({ latencyMs }) => latencyMs);
+    const usualMs = Number(earlier?.memo?.usualMs ?? (before.length < 3 ? Infinity : median(before)));
+    usuals.set(start, usualMs);
+    return usualMs;
   };
-  return findSpells(passed, window, {
+  return findIncidents(passed, window, {
     ...{ kind: 'latency', subject: name, needed: 3, neededToEnd: () => 3, staleMs },
     isBad: ({ at, latencyMs }, open) =>
       latencyMs >= slowMs && latencyMs >= factor * usualOf(open?.start ?? at, open?.earlier),
-  }).flatMap((spell): Detection[] => {
-    const last = spell.bad.at(-1);
-    if (!last) return carriedOn(spell);
-    if (!spell.confirmed && spell.end !== null) return [];
-    const usualMs = usualOf(spell.start, spell.earlier);
-    const took = last.latencyMs < 10_000 ? `${last.latencyMs} ms` : formatDuration(last.latencyMs);
-    return [
-      {
-        ...{ ...timesOf(spell), kind: 'latency', subject: name, source: null, role: 'symptom', memo: { usualMs } },
-        severity: spell.confirmed ? 'warning' : 'info',
+    describe({ latencyMs }, { start, end, confirmed, earlier }) {
+      if (!confirmed && end !== null) return undefined;
+      const usualMs = usualOf(start, earlier);
+      const took = latencyMs < 10_000 ? `${latencyMs} ms` : formatDuration(latencyMs);
+      return {
+        ...{
+          severity: confirmed ? 'warning' : 'info',
+          role: 'symptom',
+          evidence: [`probe: ${name}`],
+          memo: { usualMs },
+        },
         summary: `Health check latency rose to ${took} from its usual ${formatDuration(usualMs)}`,
-        evidence: [`probe: ${name}`],
         recovery: 'Health checks are quick again',
-      },
-    ];
+      };
+    },
   });
 }
 
 function findExpiry({ name, checks, staleMs, window }: Probe): Detection[] {
-  const readings = checks.flatMap(({ at, certificateExpiresAt: expiresAt }) =>
-    expiresAt === null ? [] : [{ at, expiresAt }],
-  );
-  return findSpells(readings, window, {
+  const readings = checks.flatMap(({ at, certificateExpiresAt: expiresAt }) => (expiresAt ? { at, expiresAt } : []));
+  return findIncidents(readings, window, {
     ...{ kind: 'certificate', subject: name, staleMs },
     isBad: ({ at, expiresAt }) => expiresAt - at <= RULES.certificate.aheadMs,
-  }).flatMap((spell) => {
-    const last = spell.bad.at(-1);
-    if (!last) return carriedOn(spell);
-    // One that is renewed and again has under 14 days is short-lived by design, and renewed with a third of its life left.
-    const renewed = spell.bad.find(({ expiresAt }) => expiresAt === last.expiresAt);
-    const isRenewed = renewed && last.expiresAt > Number(spell.earlier?.memo?.expiresAt ?? spell.bad[0]?.expiresAt);
-    const lifeMs = Number(isRenewed ? last.expiresAt - renewed.at : (spell.earlier?.memo?.lifeMs ?? 0));
-    const leftMs = last.expiresAt - last.at;
-    return {
-      ...{ ...timesOf(spell), kind: 'certificate', subject: name, source: null, role: 'pressure', dueAt: Infinity },
-      severity: lifeMs > 0 && leftMs > lifeMs / 5 ? 'info' : 'warning',
-      summary: leftMs > 0 ? `A certificate expires in ${formatDuration(leftMs)}` : 'A certificate has expired',
-      evidence: [`probe: ${name}`],
-      recovery: 'The certificate has been renewed, or is no longer probed',
-      memo: { expiresAt: last.expiresAt, lifeMs },
-    };
+    describe({ at, expiresAt }, { bad, earlier }) {
+      // One that is renewed and again has under 14 days is short-lived by design, and renewed with a third of its life left.
+      const isRenewed = expiresAt > Number(earlier?.memo?.expiresAt ?? bad[0]?.expiresAt);
+      const renewedAt = bad.find((reading) => reading.expiresAt === expiresAt)?.at ?? at;
+      const lifeMs = isRenewed ? expiresAt - renewedAt : Number(earlier?.memo?.lifeMs ?? 0);
+      return {
+        ...{ role: 'pressure', dueAt: Infinity, evidence: [`probe: ${name}`], memo: { expiresAt, lifeMs } },
+        severity: lifeMs > 0 && expiresAt - at > lifeMs / 5 ? 'info' : 'warning',
+        summary:
+          expiresAt > at ? `A certificate expires in ${formatDuration(expiresAt - at)}` : 'A certificate has expired',
+        recovery: 'The certificate has been renewed, or is no longer probed',
+      };
+    },
   });
 }
 

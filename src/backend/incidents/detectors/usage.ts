@@ -3,9 +3,10 @@ import { groupBy } from '../../../common/group-by.js';
 import { MINUTE_MS } from '../../../common/time.js';
 import type { Consumer } from '../../../protocol/wire.js';
 import { type Consumers, type Gauge, type Reading, readConsumers, readSamples } from '../../store/evidence/usage.js';
-import { carriedOn, type Detector, findSpells, storedSubjects, timesOf, type Window } from '../detector.js';
+import type { Detector, Window } from '../detector.js';
 import type { Detection } from '../incident.js';
 import { RULES } from '../rules.js';
+import { findIncidents, withStored } from '../spells.js';
 
 const RESOURCES = ['cpu', 'memory', 'disk'] as const;
 
@@ -27,13 +28,8 @@ export function resourceName({ resource, of }: Gauge): string {
   return `${SCOPE_NAMES[of] ?? "A container's"} ${resource === 'cpu' ? 'CPU' : 'memory'}`;
 }
 
-interface Data {
-  readings: Reading[];
-  consumers: Consumers[];
-}
-
 /** CPU, memory and disks above their thresholds. The host's, the JVM's and each container's figures are judged apart. */
-export const usage: Detector<Data> = {
+export const usage: Detector<{ readings: Reading[]; consumers: Consumers[] }> = {
   kinds: [...RESOURCES],
   topics: ['usage'],
 
@@ -51,7 +47,7 @@ export const usage: Detector<Data> = {
     const byResource = groupBy([...readings, ...ofContainers], ({ resource }) => resource);
     return RESOURCES.flatMap((resource) => {
       const bySubject = groupBy(byResource.get(resource) ?? [], ({ of }) => of);
-      return [...new Set([...bySubject.keys(), ...storedSubjects(window, resource)])].flatMap((of) =>
+      return withStored(bySubject.keys(), window, resource).flatMap((of) =>
         findPressure({ resource, of }, bySubject.get(of) ?? [], consumers, window),
       );
     });
@@ -68,42 +64,30 @@ function findPressure(
   const isContainer = resource !== 'disk' && of.startsWith(CONTAINER);
   const limit = Math.max(thresholds[`${resource}Percent`], isContainer ? RULES.memory.containerPercent : 0);
   const name = resourceName({ resource, of });
-  return findSpells(readings, window, {
+  const full = resource === 'cpu' ? Infinity : RULES[resource].fullPercent;
+  return findIncidents(readings, window, {
     ...{ kind: resource, subject: of, staleMs: STALE_MS, needed: resource === 'disk' ? 1 : thresholds.samples },
     isBad: ({ percent }) => percent > limit && limit < 100,
     neededToEnd: ({ percent }) => (percent <= limit - CLEAR_MARGIN_PERCENT ? 1 : thresholds.samples),
-  }).flatMap((spell): Detection[] => {
-    const { start, end, confirmed, earlier, endedBy } = spell;
-    const after = `${Math.floor(endedBy?.percent ?? 0)}%`;
-    const last = spell.bad.at(-1);
-    if (!last) {
-      const recovery = endedBy && `${name} is at ${after}, and its threshold is now ${limit}%`;
-      return carriedOn(spell).map((incident) => ({ ...incident, recovery }));
-    }
-    if (!confirmed && end !== null) return [];
-
-    const peak = spell.bad.reduce(
-      (highest, { percent }) => Math.max(highest, percent),
-      Number(earlier?.memo?.peak ?? 0),
-    );
-    const full = resource === 'cpu' ? Infinity : RULES[resource].fullPercent;
-    const isFull = confirmed && peak >= full;
-    const wasBrief = resource === 'cpu' && end !== null && end - start < RULES.cpu.briefMs;
-    // Rounded up, so that 80.3 is never "80%, above 80%".
-    const level = `${Math.ceil((end === null ? last.percent : peak) - 1e-6)}%`;
-    const state = end === null ? `is ${resource === 'disk' && isFull ? 'full, ' : ''}at` : 'reached';
-    const culprit = resource === 'disk' || isContainer ? [] : nameCulprit(resource, consumers, last.at);
-    return [
-      {
-        ...{ ...timesOf(spell), kind: resource, subject: of, source: isContainer ? of : null, memo: { peak } },
+    describeVoid: ({ percent }) => `${name} is at ${Math.floor(percent)}%, and its threshold is now ${limit}%`,
+    describe(last, { start, end, confirmed, bad, earlier, endedBy }) {
+      if (!confirmed && end !== null) return undefined;
+      const peak = bad.reduce((highest, { percent }) => Math.max(highest, percent), Number(earlier?.memo?.peak ?? 0));
+      const level = end === null ? last.percent : peak;
+      const isFull = confirmed && level >= full;
+      const wasBrief = resource === 'cpu' && end !== null && end - start < RULES.cpu.briefMs;
+      const state = end === null ? `is ${resource === 'disk' && isFull ? 'full, ' : ''}at` : 'reached';
+      return {
+        ...{ ...(isContainer && { source: of }), role: isFull ? 'stopped' : 'pressure', memo: { peak } },
         severity: isFull ? 'critical' : confirmed && !wasBrief ? 'warning' : 'info',
-        worsenedAt: earlier?.worsenedAt ?? spell.bad.find(({ percent }) => percent >= full)?.at,
-        role: isFull ? 'stopped' : 'pressure',
-        summary: `${name} ${state} ${level}${isContainer ? ' of its limit' : ''}, above ${limit}%`,
-        evidence: resource === 'disk' ? [`mount: ${of}`] : isContainer ? [of] : culprit,
-        recovery: endedBy ? `${name} is back at ${after}` : `${name} is no longer reported`,
-      },
-    ];
+        worsenedAt: earlier?.worsenedAt ?? bad.find(({ percent }) => percent >= full)?.at,
+        // Rounded up, so that 80.3 is never "80%, above 80%".
+        summary: `${name} ${state} ${Math.ceil(level - 1e-6)}%${isContainer ? ' of its limit' : ''}, above ${limit}%`,
+        evidence:
+          resource === 'disk' ? [`mount: ${of}`] : isContainer ? [of] : nameCulprit(resource, consumers, last.at),
+        recovery: endedBy ? `${name} is back at ${Math.floor(endedBy.percent)}%` : `${name} is no longer reported`,
+      };
+    },
   });
 }
 
@@ -124,13 +108,9 @@ export function nameCulprit(resource: 'cpu' | 'memory', history: Consumers[], ti
       .sort((a, b) => 2 * b.use - b.before - (2 * a.use - a.before))
       .slice(0, 1)
       .map(({ name, use, before }) => {
-        const change =
-          before === 0
-            ? ', newly among the largest'
-            : use > 1.2 * before
-              ? `, grew from ${format(before)}`
-              : ', steady';
-        return `${kind === 'processes' ? 'process' : 'container'} ${name}: ${format(use)}${first === last ? '' : change}`;
+        const trend = use > 1.2 * before ? `grew from ${format(before)}` : 'steady';
+        const change = first === last ? '' : `, ${before === 0 ? 'newly among the largest' : trend}`;
+        return `${kind === 'processes' ? 'process' : 'container'} ${name}: ${format(use)}${change}`;
       }),
   );
 }

@@ -2,9 +2,10 @@ import { formatRate } from '../../../common/format.js';
 import { median } from '../../../common/numbers.js';
 import { floorTo, MINUTE_MS } from '../../../common/time.js';
 import { type LogVolume, readLogVolume } from '../../store/evidence/logs.js';
-import { carriedOn, type Detector, findSpells, timesOf, type Window, watchedTime } from '../detector.js';
+import { type Detector, type Window, watchedTime } from '../detector.js';
 import type { Detection } from '../incident.js';
 import { RULES } from '../rules.js';
+import { findIncidents } from '../spells.js';
 
 const { busyMinutes, busyLines, quietMs } = RULES['quiet-log'];
 
@@ -44,18 +45,14 @@ function findSurges(minutes: LogVolume[], window: Window): Detection[] {
     const before = readings.filter(({ at }) => at < start && at >= start - busyMinutes * MINUTE_MS);
     return Number(earlier?.memo?.usual ?? (before.length < 5 ? Infinity : median(before.map(({ lines }) => lines))));
   };
-  return findSpells(readings, window, {
+  return findIncidents(readings, window, {
     ...{ kind: 'surge', subject: '', staleMs: 2 * MINUTE_MS },
     isBad: ({ at, lines }, open) =>
       lines > RULES.surge.margin && lines >= 5 * usualAt(open?.start ?? at, open?.earlier) + RULES.surge.margin,
-  }).flatMap((spell) => {
-    const last = spell.bad.at(-1);
-    if (!last) return carriedOn(spell);
-    const usual = usualAt(spell.start, spell.earlier);
-    return {
-      ...{ ...timesOf(spell), kind: 'surge', subject: '', source: null, severity: 'info', role: 'pressure' },
-      ...{ evidence: [], dueAt: Infinity, memo: { usual } },
-      summary: `Ordinary log lines rose to ${formatRate(last.lines)} from ${formatRate(usual)}`,
-    };
+    describe({ lines }, { start, earlier }) {
+      const usual = usualAt(start, earlier);
+      const summary = `Ordinary log lines rose to ${formatRate(lines)} from ${formatRate(usual)}`;
+      return { severity: 'info', role: 'pressure', summary, evidence: [], dueAt: Infinity, memo: { usual } };
+    },
   });
 }
