@@ -31,6 +31,8 @@ test('a silence that a backlog fills was seen after all', async () => {
   await shop.heartbeat();
   for (let ago = 5 * MINUTE; ago >= 0; ago -= 10 * SECOND) await shop.health({ ts: clock.now - ago });
   await round();
+  clock.now += 2 * SECOND;
+  await round();
   expect((await shop.diagnosis({ since: '15m' })).verdict).toBe('healthy');
   expect(notices.at(-1)).toMatchObject({ phase: 'recovery', headline: 'The forwarder is reporting again' });
 });
