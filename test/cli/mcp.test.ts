@@ -2,6 +2,7 @@ import { Client } from '@modelcontextprotocol/client';
 import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
 import { expect, onTestFinished, test } from 'vitest';
 import { callTool } from '../../src/backend/mcp/client.js';
+import { TOOLS } from '../../src/backend/mcp/tools/index.js';
 import { startTestBackend } from '../support/backend.js';
 import { EXECUTABLE, runCli } from '../support/cli.js';
 import { scratchFolder } from '../support/scratch.js';
@@ -21,7 +22,7 @@ test.each(['auto', 'legacy'] as const)(
     onTestFinished(() => client.close());
 
     expect(client.getNegotiatedProtocolVersion()).toMatch(mode === 'auto' ? /^2026/ : /^2025/);
-    expect((await client.listTools()).tools).toHaveLength(11);
+    expect((await client.listTools()).tools).toHaveLength(TOOLS.length);
     expect((await client.listPrompts()).prompts).toMatchObject([{ name: 'triage' }]);
     expect((await client.getPrompt({ name: 'triage', arguments: {} })).messages).toHaveLength(1);
     expect((await callTool(client, 'fetch_error_logs', { serverName: 'shop-api' })).text).toContain('결제 실패');

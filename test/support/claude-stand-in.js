@@ -88,6 +88,12 @@ export async function main(recordFile) {
     case 'register':
       say(await callTool(client, 'register_server', { serverName: rest }));
       break;
+    case 'restart': {
+      const [container, serverName] = rest.split(' on ');
+      await callTool(client, 'control_container', { serverName, container, action: verb, reason: 'You asked for it.' });
+      say('I have proposed it.');
+      break;
+    }
     case 'echo':
       say(rest);
       break;

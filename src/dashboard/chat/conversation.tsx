@@ -1,6 +1,7 @@
 import { Fragment, type VNode } from 'preact';
 import { useLayoutEffect, useRef, useState } from 'preact/hooks';
 import { MAX_QUESTION_LENGTH, replayable } from '../../backend/chat/events.js';
+import { ProposedActions } from '../actions/proposed-actions.js';
 import type { Route } from '../route.js';
 import { absoluteRange } from '../server/range.js';
 import { Icon } from '../ui/icon.js';
@@ -63,7 +64,8 @@ export function Conversation({ route, tokenId }: { route: Route; tokenId: string
         {!last && idle && !history.problem && (
           <Empty icon="chat" title="Ask about your servers">
             <p>
-              The doctor reads logs, metrics and health. It cannot change anything. A conversation is kept for a day.
+              The doctor reads logs, metrics and health. It changes nothing without your approval. A conversation is
+              kept for a day.
             </p>
             {suggestions(serverName).map((question) => (
               <button key={question} type="button" class="button" onClick={() => ask(question)}>
@@ -84,6 +86,7 @@ export function Conversation({ route, tokenId }: { route: Route; tokenId: string
             />
           </Fragment>
         ))}
+        <ProposedActions turns={turns.length} busy={chat.busy} />
         {last && idle && (
           <button type="button" class="button quiet start-over" onClick={chat.startOver}>
             <Icon name="plus" />
