@@ -1,4 +1,3 @@
-import { groupBy } from '../../common/group-by.js';
 import { sortByKeys } from '../../common/sort-by-keys.js';
 import { DAY_MS, floorTo, HOUR_MS, MINUTE_MS } from '../../common/time.js';
 import type { Series, TimeRange } from '../diagnosis/types.js';
@@ -15,6 +14,10 @@ const MINUTE_RANGE_MS = 6 * HOUR_MS;
 const MAX_POINTS = 400;
 /** A step with fewer requests has no p95 worth the name. */
 const MIN_FOR_SLOWEST = 5;
+
+interface Point extends Omit<Figures, 'perMinute'> {
+  timed: number;
+}
 
 interface Grid extends TimeRange {
   stepMs: number;
@@ -56,25 +59,25 @@ function reportSource(
   const range = { since: Math.max(grid.since, firstAt), until: grid.until };
   const usualRange = chooseUsual(all, firstAt, grid);
 
-  const compare = (steps: Step[]): [ComparedFigures, Map<number, Histogram>] => {
+  const compare = (steps: Step[]): [ComparedFigures, Map<number, Point>] => {
     const inRange = steps.filter(({ start }) => start >= grid.since);
     const earlier = steps.filter(({ start }) => start < (usualRange?.until ?? 0));
     const points = onGrid(inRange, grid);
     const usual = usualRange && earlier.length > 0 ? figures(overall(earlier), usualRange) : null;
     return [{ source, ...figures(overall(inRange), range), usual, slowest: slowest(points) }, points];
   };
-  const rate = (points: Map<number, Histogram>, key: 'count' | 'status4xx' | 'status5xx'): Series =>
+  const rate = (points: Map<number, Point>, key: 'count' | 'status4xx' | 'status5xx'): Series =>
     toSeries(grid, (start) => {
       const coveredMs = Math.min(start + grid.stepMs, range.until) - Math.max(start, range.since);
-      const countAt = (at: number): number => (points.has(at) ? totals(points.get(at) as Histogram)[key] : 0);
+      const countAt = (at: number): number => points.get(at)?.[key] ?? 0;
       // The first seconds of the last step would give a wild rate, so the step before makes up the rest.
       if (start + grid.stepMs > range.until && start - grid.stepMs >= range.since) {
         return perMinute(countAt(start) + countAt(start - grid.stepMs) * (1 - coveredMs / grid.stepMs), grid.stepMs);
       }
       return coveredMs > 0 ? perMinute(countAt(start), coveredMs) : null;
     });
-  const latency = (points: Map<number, Histogram>, share: number): Series =>
-    toSeries(grid, (start) => (points.has(start) ? percentile(points.get(start) as Histogram, share) : null));
+  const latency = (points: Map<number, Point>, key: 'p50Ms' | 'p95Ms'): Series =>
+    toSeries(grid, (start) => points.get(start)?.[key] ?? null);
 
   const [whole, points] = compare(all);
   return {
@@ -86,15 +89,15 @@ function reportSource(
         requests: rate(points, 'count'),
         status4xx: rate(points, 'status4xx'),
         status5xx: rate(points, 'status5xx'),
-        p50Ms: latency(points, 0.5),
-        p95Ms: latency(points, 0.95),
+        p50Ms: latency(points, 'p50Ms'),
+        p95Ms: latency(points, 'p95Ms'),
       },
     },
     routes: routes
       .filter(({ steps }) => (steps.at(-1)?.start ?? 0) >= grid.since)
       .map((history) => {
         const [own, points] = compare(history.steps);
-        const series = { requests: rate(points, 'count'), p95Ms: latency(points, 0.95) };
+        const series = { requests: rate(points, 'count'), p95Ms: latency(points, 'p95Ms') };
         return { ...own, method: history.method, route: history.route, search: searchFor(source, history), series };
       }),
   };
@@ -110,19 +113,26 @@ function perMinute(count: number, spanMs: number): number {
   return Math.round((100 * count * MINUTE_MS) / Math.max(spanMs, 10_000)) / 100;
 }
 
-function figures(histogram: Histogram, { since, until }: TimeRange): Figures {
-  const { timed, ...counts } = totals(histogram);
-  return {
-    ...counts,
-    perMinute: perMinute(counts.count, until - since),
-    p50Ms: percentile(histogram, 0.5, timed),
-    p95Ms: percentile(histogram, 0.95, timed),
-  };
+function toPoint(histogram: Histogram): Point {
+  const { count, status4xx, status5xx, timed } = totals(histogram);
+  const [p50Ms, p95Ms] = [percentile(histogram, 0.5, timed), percentile(histogram, 0.95, timed)];
+  return { count, status4xx, status5xx, timed, p50Ms, p95Ms };
 }
 
-function onGrid(steps: Step[], { stepMs }: Grid): Map<number, Histogram> {
-  const points = new Map<number, Histogram>();
-  for (const [start, same] of groupBy(steps, ({ start }) => floorTo(start, stepMs))) points.set(start, overall(same));
+function figures(histogram: Histogram, { since, until }: TimeRange): Figures {
+  const { timed, ...point } = toPoint(histogram);
+  return { ...point, perMinute: perMinute(point.count, until - since) };
+}
+
+function onGrid(steps: Step[], { stepMs }: Grid): Map<number, Point> {
+  const points = new Map<number, Point>();
+  // The steps are in order, and most have a point to themselves.
+  for (let first = 0, next = 1; first < steps.length; first = next++) {
+    const { start: at, histogram } = steps[first] as Step;
+    const start = floorTo(at, stepMs);
+    while ((steps[next]?.start ?? Infinity) < start + stepMs) next++;
+    points.set(start, toPoint(next > first + 1 ? overall(steps.slice(first, next)) : histogram));
+  }
   return points;
 }
 
@@ -133,12 +143,10 @@ function toSeries({ since, until, stepMs }: Grid, valueAt: (start: number) => nu
   return { start, stepMs, values };
 }
 
-function slowest(points: Map<number, Histogram>): ComparedFigures['slowest'] {
+function slowest(points: Map<number, Point>): ComparedFigures['slowest'] {
   let worst: ComparedFigures['slowest'] = null;
-  for (const [at, histogram] of points) {
-    const { timed } = totals(histogram);
-    const p95Ms = timed >= MIN_FOR_SLOWEST ? percentile(histogram, 0.95, timed) : null;
-    if (p95Ms !== null && p95Ms > (worst?.p95Ms ?? -1)) worst = { at, p95Ms };
+  for (const [at, { timed, p95Ms }] of points) {
+    if (timed >= MIN_FOR_SLOWEST && p95Ms !== null && p95Ms > (worst?.p95Ms ?? -1)) worst = { at, p95Ms };
   }
   return worst;
 }

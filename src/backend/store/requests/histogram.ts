@@ -26,32 +26,33 @@ export function withTime(cell: number, sixtieth: number): number {
   return (cell & 0xffff0000) | (sixtieth << 8) | sixtieth;
 }
 
-// Merging indexes these by a cell's upper half. They are all zero between calls.
+// Merging indexes these by a cell's upper half. Every count is zero between calls.
 const counts = new Uint32Array(1 << 16);
 const firsts = new Uint8Array(1 << 16);
 const lasts = new Uint8Array(1 << 16);
-const used: number[] = [];
+const used = new Uint16Array(1 << 16);
+let usedCount = 0;
 
 function add(cell: number, count: number): void {
   const key = cell >>> 16;
   const first = (cell >>> 8) & 255;
   const last = cell & 255;
   const earlier = counts[key] as number;
-  if (earlier === 0) used.push(key);
+  if (earlier === 0) used[usedCount++] = key;
   if (earlier === 0 || first < (firsts[key] as number)) firsts[key] = first;
   if (earlier === 0 || last > (lasts[key] as number)) lasts[key] = last;
   counts[key] = earlier + count;
 }
 
 function drain(): Histogram {
-  const histogram = new Uint32Array(2 * used.length);
+  const histogram = new Uint32Array(2 * usedCount);
   let at = 0;
-  for (const key of Uint16Array.from(used).sort()) {
+  for (const key of used.subarray(0, usedCount).sort()) {
     histogram[at++] = (key << 16) | ((firsts[key] as number) << 8) | (lasts[key] as number);
     histogram[at++] = counts[key] as number;
     counts[key] = 0;
   }
-  used.length = 0;
+  usedCount = 0;
   return histogram;
 }
 
