@@ -34,7 +34,8 @@ export async function takeTurn(
   // The expiry covers a backend that dies before it can revoke.
   const { id, token } = await createToken(store, {
     role: 'read',
-    name: 'chat',
+    // The record of a proposed action shows it.
+    name: `the chat of token ${tokenId}`,
     now,
     expiresAt: now + timeoutMs + 10_000,
   });
