@@ -77,6 +77,7 @@ test('the heartbeat has the allowed fields and no others, and past 100 leaves ou
   expect(containers[0]).toEqual({
     name: 'shop-api-1',
     source: 'container:api',
+    service: 'api',
     image: 'shop:1.4',
     state: 'running',
     health: 'unhealthy',
