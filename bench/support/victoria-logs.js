@@ -1,4 +1,4 @@
-// VictoriaLogs with its default settings, on throwaway data.
+// VictoriaLogs with its default storage settings, on throwaway data.
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { mkdtempSync, rmSync } from 'node:fs';
@@ -22,6 +22,8 @@ export async function withVictoriaLogs(program, use) {
   const folder = mkdtempSync(join(tmpdir(), 'doctor-bench-'));
   const address = `127.0.0.1:${await freePort()}`;
   const flags = [`-storageDataPath=${folder}`, `-httpListenAddr=${address}`, '-loggerLevel=ERROR'];
+  // Its search for part of an id in many events can outlast the default.
+  flags.push('-search.maxQueryDuration=10m');
   const child = spawn(program, flags, { stdio: ['ignore', 'ignore', 'inherit'] });
   const exited = once(child, 'exit');
 
