@@ -20,8 +20,12 @@ class Cost {
 
   measure<Result>(work: () => Result): Result {
     const startedAt = performance.now();
+    const cpuBefore = process.cpuUsage();
     const result = work();
-    const tookMs = performance.now() - startedAt;
+    const wallMs = performance.now() - startedAt;
+    const { user, system } = process.cpuUsage(cpuBefore);
+    // Time spent waiting counts for little, or a loaded machine would make us pause until short-lived files are gone.
+    const tookMs = Math.min(wallMs, Math.max((user + system) / 1000, wallMs / 10));
     this.#ms = Math.min(tookMs, this.#lastMs);
     this.#lastMs = tookMs;
     return result;

@@ -83,11 +83,9 @@ export class Tailer {
   /** Takes note of a write to `path`, and returns whether it is of any interest. */
   noteWrite(path: string): boolean {
     const stream = this.#byPath.get(path);
-    if (!stream?.isOpen) {
-      // If the file is gone before we open it, this is all that shows the loss.
-      this.#missed.noteWrite(path);
-      if (stream) stream.grewWhileClosed = true;
-    }
+    // If a file that we do not hold is gone before we open it, this is all that shows the loss.
+    this.#missed.noteWrite(path, stream?.isOpen);
+    if (stream && !stream.isOpen) stream.grewWhileClosed = true;
     return this.#queueRead(path);
   }
 

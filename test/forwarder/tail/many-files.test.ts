@@ -59,6 +59,17 @@ test('a file that was written and deleted between two scans is counted, unless i
   expect([rig.sent, rig.losses]).toMatchObject([lines('draft.log', 1), [{ reason: 'file-gone', count: 1, bytes: 0 }]]);
 });
 
+test('events that arrive after the scan neither hide a loss nor count it twice', async () => {
+  const rig = await startRig({ path: '*.log', files: {} });
+  const notify = (...names: string[]) => names.map((name) => rig.parts.tailer.noteWrite(rig.path(name)));
+  rig.write(lines('kept', 1), 'kept.log');
+  notify('a.log', 'b.log');
+  await rig.poll();
+  notify('kept.log', 'a.log', 'b.log');
+  await rig.run();
+  expect([rig.sent, rig.losses]).toMatchObject([lines('kept', 1), [{ reason: 'file-gone', count: 2 }]]);
+});
+
 test('a closed file that grew and was deleted is counted as gone, also when a new file gets its inode', async () => {
   const files = Object.fromEntries(
     Array.from({ length: 140 }, (_, index) => [`idle${1000 + index}x.log`, 'INFO old\n']),

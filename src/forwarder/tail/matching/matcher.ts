@@ -73,9 +73,16 @@ export class Matcher {
 
   async #inspectAll(state: MatchState, files: LogFile[]): Promise<Candidate[]> {
     const candidates: Candidate[] = [];
+    const rotatedLogs = new Set(
+      files.flatMap((file) => (file.kind === 'live' ? file.relatedLogs : [file.log, ...file.relatedLogs])),
+    );
     for (const file of files.toSorted((a, b) => a.modifiedAt - b.modifiedAt)) {
       const candidate = file.size > 0 ? await this.#inspect(state, file) : enterEmptyFile(state, file);
-      if (candidate) candidates.push(candidate);
+      if (!candidate) continue;
+      // A new log with nothing to be compared with is opened now, since a short-lived one may not outlast the scan.
+      const isAlone = file.relatedLogs.length === 0 && !rotatedLogs.has(file.log) && !this.#streams.has(file.log);
+      if (isAlone) enterNewFiles(state, [candidate]);
+      else candidates.push(candidate);
     }
     return candidates;
   }
