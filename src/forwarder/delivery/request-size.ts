@@ -63,17 +63,28 @@ export class RequestSize {
   }
 }
 
-/** Splits a JSON array of events into arrays of at most `size` events; by default into two. */
-export function splitEvents(body: Buffer, size?: number): Buffer[] {
-  const commas: number[] = [];
-  for (let at = body.indexOf('},{"'); at >= 0; at = body.indexOf('},{"', at + 1)) {
+/** The comma after the first event that ends at `from` or later, or -1. */
+function nextComma(body: Buffer, from: number): number {
+  for (let at = body.indexOf('},{"', from); at >= 0; at = body.indexOf('},{"', at + 1)) {
     // A message may end in `},{` too, but then a comma or a brace follows its quote, and not a key.
-    if (/\w/.test(body.toString('latin1', at + 4, at + 5))) commas.push(at + 1);
+    if (/\w/.test(body.toString('latin1', at + 4, at + 5))) return at + 1;
   }
-  const step = size ?? Math.ceil((commas.length + 1) / 2);
-  const edges = [0, ...commas.filter((_, index) => (index + 1) % step === 0), body.length - 1];
+  return -1;
+}
+
+function cutAt(body: Buffer, commas: number[]): Buffer[] {
+  const edges = [0, ...commas, body.length - 1];
   return edges.slice(1).map((end, index) => {
     const piece = Buffer.from(body.subarray(edges[index], end + 1));
     return piece.fill('[', 0, 1).fill(']', piece.length - 1);
   });
+}
+
+/** Splits a JSON array of events into arrays of at most `size` events; by default into two of about the same length. */
+export function splitEvents(body: Buffer, size?: number): Buffer[] {
+  const middle = size ? -1 : nextComma(body, body.length >> 1);
+  if (middle >= 0) return cutAt(body, [middle]);
+  const commas: number[] = [];
+  for (let at = nextComma(body, 0); at >= 0; at = nextComma(body, at)) commas.push(at);
+  return cutAt(body, size ? commas.filter((_, index) => (index + 1) % size === 0) : commas.slice(-1));
 }
