@@ -20,6 +20,8 @@ const PATTERNS: Partial<Record<LifecycleKind, RegExp[]>> = {
     /Application started\. Press/, // .NET
     /Nest application successfully started/,
     /Puma starting in/,
+    /Server startup in(?= \[?\d)/, // Tomcat
+    /Running on(?= https?:)/, // Flask
     /[Rr]eady to (?:accept|handle) connections/, // PostgreSQL, Redis, PHP-FPM
     /ready for connections/, // MySQL
     /[Ll]istening (?:on|at):? (?:port |(?:https?|tcp):[^\s"]*:|[\d.]*:)?\d+/,
@@ -35,7 +37,8 @@ const PATTERNS: Partial<Record<LifecycleKind, RegExp[]>> = {
     /Received SHUTDOWN from user|d: Shutdown complete/, // mysqld
     /Redis is now ready to exit/,
     /SIG(?:TERM|INT) (?:signal )?received|[Rr]eceived SIG(?:TERM|INT)/,
-    /[Ss]hutting down(?: gracefully|\.{0,3}(?="|$))/,
+    // A part of a program, or its database, can be shutting down too.
+    /(?:S|(?<=(?:^|\W |["=]|\b(?:[Ss]erver|[Aa]pp|[Aa]pplication|[Ss]ervice|[Gg]racefully|INFO|WARN|info) +(?:is )?))s)hutting down(?: gracefully|\.{0,3}(?="|$))/,
   ],
   crash: [
     /\(PID \d+\) was terminated by signal|database system was interrupted/,
@@ -43,7 +46,7 @@ const PATTERNS: Partial<Record<LifecycleKind, RegExp[]>> = {
   ],
   'oom-kill': [
     /ut of memory: Kill(?:ed)? process \d+ \(/,
-    /killed by the OOM killer/,
+    /this unit has been killed by the OOM killer/,
     /SIGKILL! Perhaps out of memory/,
   ],
 };
@@ -56,8 +59,9 @@ const BY_KIND = Object.entries(PATTERNS).map(([kind, patterns]) => ({
 const ANY_KIND = anyOf(Object.values(PATTERNS).flat());
 
 /** All that stands before the kernel's own words, in dmesg, syslog and the journal. */
-const KERNEL_PREFIX = /^(?:[^"'=]{0,80}\bkernel: )?(?:\[[\w .:]+\] )?(?:Memory cgroup o|O)$/;
-const MESSAGE_FIELD = /(?:"(?:msg|message|@m|@mt|event)": ?|\b(?:msg|message)=)"/i;
+const KERNEL_PREFIX = /^(?:[^"'=]{0,80}\bkernel: |kern +:\w+ *: )?(?:\[[\w .:]+\] )?(?:Memory cgroup o|O)$/;
+const MESSAGE_FIELD = /(?:"(?:msg|message|@m|@mt|event)": ?|\b(?:msg|message)=|,LOG,00000,)"/i;
+const WORKER = /\bworker #?\d+ /i;
 const VERSION = /\b(?:(?:version|release)"?[=: ]+"?v?|v|PostgreSQL )(\d+\.\d[\w.+-]{0,60})(?<!\.)/i;
 
 const HEAD_LENGTH = 300;
@@ -70,10 +74,13 @@ export function readLifecycleLine(message: string): LifecycleLine | undefined {
     const match = pattern.exec(head);
     if (!match) continue;
     const before = head.slice(0, match.index);
-    if (match[0].startsWith('ut of memory') ? !KERNEL_PREFIX.test(before) : isQuoted(before)) return undefined;
+    if (isQuoted(before) || (match[0].startsWith('ut of memory') && !KERNEL_PREFIX.test(before))) return undefined;
+    // Workers start one by one, and are recycled while their service goes on.
+    const worker = WORKER.exec(before)?.[0] ?? '';
+    if (worker && kind === 'stop') return undefined;
     const version = kind === 'start' ? VERSION.exec(head)?.[1] : undefined;
-    // A port this high is picked anew at each start.
-    const words = match[0].replace(kind === 'start' ? /\d{5,}/g : /\d+/g, '');
+    // A port or process id this high is picked anew at each start.
+    const words = (worker + match[0]).replace(kind === 'start' ? /\d{5,}/g : /\d+/g, '');
     return { kind, words, version, head: head.toWellFormed() };
   }
   return undefined;

@@ -65,7 +65,7 @@ const BAD_REQUEST = new RegExp(
     '(?:open|stat|realpath)\\(\\) .* failed \\(.{1,5}: (?:No such file|Not a directory|File name too long)',
     'is not found \\(.{1,5}: No such file|directory index of .* is forbidden|access forbidden by rule',
     'Primary script unknown|SSL_do_handshake\\(\\) failed(?!.*upstream)|client denied by server configuration',
-    'File does not exist: |not found or unable to stat|AH(?:00126|10244)',
+    '(?:AH00128:|\\[client [^\\]]*\\]) File does not exist: |not found or unable to stat|AH(?:00126|10244)',
     'canceling statement due to user request',
     'RoutingError|DisallowedHost|Invalid HTTP_HOST|NoResourceFoundException|Invalid character found in (?:the|method)',
   ].join('|'),

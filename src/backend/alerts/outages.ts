@@ -60,7 +60,9 @@ function explains({ servers }: Round, cause: Incident, effect: Incident): boolea
     const isSideBySide = isEffect(cause) && (effect.kind === 'down' ? cause.role === 'symptom' : afterMs < -15_000);
     return isEffect(effect) && !isSideBySide && afterMs <= EFFECT_MS.other;
   }
-  if (afterMs > EFFECT_MS.same && !(cause.severity === 'critical' && isEffect(effect))) return false;
+  // What worked for long after a cause began has failed for another reason, unless the app is down altogether.
+  if (afterMs > EFFECT_MS.same && !(cause.kind === 'down' && effect.kind === 'errors' && isEffect(effect)))
+    return false;
   if (cause.role !== effect.role) return effect.role !== 'pressure' && roleRank(cause) < roleRank(effect);
   if (isEffect(effect) && (effect.kind === 'errors' || cause.kind !== effect.kind)) return true;
   // Two probes or disks are two things, but one bug logs several errors, and one OOM kill shows in several ways.

@@ -82,7 +82,7 @@ function canAlert({ severity, noAlert }: Incident): boolean {
 }
 
 async function mustWait(round: Round, incident: Incident, stops: Incident[], listeningSince: number): Promise<boolean> {
-  const { store, now, outages } = round;
+  const { store, now, outages, servers } = round;
   const { kind, serverId, start, role, severity, count } = incident;
   if (isSilenced(round, incident)) return true;
   // While the backend was away, no forwarder could be heard.
@@ -96,6 +96,10 @@ async function mustWait(round: Round, incident: Incident, stops: Incident[], lis
     const isApproved =
       stop.memo?.isApproved && start <= stop.start + RULES.action.effectsMs && (isOwn || stop.kind === 'action');
     if (!(stop.memo?.isRestart || isApproved) || !follows || start < stop.start - 5000) return false;
+    // Nothing shows that another server depends on it, so that one's outage is always told.
+    const isNear =
+      isOwn || (kind !== 'down' && servers.get(stop.serverId)?.audience === servers.get(serverId)?.audience);
+    if (!isNear && !isApproved) return false;
     if (stop.end === null) return true;
     if (isApproved && role !== 'error') return Math.min(activeUntil(incident), now) < stop.end + RULES.action.effectsMs;
     // An app answers some time after its first line.

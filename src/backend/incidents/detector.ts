@@ -39,10 +39,13 @@ export interface Detector<Data = unknown> {
 /** How much of the time between two moments was seen. Only then does "nothing happened" mean anything. */
 export type Watched = (from: number, to: number) => number;
 
-export function watchedTime(incidents: Detection[], about: 'logs' | 'samples'): Watched {
+export function watchedTime(incidents: Detection[], about: 'logs' | 'samples', source?: string | null): Watched {
   const gaps = incidents
     // Logs that were held up have arrived by the time that their incident ends.
-    .filter(({ kind, end }) => kind === 'silent' || (about === 'logs' && kind === 'undelivered' && end === null))
+    .filter(({ kind, end, subject }) => {
+      const holdsUpLogs = kind === 'undelivered' || (kind === 'unreadable' && subject === source);
+      return kind === 'silent' || (about === 'logs' && holdsUpLogs && end === null);
+    })
     .sort((a, b) => a.start - b.start);
   return (from, to) => {
     let watched = 0;
@@ -60,8 +63,8 @@ export function watchedTime(incidents: Detection[], about: 'logs' | 'samples'): 
 const CATCH_UP_MS = 10_000;
 
 /** How much of the time between two moments the logs have arrived for. After a silence they catch up, unlike samples. */
-export function loggedTime({ incidents, server, seenUntil }: Window): Watched {
+export function loggedTime({ incidents, server, seenUntil }: Window, source?: string | null): Watched {
   const awaitsLogs = ({ end }: Detection): boolean =>
     end === null || (seenUntil - end < CATCH_UP_MS && (server.lastLogAt ?? 0) < end);
-  return watchedTime(incidents.filter(awaitsLogs), 'logs');
+  return watchedTime(incidents.filter(awaitsLogs), 'logs', source);
 }

@@ -115,7 +115,8 @@ test('a nightly job pages on its first night only, unless it fails far more than
   const { shop, pages } = await stage(
     (ago) => ({
       logs: [[REQUEST, 0.2]],
-      once: ago % 1440 === 0 && ago < 4000 ? times(40, job) : [],
+      // It starts up to half an hour apart from night to night.
+      once: [0, 1410, 2880].includes(ago) ? times(40, job) : [],
       memory: null,
       health: null,
     }),

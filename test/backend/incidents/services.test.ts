@@ -357,3 +357,80 @@ test('a diagnosis offers the search that follows a failed request through every 
   const { text } = await stage((ago) => ({ ...QUIET, once: ago < 1 ? [failed] : [] }), { minutes: 12 });
   expect(text).toContain('search_logs {"query":"7f3a9c1e-52b4"}');
 });
+
+const FAILING = { status: 'DOWN', httpStatus: 503 } as const;
+
+test("one server's restart does not hold back another's outage", async () => {
+  const { notices } = await stageFleet(
+    {
+      other: (ago) => ({
+        logs: [],
+        health: null,
+        once: ago === 6 ? [info('SIGTERM received')] : ago === 5 ? [info('Server listening on port 3000')] : [],
+      }),
+      shop: (ago) => ({ ...QUIET, health: ago < 6 && ago > 5 ? FAILING : {} }),
+    },
+    SECONDS,
+  );
+  expect(story(notices)).toEqual(['start down', 'recovery down']);
+});
+
+test('an outage is told although a disk has been full for an hour', async () => {
+  const { notices } = await stage((ago) => ({ ...QUIET, disk: 99.2, health: ago < 5 ? FAILING : {} }), { minutes: 60 });
+  expect(story(notices).filter((line) => line.startsWith('start'))).toEqual(['start disk', 'start down']);
+});
+
+test("a job's many runs are no incidents, and do not hide a stopped database", async () => {
+  const runs = Array.from({ length: 1100 }, (_, run) => [
+    { ...fact({ kind: 'start' }, 'job'), shiftMs: -run * 3000 - 2000 },
+    { ...fact({ kind: 'stop' }, 'job'), shiftMs: -run * 3000 - 1500 },
+  ]).flat();
+  const { shop } = await stage((ago) => ({ ...QUIET, once: ago === 70 ? SHUTDOWN : ago === 2 ? runs : [] }), {
+    minutes: 80,
+  });
+  const { verdict, findings, earlier } = await shop.diagnosis();
+  expect(verdict).toBe('down');
+  expect([...findings, ...earlier].filter(({ kind }) => kind === 'stopped')).toMatchObject([
+    { source: 'postgresql.log', end: null },
+  ]);
+});
+
+test('workers that start one after another are no crash loop', async () => {
+  const { shop, notices } = await stage(
+    (ago) => ({ ...QUIET, once: ago < 2 ? [info(`Worker ${Math.round(ago * 6)} listening on port 3000`)] : [] }),
+    SECONDS,
+  );
+  expect((await shop.diagnosis()).verdict).toBe('healthy');
+  expect(notices).toEqual([]);
+});
+
+test('a stop ends at the first line after it, whichever lines arrive first', async () => {
+  const late = (minutes: number, line: Line): Line => ({ ...line, shiftMs: -minutes * MINUTE });
+  const arrivals: Record<number, Line[]> = {
+    6: [late(20, REQUEST), late(50, info('SIGTERM received'))],
+    5: [late(45, REQUEST), late(50, REQUEST)],
+  };
+  const { shop } = await stage((ago) => ({ logs: [], once: arrivals[ago] }), { minutes: 70 });
+  const { verdict, earlier } = await shop.diagnosis({ since: '70m' });
+  expect(verdict).toBe('healthy');
+  expect(earlier).toMatchObject([{ kind: 'stopped', severity: 'info', end: END - 55 * MINUTE }]);
+});
+
+test('an error is not over while its log cannot be read', async () => {
+  const failure = { ...NEW_ERROR, source: '/var/log/a.log' };
+  const problems = [{ kind: 'logs' as const, source: failure.source, message: 'EACCES' }];
+  const { shop, notices } = await stage(
+    (ago) => (ago < 6 ? { logs: [], heartbeat: { problems } } : ago < 8 ? { logs: [[failure, 30]] } : QUIET),
+    { minutes: 30, stepSeconds: 10 },
+  );
+  expect((await shop.diagnosis()).findings).toMatchObject([{ kind: 'errors', end: null }, { kind: 'unreadable' }]);
+  expect(story(notices)).toEqual(['start errors', 'start unreadable']);
+});
+
+test("an app's own missing file is not blamed on a client", async () => {
+  const cause = 'java.lang.IllegalStateException: File does not exist: /etc/shop/keystore.p12';
+  const failure = exception('Could not sign', cause, 'com.shop.Keys.load(Keys.java:9)');
+  const { shop, notices } = await stage((ago) => (ago < 3 ? { logs: [[failure, 30]] } : QUIET), { minutes: 30 });
+  expect((await shop.diagnosis()).verdict).toBe('degraded');
+  expect(story(notices)).toEqual(['start errors']);
+});

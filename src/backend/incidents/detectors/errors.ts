@@ -30,11 +30,12 @@ export const errors: Detector<GroupsData> = {
 
   detect({ groups, past, swampsFrom }, window) {
     const watched = watchedTime(past, 'logs');
-    const logged = loggedTime(window);
+    const gaps = { ...window, incidents: window.incidents.filter(({ role }) => role === 'unseen') };
     const pastOf = groupBy(past, ({ kind, subject }) => `${kind} ${subject}`);
     const found = groups.flatMap((group) =>
       KINDS.flatMap((kind) => {
         const own = pastOf.get(`${kind} ${group.row.fingerprint}`) ?? [];
+        const logged = loggedTime(gaps, group.row.source);
         return judgeGroup(group, kind, own, swampsFrom, { ...window, since: group.since, watched, logged });
       }),
     );
@@ -44,7 +45,8 @@ export const errors: Detector<GroupsData> = {
       .filter((incident) => !isFound.has(identity(incident)))
       .filter((incident) => groupOf(incident) && incident.start < (judged.get(incident.subject) ?? Infinity))
       .map((incident) => {
-        const isOver = logged(incident.lastAt, window.seenUntil) > toBurst(incident).quietMs;
+        if (incident.end !== null) return incident;
+        const isOver = loggedTime(gaps, incident.source)(incident.lastAt, window.seenUntil) > toBurst(incident).quietMs;
         return isOver ? { ...incident, end: incident.lastAt } : incident;
       });
     return [...others, ...discountOneOffs(found, others)].map((incident) => excuseRestart(incident, window));
@@ -175,13 +177,13 @@ function repeatsHabit({ start, lastAt }: Burst, count: number, earlier: Detectio
   const alike = earlier.filter((other) => {
     const lengthMs = other.lastAt - other.start;
     return (
-      lengthMs <= HOUR_MS && lastAt - start <= 2 * lengthMs + 5 * MINUTE_MS && count <= 2 * (other.count ?? 0) + 10
+      lengthMs <= 3 * HOUR_MS && lastAt - start <= 2 * lengthMs + 5 * MINUTE_MS && count <= 2 * (other.count ?? 0) + 10
     );
   });
   const atThisTime = alike.some(({ start: then, memo }) => {
     const days = Math.round((start - then) / DAY_MS);
     // A known job may skip some days, and its hour moves with daylight saving time.
-    const slackMs = memo?.isHabit ? 75 * MINUTE_MS : 20 * MINUTE_MS;
+    const slackMs = memo?.isHabit ? 75 * MINUTE_MS : 40 * MINUTE_MS;
     return (days === 1 || (days > 1 && memo?.isHabit)) && Math.abs(start - then - days * DAY_MS) <= slackMs;
   });
   const [before, last] = [alike.at(-2), alike.at(-1)];

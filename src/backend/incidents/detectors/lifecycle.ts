@@ -8,7 +8,8 @@ import { type Detector, loggedTime, type Watched, type Window } from '../detecto
 import type { Detection } from '../incident.js';
 import { RULES } from '../rules.js';
 
-const MAX_MARKS = 2000;
+/** Of each source, so that a job that runs every minute crowds out no other. */
+const MAX_MARKS = 500;
 
 /** One source's starts, stops and crashes, oldest first. */
 interface Service {
@@ -90,7 +91,9 @@ function findStops(service: Service): Detection[] {
       });
       continue;
     }
-    if (!database && isJob(service, mark) && (end === null || isOverdue)) continue;
+    const ranMs = mark.at - (marks.findLast(({ kind }, at) => at < index && kind === 'start')?.at ?? -Infinity);
+    const isMostlyAway = end === null || isOverdue || end - mark.at > ranMs;
+    if (!database && isMostlyAway && isJob(service, mark)) continue;
     stops.push({
       ...stop,
       end,

@@ -63,19 +63,18 @@ export async function readLogTotals({ db }: Store, serverId: number, range: Time
 
 export type LifecycleRow = Omit<LifecycleTable, 'serverId' | 'ts' | 'receivedAt'>;
 
-/** The latest `limit`, oldest first. What ends a run goes before a start in the same millisecond. */
+/** The latest `limit` of each source, oldest first. What ends a run goes before a start in the same millisecond. */
 export async function readLifecycle(
   { db }: Store,
   serverId: number,
   range: TimeRange,
   limit: number,
 ): Promise<LifecycleRow[]> {
-  const rows = await db
+  const numbered = db
     .selectFrom('lifecycle')
     .select(['at', 'kind', 'source', 'subject', 'detail', 'version', 'exitCode'])
-    .where(within(serverId, 'at', range))
-    .orderBy('at', 'desc')
-    .limit(limit)
-    .execute();
+    .select(sql<number>`row_number() over (partition by source order by at desc)`.as('place'))
+    .where(within(serverId, 'at', range));
+  const rows = await db.selectFrom(numbered.as('marks')).selectAll().where('place', '<=', limit).execute();
   return rows.sort((a, b) => a.at - b.at || +(a.kind === 'start') - +(b.kind === 'start'));
 }

@@ -13,6 +13,8 @@ import { placeInTime, type SourceClock } from './clock.js';
 export interface SourceState extends SourceClock {
   /** When it logged its shutdown, if it has not started since. */
   stoppedAt?: number;
+  /** Its first line after that. A backlog may still bring an earlier one. */
+  resumedAt?: number;
   /** How far its lines reach back, if that is to before the server's first contact or sample. */
   firstAt?: number;
 }
@@ -110,14 +112,16 @@ export class Sources {
     const marks: LifecycleTable[] = [];
     let [firstAt, firstErrorAt] = [Infinity, Infinity];
     let anyStopped = [...this.#states.values()].some(({ stoppedAt }) => stoppedAt !== undefined);
-    for (const event of events) {
+    const isInPlay = anyStopped || events.some(({ lifecycle }) => lifecycle);
+    for (const event of isInPlay ? events.toSorted((a, b) => a.at - b.at) : events) {
       const { ts, at, severity, message, lifecycle } = event;
       if (at < firstAt) firstAt = at;
       if (severity === ERROR && at < firstErrorAt) firstErrorAt = at;
       if (!lifecycle && !anyStopped) continue;
       const source = event.source ?? '';
       const state = this.#states.get(source);
-      const hasResumed = at > (state?.stoppedAt ?? Infinity) + SHUTDOWN_MS && lifecycle?.kind !== 'stop';
+      const awayMs = at - (state?.stoppedAt ?? Infinity);
+      const hasResumed = awayMs > SHUTDOWN_MS && at < (state?.resumedAt ?? Infinity) && lifecycle?.kind !== 'stop';
       const row = { serverId, ts, at, receivedAt, source };
       if (hasResumed && (!lifecycle || isFirstOfStart(lifecycle.words ?? ''))) {
         marks.push({
@@ -128,7 +132,7 @@ export class Sources {
           version: null,
           exitCode: null,
         });
-        this.#states.set(source, { ...state, stoppedAt: undefined });
+        this.#states.set(source, { ...state, resumedAt: at });
       }
       if (!lifecycle) continue;
       const { words, ...mark } = lifecycle;
@@ -136,8 +140,8 @@ export class Sources {
       if (mark.kind !== 'stop' && mark.kind !== 'start') continue;
       anyStopped ||= mark.kind === 'stop';
       // The first line of a start is no proof that it came up.
-      if (!isFirstOfStart(words ?? ''))
-        this.#states.set(source, { ...state, stoppedAt: mark.kind === 'stop' ? at : undefined });
+      if (!isFirstOfStart(words ?? '') && at >= (state?.stoppedAt ?? at))
+        this.#states.set(source, { ...state, stoppedAt: mark.kind === 'stop' ? at : undefined, resumedAt: undefined });
     }
     if (firstAt < (this.#server.sampledSince ?? Infinity)) this.#noteHistory(events);
     const news: News[] = [
