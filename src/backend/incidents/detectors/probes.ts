@@ -120,8 +120,8 @@ function findSlowness({ name, checks, staleMs, window }: Probe): Detection[] {
     ...{ kind: 'latency', subject: name, needed: 3, neededToEnd: () => 3, staleMs },
     isBad: ({ at, latencyMs }, open) =>
       latencyMs >= slowMs && latencyMs >= factor * usualOf(open?.start ?? at, open?.earlier),
-    describe({ latencyMs }, { start, end, confirmed, earlier }) {
-      if (!confirmed && end !== null) return undefined;
+    describe({ at, latencyMs }, { start, end, confirmed, earlier }) {
+      if (!confirmed && end !== null && end > at) return undefined;
       const usualMs = usualOf(start, earlier);
       const took = latencyMs < 10_000 ? `${latencyMs} ms` : formatDuration(latencyMs);
       return {

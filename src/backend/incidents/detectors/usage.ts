@@ -71,7 +71,8 @@ function findPressure(
     neededToEnd: ({ percent }) => (percent <= limit - CLEAR_MARGIN_PERCENT ? 1 : thresholds.samples),
     describeVoid: ({ percent }) => `${name} is at ${Math.floor(percent)}%, and its threshold is now ${limit}%`,
     describe(last, { start, end, confirmed, bad, earlier, endedBy }) {
-      if (!confirmed && end !== null) return undefined;
+      // One that a gap cut short is kept, since a backlog may yet fill the gap and confirm it.
+      if (!confirmed && end !== null && end > last.at) return undefined;
       const peak = bad.reduce((highest, { percent }) => Math.max(highest, percent), Number(earlier?.memo?.peak ?? 0));
       const level = end === null ? last.percent : peak;
       const isFull = confirmed && level >= full;
