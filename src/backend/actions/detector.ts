@@ -19,7 +19,13 @@ function toIncident(taken: Action): Detection {
   const start = taken.startedAt ?? 0;
   const outcomes: Partial<Record<Action['state'], string>> = { running: 'is under way', failed: 'failed' };
   return {
-    ...{ kind: 'action', subject: id, source, severity: 'info', role: 'stopped', start, lastAt: start },
+    kind: 'action',
+    subject: id,
+    source,
+    severity: 'info',
+    role: 'stopped',
+    start,
+    lastAt: start,
     end: state === 'running' ? null : (taken.finishedAt ?? Math.max(start, expiresAt)),
     dueAt: expiresAt,
     summary:

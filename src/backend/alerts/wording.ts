@@ -9,7 +9,12 @@ const MAX_LINES = 6;
 function about(incident: Told['lead'] & Partial<Incident>): Omit<Notice, 'phase' | 'detail'> {
   const { id, kind, severity, summary, start, evidence } = incident;
   return {
-    ...{ kind, headline: summary, evidence, since: start, incidentId: id, group: groupOf(incident) },
+    kind,
+    headline: summary,
+    evidence,
+    since: start,
+    incidentId: id,
+    group: groupOf(incident),
     severity: severity === 'critical' ? 'critical' : 'warning',
   };
 }
@@ -97,12 +102,10 @@ export function announceEnd(
   const lastedMs = spells.reduce((total, { start, end }) => total + (end ?? now) - start, 0);
   const lasted = `It lasted ${formatDuration(Math.max(lastedMs, 1000))}${spells.length > 1 ? ` in all, over ${spells.length} outages` : ''}.`;
   return {
-    ...{
-      ...about(lead),
-      phase: 'recovery',
-      headline: lead.recovery,
-      detail: sentences(lasted, often(lead), affected.length > 0 && `It also affected ${affected.join(', ')}.`),
-    },
+    ...about(lead),
+    phase: 'recovery',
+    headline: lead.recovery,
+    detail: sentences(lasted, often(lead), affected.length > 0 && `It also affected ${affected.join(', ')}.`),
     since: Math.min(...spells.map(({ start }) => start)),
     until: lead.end ?? now,
     evidence: lead.kind === 'down' ? [`probe: ${lead.subject}`] : lead.evidence.slice(0, 1),
@@ -119,12 +122,10 @@ export function announcePast(incidents: Incident[]): Notice {
       incident.count !== undefined && `(${formatTimes(incident.count)})`,
     );
   return {
-    ...{
-      ...about(lead),
-      phase: 'past',
-      headline: 'There was trouble earlier, which is over',
-      detail: list(incidents, describe),
-    },
+    ...about(lead),
+    phase: 'past',
+    headline: 'There was trouble earlier, which is over',
+    detail: list(incidents, describe),
     since: Math.min(...incidents.map(({ start }) => start)),
     until: Math.max(...incidents.map(({ end, lastAt }) => end ?? lastAt)),
   };

@@ -74,7 +74,9 @@ export async function diagnose(context: BackendContext, server: Server, question
   const earlier = toFindings(incidents.filter(({ end }) => !isPast && end !== null));
 
   const facts = {
-    ...{ range, isPast, groups },
+    range,
+    isPast,
+    groups,
     logs: await readLogTotals(store, server.id, range),
     probes: (await readProbes(store, server, until, incidents)).map(({ state }) => state),
     resources: (await readResources(store, server, { since: until - 15 * MINUTE_MS, until }, 15)).map(
@@ -86,7 +88,12 @@ export async function diagnose(context: BackendContext, server: Server, question
   const groupId = serious.find((finding) => finding.groupId)?.groupId;
   const [sample] = groupId ? await readGroupSamples(store, server.id, groupId, range) : [];
   return {
-    ...{ ...facts, serverName: server.name, verdict, reason, findings, earlier },
+    ...facts,
+    serverName: server.name,
+    verdict,
+    reason,
+    findings,
+    earlier,
     hasProbe: server.lastHealthAt !== null,
     notes: [...findNotes(server, facts, arrived), ...(await durationNotes(store, server.id, range))],
     runbooks: await matchRunbooks(context, serious.slice(0, 3)),

@@ -22,14 +22,12 @@ const SERIES_POINTS = 60;
 const MINUTE_RANGE_MS = 6 * HOUR_MS;
 
 const TRENDS: Record<string, GroupTrend> = {
-  ...{
-    new: 'new',
-    unproven: 'new',
-    relapsed: 'returned',
-    returned: 'returned',
-    spiking: 'spiking',
-    persistent: 'steady',
-  },
+  new: 'new',
+  unproven: 'new',
+  relapsed: 'returned',
+  returned: 'returned',
+  spiking: 'spiking',
+  persistent: 'steady',
 };
 
 interface Known {
@@ -104,7 +102,15 @@ function toGroup(
     ? `The overflow of too many different ${noun}s to group`
     : `${isSteady ? 'Background' : 'Occasional'} ${noun}`;
   return {
-    ...{ id, level, title, rootCause, appFrame, source, count, totalCount, firstSeen: firstAt },
+    id,
+    level,
+    title,
+    rootCause,
+    appFrame,
+    source,
+    count,
+    totalCount,
+    firstSeen: firstAt,
     lastSeen: lastAt <= range.until ? lastAt : (counts.at(-1)?.at ?? lastAt),
     trend: TRENDS[String(incident?.memo?.trend)] ?? (isSteady ? 'steady' : 'unrated'),
     summary: incident?.summary ?? plain,

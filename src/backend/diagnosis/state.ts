@@ -36,7 +36,12 @@ export async function readProbes(
     );
     const first = checks[checks.findLastIndex((check) => (check.status === 'UP') !== (status === 'UP')) + 1];
     const state = {
-      ...{ name, status, message, httpStatus, latencyMs, checkedAt },
+      name,
+      status,
+      message,
+      httpStatus,
+      latencyMs,
+      checkedAt,
       stale: time - checkedAt > Math.max(RULES['probe-stale'].minMs, 3 * (intervalMs ?? 0)),
       starting: status !== 'UP' && starting === 1,
       down: status !== 'UP' && outage?.severity === 'critical',

@@ -110,7 +110,17 @@ export function judge(facts: Case): { verdict: Verdict; reason: string; lead?: I
 export function toFinding(incident: Incident, incidents: Incident[], mutes: Mute[]): Finding {
   const { id, kind, subject, source, severity, start, end, summary, evidence, count, lastAt, alert, role } = incident;
   return {
-    ...{ id, kind, severity, summary, start, end, subject, source, evidence, count, lastAt },
+    id,
+    kind,
+    severity,
+    summary,
+    start,
+    end,
+    subject,
+    source,
+    evidence,
+    count,
+    lastAt,
     perMinute: groupOf(incident) ? (count ?? 0) / Math.max(1, (lastAt - start) / MINUTE_MS) : undefined,
     groupId: groupOf(incident),
     unseen: role === 'unseen',

@@ -197,7 +197,12 @@ function findOnset(
 ): Burst | undefined {
   const { firstAt, seconds, hours, sign } = history;
   const burst = (trend: Trend, start: number, usual = 0): Burst => ({
-    ...{ trend, start, lastAt: at, isOver: false, quietMs: RULE.quietMs.rare, usual },
+    trend,
+    start,
+    lastAt: at,
+    isOver: false,
+    quietMs: RULE.quietMs.rare,
+    usual,
   });
   if (at <= firstAt) return burst(watch.watched(history.visibleSince, at) < RULE.learningMs ? 'unproven' : 'new', at);
   if (sign === 'fatal') return burst('persistent', at);

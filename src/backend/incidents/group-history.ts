@@ -112,7 +112,10 @@ async function readCounts(
     // Retention moves `firstLogAt` up as it deletes counts, whose hours must not pass for quiet ones.
     const keptSince = Math.max(watchedSince, (server.firstLogAt ?? 0) > firstAt ? (server.firstLogAt ?? 0) : 0);
     return {
-      ...{ row, since, countBefore, followsUpgrade },
+      row,
+      since,
+      countBefore,
+      followsUpgrade,
       visibleSince: followsUpgrade ? Math.min(upgradedAt, firstAt) : Math.max(keptSince, sourceSince),
       seconds: seconds.get(fingerprint) ?? [],
       hours: hours?.get(fingerprint) ?? [],

@@ -71,7 +71,12 @@ function findSpells<Reading extends { at: number }>(
     (stored) => stored.kind === kind && stored.subject === subject && stored.start < since && overlaps(stored, since),
   );
   let open: Spell<Reading> | undefined = earlier && {
-    ...{ start: earlier.start, end: null, lastAt: earlier.lastAt, confirmed: true, bad: [], earlier },
+    start: earlier.start,
+    end: null,
+    lastAt: earlier.lastAt,
+    confirmed: true,
+    bad: [],
+    earlier,
   };
   const spells = open ? [open] : [];
   let good: Reading[] = [];

@@ -13,6 +13,10 @@ export interface Thresholds {
 }
 
 export const DEFAULT_THRESHOLDS: Thresholds = {
-  ...{ cpuPercent: 80, memoryPercent: 80, diskPercent: 90 },
-  ...{ samples: 3, healthFailures: DOWN_CHECKS, silenceSeconds: 60 },
+  cpuPercent: 80,
+  memoryPercent: 80,
+  diskPercent: 90,
+  samples: 3,
+  healthFailures: DOWN_CHECKS,
+  silenceSeconds: 60,
 };

@@ -112,7 +112,9 @@ function detectBursts(rule: CountRule, { hits, lines }: Omit<Matches, 'rule'>, w
     if (carriedOn) incidents.pop();
     incidents.push({
       ...about(rule),
-      ...{ start: from, end: null, lastAt },
+      start: from,
+      end: null,
+      lastAt,
       count: (carriedOn?.count ?? 0) + sum(added.map(([, count]) => count)),
       evidence: line ? [line] : ((carriedOn ?? stored.find((known) => known.start === start))?.evidence ?? []),
       memo: { ruleId: rule.id, countedSeq: added.reduce((highest, [, , seq]) => Math.max(highest, seq), countedSeq) },
@@ -141,8 +143,12 @@ function detectAbsences(rule: AbsenceRule, { hits, lastAt }: Omit<Matches, 'rule
     .filter(({ end }) => (end ?? Infinity) > rule.createdAt)
     .map(({ start, end }) => ({
       ...about(rule),
-      ...{ start: Math.max(start, rule.createdAt), end, lastAt: end ?? Math.max(start, rule.createdAt) },
-      ...{ evidence: [], dueAt: Infinity, memo: { ruleId: rule.id } },
+      start: Math.max(start, rule.createdAt),
+      end,
+      lastAt: end ?? Math.max(start, rule.createdAt),
+      evidence: [],
+      dueAt: Infinity,
+      memo: { ruleId: rule.id },
       recovery: `What the rule "${rule.name}" waited for has appeared`,
     }));
 }

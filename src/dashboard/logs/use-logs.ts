@@ -127,7 +127,9 @@ export function useLogs(serverName: string | undefined, search: Params, live: bo
       const skipped = { ...arrived, cursor: page.nextCursor, total: 'false' };
       const errors = await ask({ ...skipped, level: 'ERROR', limit: ERRORS_BESIDE_GAP }, signal);
       stretch.gap = {
-        ...{ after: arrived.after, cursor: page.nextCursor, errors: stretchOf(errors.events, list).events },
+        after: arrived.after,
+        cursor: page.nextCursor,
+        errors: stretchOf(errors.events, list).events,
         count: page.total - page.events.length - errors.events.length,
         hasMoreErrors: errors.nextCursor !== undefined,
       };

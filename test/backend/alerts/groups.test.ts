@@ -166,7 +166,7 @@ test('a replayed backlog is one summary of the past', async () => {
   expect(summary).toMatchObject({ content: expect.stringContaining('⚪ **shop-api**: There was trouble earlier') });
   expect(summary.text).toContain(`<t:${then / 1000}:f>`);
   expect(summary.text).toMatch(
-    /NullPointerException.*600 times.*Mail failed.*6 times.*health check was down.* for 5 min.*Host memory reached 93%/s,
+    /NullPointerException.*600 times.*Mail failed.*6 times.*Host memory reached 93%.*health check was down.* for 5 min/s,
   );
   await pass(2 * MINUTE);
   expect(await news()).toEqual([]);

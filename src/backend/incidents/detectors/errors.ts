@@ -66,7 +66,10 @@ function judgeGroup(group: Group, kind: Level, past: Detection[], swampsFrom: nu
   const sign = signOf(row);
   const bursts = findBursts(
     {
-      ...{ seconds, swampsFrom, firstAt: row.firstAt, hours: toTicks(group.hours, kind, row) },
+      seconds,
+      swampsFrom,
+      firstAt: row.firstAt,
+      hours: toTicks(group.hours, kind, row),
       visibleSince,
       earlier: earlier.map(toBurst),
       sign: sign && (sign.fatal && kind === 'errors' ? 'fatal' : 'exhausted'),
@@ -129,16 +132,14 @@ function describe(
     ? `Too many different ${kind} to group: the overflow is counted together`
     : TREND_WORDS[trend](noun, formatRate(usual)) + (worsenedAt ? ', which then grew far more frequent' : '');
   return {
-    ...{
-      kind,
-      subject: row.fingerprint,
-      source: row.source,
-      start,
-      end: isOver ? lastAt : null,
-      lastAt,
-      worsenedAt,
-      count,
-    },
+    kind,
+    subject: row.fingerprint,
+    source: row.source,
+    start,
+    end: isOver ? lastAt : null,
+    lastAt,
+    worsenedAt,
+    count,
     severity: isFatal ? 'critical' : counts ? 'warning' : 'info',
     role: isFatal
       ? 'stopped'

@@ -37,16 +37,14 @@ export const forwarder: Detector<Data> = {
     ...findLosses(reports, window),
     ...restores.map(
       ({ startedAt: start, endedAt: end, message }): Detection => ({
-        ...{
-          ...UNSEEN,
-          kind: 'loss',
-          subject: 'restore',
-          source: null,
-          start,
-          end,
-          lastAt: start,
-          evidence: [message],
-        },
+        ...UNSEEN,
+        kind: 'loss',
+        subject: 'restore',
+        source: null,
+        start,
+        end,
+        lastAt: start,
+        evidence: [message],
         summary: 'The backend was restored from a backup, so what had arrived in this time is unseen',
       }),
     ),
@@ -58,9 +56,14 @@ function findUnreadable(reports: DatedReport[], window: Window): Detection[] {
   return withStored(sources, window, 'unreadable').flatMap((source) => {
     const readings = reports.map(({ at, unreadable }) => ({ at, ...unreadable.find((one) => one.source === source) }));
     return findIncidents(readings, window, {
-      ...{ kind: 'unreadable', subject: source, isBad: ({ message }) => message !== undefined },
+      kind: 'unreadable',
+      subject: source,
+      isBad: ({ message }) => message !== undefined,
       describe: ({ message = '' }) => ({
-        ...{ ...UNSEEN, source, dueAt: Infinity, recovery: 'The log source is being read again' },
+        ...UNSEEN,
+        source,
+        dueAt: Infinity,
+        recovery: 'The log source is being read again',
         summary: 'The forwarder cannot read a log source, so its errors are unseen',
         evidence: [message.includes(source) ? message : `${source}: ${message}`],
       }),
@@ -70,14 +73,19 @@ function findUnreadable(reports: DatedReport[], window: Window): Detection[] {
 
 function findUndelivered(reports: DatedReport[], window: Window): Detection[] {
   return findIncidents(reports, window, {
-    ...{ kind: 'undelivered', subject: '', isBad: ({ undelivered }) => undelivered !== undefined },
+    kind: 'undelivered',
+    subject: '',
+    isBad: ({ undelivered }) => undelivered !== undefined,
     describe({ undelivered: evidence = [] }, { start, end }) {
       const alertAt = start + RULES.undelivered.alertAfterMs;
       const isBrief = (end ?? window.seenUntil) < alertAt;
       // A spool that drains just after an outage hid nothing.
       if (isBrief && end !== null) return undefined;
       return {
-        ...{ ...UNSEEN, evidence, noAlert: isBrief, dueAt: isBrief ? alertAt : Infinity },
+        ...UNSEEN,
+        evidence,
+        noAlert: isBrief,
+        dueAt: isBrief ? alertAt : Infinity,
         summary: 'The forwarder is not delivering its logs, so the latest errors are unseen',
         recovery: 'Logs are being delivered again',
       };
@@ -92,9 +100,14 @@ function findLosses(reports: DatedReport[], window: Window): Detection[] {
   const reasons = withStored(byReason.keys(), window, 'loss').filter((reason) => reason !== 'restore');
   return reasons.flatMap((subject) =>
     findIncidents(byReason.get(subject) ?? [], window, {
-      ...{ kind: 'loss', subject, isBad: () => true, staleMs: quietMs },
+      kind: 'loss',
+      subject,
+      isBad: () => true,
+      staleMs: quietMs,
       describe: ({ at, count, bytes }) => ({
-        ...{ ...UNSEEN, dueAt: at + quietMs, summary: 'The forwarder lost data, which stays unseen' },
+        ...UNSEEN,
+        dueAt: at + quietMs,
+        summary: 'The forwarder lost data, which stays unseen',
         evidence: [
           `${subject}: ${plural(count, 'loss', 'losses')}, ${bytes ? formatBytes(bytes) : 'size unknown'} in all`,
         ],

@@ -36,7 +36,10 @@ export const growth: Detector<{ steps: UsageStep[]; consumers: Consumers[] }> = 
         return { at, step, growth: forecast(step, history, window.thresholds[`${step.resource}Percent`]) };
       });
       return findIncidents(forecasts, window, {
-        ...{ kind: 'growth', subject, staleMs: 15 * MINUTE_MS, isBad: ({ growth }) => growth !== undefined },
+        kind: 'growth',
+        subject,
+        staleMs: 15 * MINUTE_MS,
+        isBad: ({ growth }) => growth !== undefined,
         neededToEnd: ({ step }) => (step.value < 50 ? 1 : 3),
         describe({ at, step, growth }, { end }) {
           const { from, to, since, until, perMs } = growth as Growth;
@@ -45,7 +48,9 @@ export const growth: Detector<{ steps: UsageStep[]; consumers: Consumers[] }> = 
           return {
             // A leak that has got this far explains whatever fails next.
             ...(step.resource === 'memory' && to >= 90 ? { role: 'stopped', worsenedAt: at } : { role: 'pressure' }),
-            ...{ severity: 'warning', dueAt: Infinity, recovery: `${resourceName(step)} has stopped growing` },
+            severity: 'warning',
+            dueAt: Infinity,
+            recovery: `${resourceName(step)} has stopped growing`,
             summary: `${resourceName(step)} grew steadily ${climb}${end === null ? fullIn : ''}`,
             evidence: step.resource === 'disk' ? [`mount: ${step.of}`] : nameCulprit('memory', consumers, at),
           };

@@ -84,7 +84,11 @@ function findStops(service: Service): Detection[] {
     if (approved?.memo?.action === 'stop') {
       // It counts, since it may be why other things fail, but whoever approved it knows.
       stops.push({
-        ...{ ...stop, start: Math.min(mark.at, approved.start), end, severity: 'warning', noAlert: true },
+        ...stop,
+        start: Math.min(mark.at, approved.start),
+        end,
+        severity: 'warning',
+        noAlert: true,
         summary: `${name} ${end === null ? 'is' : 'was'} stopped, as an admin approved`,
         dueAt: retiredAt,
         memo: { isApproved: true },
@@ -131,7 +135,11 @@ function toEpisodes(
 function findOomKills(service: Service): Detection[] {
   const kills = service.marks.filter(({ kind }) => kind === 'oom-kill');
   return toEpisodes(service, kills, () => RULES['oom-kill'].quietMs).map(({ marks, last, times }) => ({
-    ...{ ...about(service, last), ...times, kind: 'oom-kill', severity: 'critical', role: 'stopped' },
+    ...about(service, last),
+    ...times,
+    kind: 'oom-kill',
+    severity: 'critical',
+    role: 'stopped',
     summary: `A ${isSupervised(last) ? 'service' : 'process'} was killed for running out of memory (OOM kill)`,
     count: marks.length,
   }));
@@ -189,7 +197,10 @@ function findRestarts(service: Service): Detection[] {
     const exit = typeof crash?.exitCode === 'number' ? ` with exit code ${crash.exitCode}` : '';
     const what = crash ? `crashed${exit}${often}` : `restarted${often}, with no shutdown logged`;
     return {
-      ...{ ...about(service, crash ?? last), ...times, kind: 'restart', role: 'crashed' },
+      ...about(service, crash ?? last),
+      ...times,
+      kind: 'restart',
+      role: 'crashed',
       severity: isDead || isLoop ? 'critical' : crash ? 'warning' : 'info',
       summary: `A service ${isLoop ? 'is in a crash loop: it ' : ''}${what}${isDead ? ', and is not running' : ''}`,
       count: isDead ? undefined : count,
@@ -205,8 +216,14 @@ function findUnhealthy(service: Service): Detection[] {
     const end = changes.find(({ kind }, at) => at > index && kind !== 'unhealthy')?.at ?? null;
     return [
       {
-        ...{ ...about(service, mark), kind: 'unhealthy', severity: 'warning', role: 'symptom' },
-        ...{ start: mark.at, end, lastAt: mark.at, dueAt: Infinity },
+        ...about(service, mark),
+        kind: 'unhealthy',
+        severity: 'warning',
+        role: 'symptom',
+        start: mark.at,
+        end,
+        lastAt: mark.at,
+        dueAt: Infinity,
         summary: 'A container fails its own health check',
         recovery: 'The container no longer fails its health check',
       },
@@ -222,8 +239,15 @@ function findDeploys({ source, marks }: Service): Detection[] {
       if (!before || before === version) return [];
       return [
         {
-          ...{ kind: 'deploy', subject: source, source: source || null, severity: 'info', role: 'stopped' },
-          ...{ start: at, end: at, lastAt: at, summary: 'A new version was deployed' },
+          kind: 'deploy',
+          subject: source,
+          source: source || null,
+          severity: 'info',
+          role: 'stopped',
+          start: at,
+          end: at,
+          lastAt: at,
+          summary: 'A new version was deployed',
           evidence: [`${source ? `${source}: ` : ''}${before} to ${version}`],
         },
       ];

@@ -50,7 +50,10 @@ function describeCheck({ name, status, httpStatus, message }: Check): string {
 function findOutages({ name, checks, staleMs, window }: Probe): Detection[] {
   const needed = window.thresholds.healthFailures;
   return findIncidents(checks, window, {
-    ...{ kind: 'down', subject: name, needed, staleMs },
+    kind: 'down',
+    subject: name,
+    needed,
+    staleMs,
     isBad: ({ status, starting }, open) => status !== 'UP' && (!starting || open?.confirmed === true),
     describe(last, { start, end, confirmed, endedBy }) {
       const isNear = (stop: Detection): boolean => !!stop.memo?.isRestart && Math.abs(start - stop.start) <= MINUTE_MS;
@@ -65,7 +68,9 @@ function findOutages({ name, checks, staleMs, window }: Probe): Detection[] {
         severity: isDown ? 'critical' : end === null ? 'warning' : 'info',
         role: last.httpStatus === 0 ? 'crashed' : 'symptom',
         recovery: endedBy ? 'The health check is up again' : 'The failing health check no longer reports',
-        ...{ evidence: [describeCheck(last)], noAlert: !isDown, memo: { isBrief: !confirmed && !isRestart } },
+        evidence: [describeCheck(last)],
+        noAlert: !isDown,
+        memo: { isBrief: !confirmed && !isRestart },
       };
     },
   });
@@ -73,14 +78,15 @@ function findOutages({ name, checks, staleMs, window }: Probe): Detection[] {
 
 function findStarting({ name, checks, staleMs, window }: Probe): Detection[] {
   return findIncidents(checks, window, {
-    ...{ kind: 'starting', subject: name, staleMs, isBad: ({ status, starting }) => status !== 'UP' && starting === 1 },
+    kind: 'starting',
+    subject: name,
+    staleMs,
+    isBad: ({ status, starting }) => status !== 'UP' && starting === 1,
     describe: (last, { end }) => ({
-      ...{
-        role: 'symptom',
-        noAlert: true,
-        severity: end === null ? 'warning' : 'info',
-        evidence: [describeCheck(last)],
-      },
+      role: 'symptom',
+      noAlert: true,
+      severity: end === null ? 'warning' : 'info',
+      evidence: [describeCheck(last)],
       summary: end === null ? 'The app is still starting: its health check has not passed yet' : 'The app was starting',
     }),
   });
@@ -95,9 +101,15 @@ function findFlapping({ name, window }: Probe, outages: Detection[]): Detection[
     .map(({ start, evidence }, index) => ({ at: start, evidence, firstAt: blips[index + 1 - failures]?.start ?? 0 }))
     .filter(({ at, firstAt }) => at - firstAt <= withinMs);
   return findIncidents(readings, window, {
-    ...{ kind: 'flapping', subject: name, isBad: () => true, staleMs: quietMs },
+    kind: 'flapping',
+    subject: name,
+    isBad: () => true,
+    staleMs: quietMs,
     describe: ({ at, evidence }) => ({
-      ...{ severity: 'warning', role: 'symptom', evidence, dueAt: at + quietMs },
+      severity: 'warning',
+      role: 'symptom',
+      evidence,
+      dueAt: at + quietMs,
       summary: `A health check is flapping: it failed briefly ${failures} times or more in ${formatDuration(withinMs)}`,
       recovery: 'The health check is steady again',
     }),
@@ -117,7 +129,11 @@ function findSlowness({ name, checks, staleMs, window }: Probe): Detection[] {
     return usualMs;
   };
   return findIncidents(passed, window, {
-    ...{ kind: 'latency', subject: name, needed: 3, neededToEnd: () => 3, staleMs },
+    kind: 'latency',
+    subject: name,
+    needed: 3,
+    neededToEnd: () => 3,
+    staleMs,
     isBad: ({ at, latencyMs }, open) =>
       latencyMs >= slowMs && latencyMs >= factor * usualOf(open?.start ?? at, open?.earlier),
     describe({ at, latencyMs }, { start, end, confirmed, earlier }) {
@@ -125,12 +141,10 @@ function findSlowness({ name, checks, staleMs, window }: Probe): Detection[] {
       const usualMs = usualOf(start, earlier);
       const took = latencyMs < 10_000 ? `${latencyMs} ms` : formatDuration(latencyMs);
       return {
-        ...{
-          severity: confirmed ? 'warning' : 'info',
-          role: 'symptom',
-          evidence: [`probe: ${name}`],
-          memo: { usualMs },
-        },
+        severity: confirmed ? 'warning' : 'info',
+        role: 'symptom',
+        evidence: [`probe: ${name}`],
+        memo: { usualMs },
         summary: `Health check latency rose to ${took} from its usual ${formatDuration(usualMs)}`,
         recovery: 'Health checks are quick again',
       };
@@ -141,7 +155,9 @@ function findSlowness({ name, checks, staleMs, window }: Probe): Detection[] {
 function findExpiry({ name, checks, staleMs, window }: Probe): Detection[] {
   const readings = checks.flatMap(({ at, certificateExpiresAt: expiresAt }) => (expiresAt ? { at, expiresAt } : []));
   return findIncidents(readings, window, {
-    ...{ kind: 'certificate', subject: name, staleMs },
+    kind: 'certificate',
+    subject: name,
+    staleMs,
     isBad: ({ at, expiresAt }) => expiresAt - at <= RULES.certificate.aheadMs,
     describe({ at, expiresAt }, { bad, earlier }) {
       // One that is renewed and again has under 14 days is short-lived by design, and renewed with a third of its life left.
@@ -149,7 +165,10 @@ function findExpiry({ name, checks, staleMs, window }: Probe): Detection[] {
       const renewedAt = bad.find((reading) => reading.expiresAt === expiresAt)?.at ?? at;
       const lifeMs = isRenewed ? expiresAt - renewedAt : Number(earlier?.memo?.lifeMs ?? 0);
       return {
-        ...{ role: 'pressure', dueAt: Infinity, evidence: [`probe: ${name}`], memo: { expiresAt, lifeMs } },
+        role: 'pressure',
+        dueAt: Infinity,
+        evidence: [`probe: ${name}`],
+        memo: { expiresAt, lifeMs },
         severity: lifeMs > 0 && expiresAt - at > lifeMs / 5 ? 'info' : 'warning',
         summary:
           expiresAt > at ? `A certificate expires in ${formatDuration(expiresAt - at)}` : 'A certificate has expired',
@@ -176,8 +195,14 @@ function findGaps({ name, checks, window }: Probe): Detection[] {
     const forgetAt = at + limitMs + forgetAfterMs;
     return [
       {
-        ...{ kind: 'probe-stale', subject: name, source: null, severity: 'warning', role: 'unseen' },
-        ...{ start: at, end: until > forgetAt ? forgetAt : (next?.at ?? null), lastAt: at },
+        kind: 'probe-stale',
+        subject: name,
+        source: null,
+        severity: 'warning',
+        role: 'unseen',
+        start: at,
+        end: until > forgetAt ? forgetAt : (next?.at ?? null),
+        lastAt: at,
         summary: 'A health probe stopped reporting, so whether the app answers is unseen',
         evidence: [`probe: ${name}`],
         recovery: next && 'The health probe reports again',

@@ -51,7 +51,14 @@ function isRhythm(gaps: TimeRange[], index: number): boolean {
 
 function toIncident(start: number, end: number | null): Detection {
   return {
-    ...{ kind: 'silent', subject: '', source: null, severity: 'critical', role: 'unseen', start, end, lastAt: start },
+    kind: 'silent',
+    subject: '',
+    source: null,
+    severity: 'critical',
+    role: 'unseen',
+    start,
+    end,
+    lastAt: start,
     summary:
       end === null
         ? "The forwarder is silent, so the app's state is unseen: it, its machine or the network is down"

@@ -66,7 +66,10 @@ function findPressure(
   const name = resourceName({ resource, of });
   const full = resource === 'cpu' ? Infinity : RULES[resource].fullPercent;
   return findIncidents(readings, window, {
-    ...{ kind: resource, subject: of, staleMs: STALE_MS, needed: resource === 'disk' ? 1 : thresholds.samples },
+    kind: resource,
+    subject: of,
+    staleMs: STALE_MS,
+    needed: resource === 'disk' ? 1 : thresholds.samples,
     isBad: ({ percent }) => percent > limit && limit < 100,
     neededToEnd: ({ percent }) => (percent <= limit - CLEAR_MARGIN_PERCENT ? 1 : thresholds.samples),
     describeVoid: ({ percent }) => `${name} is at ${Math.floor(percent)}%, and its threshold is now ${limit}%`,
@@ -79,7 +82,9 @@ function findPressure(
       const wasBrief = resource === 'cpu' && end !== null && end - start < RULES.cpu.briefMs;
       const state = end === null ? `is ${resource === 'disk' && isFull ? 'full, ' : ''}at` : 'reached';
       return {
-        ...{ ...(isContainer && { source: of }), role: isFull ? 'stopped' : 'pressure', memo: { peak } },
+        ...(isContainer && { source: of }),
+        role: isFull ? 'stopped' : 'pressure',
+        memo: { peak },
         severity: isFull ? 'critical' : confirmed && !wasBrief ? 'warning' : 'info',
         worsenedAt: earlier?.worsenedAt ?? bad.find(({ percent }) => percent >= full)?.at,
         // Rounded up, so that 80.3 is never "80%, above 80%".

@@ -29,8 +29,16 @@ function findQuiet(minutes: LogVolume[], { incidents, seenUntil }: Window): Dete
       return [];
     return [
       {
-        ...{ kind: 'quiet-log', subject: '', source: null, severity: 'warning', role: 'symptom', noAlert: true },
-        ...{ start: lastAt, end, lastAt, evidence: [] },
+        kind: 'quiet-log',
+        subject: '',
+        source: null,
+        severity: 'warning',
+        role: 'symptom',
+        noAlert: true,
+        start: lastAt,
+        end,
+        lastAt,
+        evidence: [],
         summary: `Nothing is logged, after a steady ${formatRate(median(before.map(({ total }) => total)))}`,
       },
     ];
@@ -46,7 +54,9 @@ function findSurges(minutes: LogVolume[], window: Window): Detection[] {
     return Number(earlier?.memo?.usual ?? (before.length < 5 ? Infinity : median(before.map(({ lines }) => lines))));
   };
   return findIncidents(readings, window, {
-    ...{ kind: 'surge', subject: '', staleMs: 2 * MINUTE_MS },
+    kind: 'surge',
+    subject: '',
+    staleMs: 2 * MINUTE_MS,
     isBad: ({ at, lines }, open) =>
       lines > RULES.surge.margin && lines >= 5 * usualAt(open?.start ?? at, open?.earlier) + RULES.surge.margin,
     describe({ lines }, { start, earlier }) {

@@ -82,7 +82,10 @@ export const searchLogsTool: Tool = defineTool({
 
     const range = parseRange(args, now);
     const page = await searchLogs(store, {
-      ...{ ...search, ...range, limit: PAGE_SIZE, countMs: COUNT_MS },
+      ...search,
+      ...range,
+      limit: PAGE_SIZE,
+      countMs: COUNT_MS,
       cursor: args.cursor || undefined,
       orArrived: !args.until,
     });

@@ -175,8 +175,15 @@ function damagedEntry(serverId: number, block: Pick<BlockEntry, 'blockId' | 'fir
   return {
     ...block,
     serverId,
-    ...{ firstAt: first, lastAt: last, firstReceivedAt: first, lastReceivedAt: last },
-    ...{ count: 0, textBytes: 0, counts: undefined, filterStart: new Uint8Array(), filterLength: 0 },
+    firstAt: first,
+    lastAt: last,
+    firstReceivedAt: first,
+    lastReceivedAt: last,
+    count: 0,
+    textBytes: 0,
+    counts: undefined,
+    filterStart: new Uint8Array(),
+    filterLength: 0,
   };
 }
 

@@ -67,7 +67,10 @@ export function commitArrival(
         changed[topic] = Math.min(changed[topic] ?? at, at);
       }
       const contact = serverUpdate(store, serverId, {
-        ...{ ...changes, ...webhook, watchedSince, sampledSince },
+        ...changes,
+        ...webhook,
+        watchedSince,
+        sampledSince,
         lastContactAt: Math.max(receivedAt, lastContactAt ?? 0),
         contactSince: isBack ? receivedAt : (contactSince ?? receivedAt),
         sweptAt: server.sweptAt ?? receivedAt,

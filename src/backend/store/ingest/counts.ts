@@ -42,8 +42,11 @@ export function countWrites(store: Store, { serverId, receivedAt }: Arrival, eve
     toRow: (part: Some<Event>) => Row,
   ): Row[] => [...groupBy(some, keyOf).values()].map(toRow);
   const minuteCounts = (part: Some<EventsTable>): MinuteCounts => ({
-    ...{ serverId, minute: floorTo(part[0].at, MINUTE_MS), receivedMinute: floorTo(receivedAt, MINUTE_MS) },
-    ...{ ...tally(part), seconds: bySecond(part) },
+    serverId,
+    minute: floorTo(part[0].at, MINUTE_MS),
+    receivedMinute: floorTo(receivedAt, MINUTE_MS),
+    ...tally(part),
+    seconds: bySecond(part),
   });
   const ofGroup = (part: Some<GroupedEvent>): { fingerprint: string; warnings: number } => ({
     fingerprint: part[0].group.fingerprint,
@@ -72,9 +75,17 @@ export function countWrites(store: Store, { serverId, receivedAt }: Arrival, eve
       const [{ group, source, message: firstSample }] = part;
       const { fingerprint, title, rootCause = null, appFrame = null } = group;
       return {
-        ...{ serverId, fingerprint, title, rootCause, appFrame, source, firstSample, ...tally(part) },
+        serverId,
+        fingerprint,
+        title,
+        rootCause,
+        appFrame,
+        source,
+        firstSample,
+        ...tally(part),
         severity: part.reduce((highest, { severity }) => Math.max(highest, severity), 0),
-        ...{ firstReceivedAt: receivedAt, lastReceivedAt: receivedAt },
+        firstReceivedAt: receivedAt,
+        lastReceivedAt: receivedAt,
       };
     },
   );

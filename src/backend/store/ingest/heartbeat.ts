@@ -64,7 +64,9 @@ export function storeHeartbeat(outer: Store, arrival: Arrival, heartbeat: Heartb
     const at = Math.min(receivedAt, ...losses.map(({ lastAt }) => lastAt));
     if (isNews) news.push({ topic: 'heartbeat', at, notable: true });
     return {
-      ...{ heartbeat: JSON.stringify(heartbeat), heartbeatAt: receivedAt, clockSkewMs },
+      heartbeat: JSON.stringify(heartbeat),
+      heartbeatAt: receivedAt,
+      clockSkewMs,
       forwarderStartedAt: place(heartbeat.startedAt),
       forwarderUpgradedAt: previous && previous.version !== heartbeat.version ? place(heartbeat.startedAt) : undefined,
       writes: isNews ? [store.db.insertInto('reports').values({ serverId, at: receivedAt, report })] : [],
@@ -104,7 +106,11 @@ function marksOf(
   return marks.flatMap(([kind, ts]) =>
     ts
       ? {
-          ...{ ts, kind, source, subject: source, detail: image },
+          ts,
+          kind,
+          source,
+          subject: source,
+          detail: image,
           version: kind === 'start' ? image : null,
           exitCode: kind === 'crash' && exitCode ? exitCode | 0 : null,
         }
