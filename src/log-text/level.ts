@@ -27,6 +27,11 @@ const LEVEL_OF_WORD = new Map(
   ),
 );
 
+const ENGLISH_WORD = new RegExp(`\\b(?:${Object.values(WORDS).join(' ').replaceAll(' ', '|')})\\d?\\b`, 'i');
+const LETTER_OR_TRANSLATED_WORD = new RegExp(
+  `[\\x80-\\uffff]|\\b(?:[A-Z]\\d?|${Object.values(TRANSLATED_WORDS).join(' ').replaceAll(' ', '|')})\\b`,
+);
+
 /** Next.js, esbuild, Nuxt and many command-line tools start a line with a mark instead of a word. */
 const MARKS = new RegExp(
   `^ ?(?:(${inEitherText('⨯', '✖', '✘', '✗', '❌', '⛔', '🚨')})|(${inEitherText('⚠')})|${inEitherText('✓', '✔', '✅', 'ℹ')})(?:${inEitherText('\ufe0f')})? `,
@@ -47,6 +52,11 @@ const LEVEL_OF_LETTER: Record<string, Level> = {
 /** In any case, and with a digit as in PostgreSQL's `DEBUG2` or Apache's `trace3`. */
 export function levelOfWord(word: string): Level | undefined {
   return LEVEL_OF_WORD.get(word) ?? LEVEL_OF_WORD.get(word.toLowerCase().replace(/(?<=debug|trace)\d$/, ''));
+}
+
+/** False if no word or letter in the text names a level, wherever it may stand. */
+export function mayNameLevel(text: string): boolean {
+  return ENGLISH_WORD.test(text) || LETTER_OR_TRANSLATED_WORD.test(text);
 }
 
 export function levelOfMark(text: string): Level | undefined {

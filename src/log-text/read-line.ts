@@ -26,11 +26,11 @@ const LOGFMT_START = /^[A-Za-z_@][\w.-]{0,40}=[^ ]* .*?=/;
 /** Before a time, these make it part of a message: a sentence, a quoted value, a call or a list. */
 const MESSAGE_BEFORE =
   /(?:^| )[A-Za-z][a-z]+ [a-z]+[ :]|(?:^| )(?:at|on|since|until|from|to|is|of|by|for) $|[^ ]\(|. ?[('"]$|[=<>,] $|\{"/;
-const KEY_BEFORE = /([\w@.]+)(?:=|: +)["[]?$/;
+const KEY_BEFORE = /(?<![\w@.])([\w@.]+)(?:=|: +)["[]?$/;
 /** What PM2, `docker logs -t`, syslog or Heroku write between the time and each line of a trace. */
 const AFTER_TIME = /\]?(?::| (?:[^ ]+ )?[\w./-]+(?:\[[\w.]+\]|(?<=[a-z\d])(?=:)):)? ?/y;
 /** Rails puts it before every line of a request. */
-const REQUEST_ID = /^\[[\da-f-]{36}\] ?/;
+const REQUEST_ID = /^\[[\da-f-]{36}\] ?/y;
 const PHP_FPM_RELAY = 'NOTICE: PHP message: ';
 /** `web-1  | ` from docker compose, `0|api  | ` from PM2. */
 const TAG = /^(?:([a-z][\w.-]{0,62})|\d{1,3}\|[\w.-]{1,40}) +\|(?: |$)/;
@@ -42,7 +42,10 @@ export function tagOf(line: string): string {
 
 /** A line without the time, the host and tag, or the request's id before it. */
 export function messageOf(line: string, { stamp }: Pick<Reading, 'stamp'>): string {
-  if (!stamp) return line[0] === '[' ? line.replace(REQUEST_ID, '') : line;
+  if (!stamp) {
+    REQUEST_ID.lastIndex = 0;
+    return line[0] === '[' && REQUEST_ID.test(line) ? line.slice(REQUEST_ID.lastIndex) : line;
+  }
   AFTER_TIME.lastIndex = stamp.end;
   AFTER_TIME.test(line);
   const message = line.slice(AFTER_TIME.lastIndex);

@@ -1,5 +1,5 @@
 import type { Level } from '../protocol/wire.js';
-import { levelOfLetter, levelOfMark, levelOfNumber, levelOfWord } from './level.js';
+import { levelOfLetter, levelOfMark, levelOfNumber, levelOfWord, mayNameLevel } from './level.js';
 import type { Stamp } from './time.js';
 
 // A level counts by where it stands: among the fields of a header, never inside the message that follows.
@@ -67,6 +67,7 @@ function bareWord(field: string, { words, first, timed, rest }: Place): string |
 }
 
 function levelOfField(field: string, place: Place): Level | undefined {
+  if (!mayNameLevel(field)) return undefined;
   const [, facility, label] = place.afterTag || field.includes('.') ? (LABEL.exec(field) ?? []) : [];
   const afterName = place.first ? AFTER_NAME.exec(field)?.[1] : undefined;
   const word = facility ?? afterName ?? label ?? bareWord(field, place) ?? '';
@@ -83,6 +84,7 @@ function levelOfField(field: string, place: Place): Level | undefined {
 
 /** Walks over fields such as a thread, a pid or a host, and stops where a sentence begins. */
 function levelAmongFields(header: string, timed: boolean): Level | undefined {
+  if (!mayNameLevel(header)) return undefined;
   const place: Place = { words: 0, first: true, timed, afterTag: true, afterNumbers: timed, rest: header };
   for (let count = 0, previous = ''; count < MOST_FIELDS; count++) {
     const [taken = '', field] = FIELD.exec(place.rest) ?? [];

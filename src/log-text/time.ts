@@ -24,6 +24,8 @@ const TERSE_SHAPES = [
   /^(\[?|.{1,100} )(\d{4}-\d\d-\d\d[T _-])(\d\d)[.-](\d\d)[.-](\d\d)(?![\d.]*[a-z])/,
 ];
 const TERSE_START = /^(?:\[|- )?(?:\d{4}[-/]\d|\d{6})/;
+/** A terse time or epoch that `TERSE_START` misses has one of these. Other lines are spared the slow patterns. */
+const TERSE_CLUE = /-\d\d-\d\d[T _-]\d\d[.-]|\(1\d{9}|1\.\d+e\+09/;
 const EPOCH = /^(\[|- |.{0,80}\b(?:audit|signal-handler )\()?(1\d{9}(?:\d{3}){0,3}(?:\.\d+)?|1\.\d+e\+09)(?![\w.-])/;
 
 /** Reading a date takes a table of patterns, and nearly every line has the date and minute of the one before. */
@@ -116,6 +118,7 @@ export function epochMs(count: number): number | undefined {
 }
 
 function findTerseTime(line: string): Stamp | undefined {
+  if (!TERSE_START.test(line) && !TERSE_CLUE.test(line.slice(0, HEADER_LENGTH))) return undefined;
   for (const shape of TERSE_SHAPES) {
     const match = shape.exec(line);
     if (!match) continue;

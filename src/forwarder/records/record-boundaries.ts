@@ -116,7 +116,9 @@ function joinTimedLine(record: OpenRecord, line: string, reading: Reading): Trac
 }
 
 function followsBorder(record: OpenRecord, line: string): boolean {
-  return BORDER.test(messageOf(record.head, record.reading)) && isLastWords(line);
+  // The last character rules out nearly every record.
+  const last = record.head[record.head.length - 1];
+  return (last === '#' || last === '=') && BORDER.test(messageOf(record.head, record.reading)) && isLastWords(line);
 }
 
 /** A record with a header takes every line up to the next header, except the beginning of an error that is not its own. */
@@ -161,8 +163,10 @@ function joinWithoutHeader(
 }
 
 function joinUntimedLine(record: OpenRecord, whole: string, reading: Reading): Trace | Doubt | undefined {
-  const trace = traceOf(record);
   const line = messageOf(whole, { stamp: undefined });
+  // Decided first, which spares a log of requests the trace rules.
+  if (reading.syntax === 'access' && !isIndented(line) && !followsBorder(record, line)) return undefined;
+  const trace = traceOf(record);
   if (line === '') return trace;
   const { level } = reading;
   const ownHeader =
