@@ -16,7 +16,7 @@ const records = makeRecords({ seed, events: 100_000 });
 async function runFleet(backend) {
   const start = performance.now();
   const cpuBefore = backend.cpuSeconds();
-  const times = { ingest: [], diagnose_server: [] };
+  const times = { ingest: [], diagnose_server: [], list_servers: [] };
   const failures = [];
 
   /** On a fixed timetable, whether or not earlier requests were answered, so that a slow backend gets no less load. */
@@ -50,6 +50,8 @@ async function runFleet(backend) {
   await Promise.all([...senders, every(500, 1, times.diagnose_server, diagnose)]);
 
   const cpuShare = (backend.cpuSeconds() - cpuBefore) / ((performance.now() - start) / 1000);
+  for (let call = 0; call < 15; call++)
+    times.list_servers.push(await millisecondsOf(() => backend.tool('list_servers', {})));
   console.log(
     `  ${failures.length} failed; backend at ${Math.round(100 * cpuShare)}% of a core, peak ${backend.peakMegabytes()} MB`,
   );
