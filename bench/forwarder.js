@@ -12,9 +12,10 @@ import { usageOf } from './support/process-usage.js';
 import { startSink } from './support/sink.js';
 import { median } from './support/statistics.js';
 import { syslogNg } from './support/syslog-ng.js';
+import { vlagent } from './support/vlagent.js';
 import { generate, WORKLOADS } from './support/workloads.js';
 
-const SIDES = { ours: ourForwarder, 'fluent-bit': fluentBit, 'syslog-ng': syslogNg };
+const SIDES = { ours: ourForwarder, 'fluent-bit': fluentBit, 'syslog-ng': syslogNg, vlagent };
 const STALL_MS = 20_000;
 const LINGER_MS = 2000;
 
@@ -28,11 +29,17 @@ async function stalled(sink, signal) {
     before = sink.received();
 }
 
+/** For a side whose requests the sink cannot read. */
+async function wentQuiet(sink, signal) {
+  while (!sink.lastRequestAt() || performance.now() - sink.lastRequestAt() < LINGER_MS)
+    await sleep(100, undefined, { signal });
+}
+
 /** From the start of the process to the arrival of its last event. */
 async function runOnce(side, job, expected) {
   const folder = mkdtempSync(join(job.scratch, 'run-'));
   const sink = await startSink(expected, join(folder, 'bodies'));
-  const args = side.configure({ ...job, folder, port: sink.port });
+  const args = await side.configure({ ...job, folder, port: sink.port });
   const started = performance.now();
   const child = spawn(side.program, args, { cwd: folder, stdio: ['ignore', 'ignore', 'pipe'] });
   let errors = '';
@@ -42,9 +49,11 @@ async function runOnce(side, job, expected) {
   const exited = once(child, 'close');
   const done = new AbortController();
   try {
-    await Promise.race([sink.complete, exited, stalled(sink, done.signal)]);
+    const complete = side.faults ? wentQuiet(sink, done.signal) : sink.complete;
+    await Promise.race([complete, exited, stalled(sink, done.signal)]);
     if (child.exitCode !== null || child.signalCode) throw new Error(`${side.name} stopped early:\n${errors}`);
-    const figures = { ...usageOf(child.pid), wallSeconds: (performance.now() - started) / 1000 };
+    const figures = { ...usageOf(child.pid), wallSeconds: (sink.lastRequestAt() - started) / 1000 };
+    if (side.faults) return { ...figures, faults: await side.faults(expected) };
     // A side that split or repeated a record reaches the count before its last events.
     await sleep(LINGER_MS);
     return { ...figures, faults: sink.faults() };
@@ -57,7 +66,7 @@ async function runOnce(side, job, expected) {
   }
 }
 
-function report(results, events) {
+function report(results, { events, bytes }) {
   const figure = (runs, name) => median(runs.map((run) => run[name]));
   const ours = results.get(ourForwarder);
   const rows = [...results].map(([side, runs]) => {
@@ -70,13 +79,14 @@ function report(results, events) {
     return [
       side.name,
       rate,
+      (bytes / figure(runs, 'cpuSeconds') / 1e6).toFixed(0),
       cell('cpuSeconds', 2),
       cell('wallSeconds', 2),
       cell('peakMb', 0),
       faults.join('; ') || 'correct',
     ];
   });
-  for (const row of [['', 'events/CPU-s', 'CPU s (to ours)', 'wall s', 'peak MB', 'output'], ...rows]) {
+  for (const row of [['', 'events/CPU-s', 'MB/CPU-s', 'CPU s (to ours)', 'wall s', 'peak MB', 'output'], ...rows]) {
     console.log(
       row
         .map((cell) => cell.padEnd(16))
@@ -101,7 +111,7 @@ async function compare(name, sides, options) {
     for (let run = 0; run < options.runs; run++) {
       for (const [side, runs] of results) runs.push(await runOnce(side, { format, files, logs, scratch }, expected));
     }
-    report(results, expected.events);
+    report(results, expected);
     if (results.get(ourForwarder)?.some((run) => run.faults.length > 0)) process.exitCode = 1;
   } finally {
     rmSync(scratch, { recursive: true, force: true });

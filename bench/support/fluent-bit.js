@@ -1,27 +1,46 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 
-const ISO_TIME = ['Time_Key time', 'Time_Format %Y-%m-%dT%H:%M:%S.%L%z'];
+const ISO_TIME = '%Y-%m-%dT%H:%M:%S.%L%z';
 const section = (name, ...lines) => `[${name}]\n${lines.map((line) => `    ${line}\n`).join('')}\n`;
 
-const PARSERS = [
+/** For each program's text: how a record starts, how its other lines start, its header, and the format of its time. */
+const TEXT_FORMATS = {
+  spring: [String.raw`\d{4}-`, String.raw`\D`, String.raw`(?<time>\S+) +(?<level>[A-Z]+)`, ISO_TIME],
+  django: [String.raw`\d{4}-`, String.raw`\D`, String.raw`(?<time>\S+ \S+) (?<level>[A-Z]+)`, '%Y-%m-%d %H:%M:%S,%L'],
+  postgres: [
+    '.* (LOG|ERROR): ',
+    '.* (DETAIL|STATEMENT): ',
+    String.raw`(?<time>\S+ \S+) UTC \S+ \S+ (?<level>[A-Z]+)`,
+    '%Y-%m-%d %H:%M:%S.%L',
+  ],
+  rails: [String.raw`\[`, String.raw`[^\[]`, String.raw`\S+ (?:Completed (?<status>\d+))?`],
+  nextjs: [String.raw` \S`, '  ', String.raw` (?:(?<failed>\S+ \w*Error)|[A-Z]+ \S+ (?<status>\d+))?`],
+};
+
+const textParsers = Object.entries(TEXT_FORMATS).flatMap(([name, [first, more, header, time]]) => [
   section(
     'MULTILINE_PARSER',
-    'Name traces',
+    `Name ${name}-records`,
     'Type regex',
     'Key_Content log',
     'Flush_Timeout 600',
-    String.raw`Rule "start_state" "/^\d{4}-/" "more"`,
-    String.raw`Rule "more" "/^\D/" "more"`,
+    `Rule "start_state" "/^${first}/" "more"`,
+    `Rule "more" "/^${more}/" "more"`,
   ),
   section(
     'PARSER',
-    'Name spring',
+    `Name ${name}`,
     'Format regex',
-    String.raw`Regex \A(?<message>(?<time>\S+) +(?<level>[A-Z]+)(?m:.*))`,
-    ...ISO_TIME,
+    String.raw`Regex \A(?<message>${header}(?m:.*))`,
+    ...(time ? ['Time_Key time', `Time_Format ${time}`] : []),
   ),
-  section('PARSER', 'Name json', 'Format json', ...ISO_TIME),
+]);
+
+const PARSERS = [
+  ...textParsers,
+  section('PARSER', 'Name json', 'Format json', 'Time_Key time', `Time_Format ${ISO_TIME}`),
+  section('PARSER', 'Name pino', 'Format json'),
   section(
     'PARSER',
     'Name nginx',
@@ -43,10 +62,18 @@ local function mask(text)
 end
 
 function filter(tag, time, record)
+  if record.req then
+    local headers = record.req.headers
+    headers.authorization = headers.authorization and "[MASKED]"
+    headers.cookie = headers.cookie and "[MASKED]"
+    record.req.url = mask(record.req.url) or record.req.url
+    record.level = record.level >= 50 and "ERROR" or "INFO"
+    return 1, record.time / 1000, record
+  end
   local masked = mask(record.message or "")
   if masked then record.message = masked end
-  if record.status then
-    record.level = record.status >= "500" and "ERROR" or "INFO"
+  if record.status or record.failed then
+    record.level = (record.failed or record.status >= "500") and "ERROR" or "INFO"
   elseif not masked then
     return 0, time, record
   end
@@ -54,9 +81,12 @@ function filter(tag, time, record)
 end
 `;
 
-const parseFilter = section('FILTER', 'Name parser', 'Match *', 'Key_Name log', 'Parser spring', 'Reserve_Data On');
+const parseFilter = (name) =>
+  section('FILTER', 'Name parser', 'Match *', 'Key_Name log', `Parser ${name}`, 'Reserve_Data On');
+const textStages = (name) => [name, { input: `Multiline.Parser ${name}-records`, filters: parseFilter(name) }];
 const STAGES = {
-  spring: { input: 'Multiline.Parser traces', filters: parseFilter },
+  ...Object.fromEntries(Object.keys(TEXT_FORMATS).map(textStages)),
+  pino: { input: 'Parser pino', filters: '' },
   json: { input: 'Parser json', filters: '' },
   nginx: { input: 'Parser nginx', filters: '' },
   docker: {
@@ -67,10 +97,10 @@ const STAGES = {
         'Name multiline',
         'Match *',
         'Multiline.Key_Content log',
-        'Multiline.Parser traces',
+        'Multiline.Parser spring-records',
         'Flush_Ms 600',
         'Emitter_Mem_Buf_Limit 2G',
-      ) + parseFilter,
+      ) + parseFilter('spring'),
   },
 };
 

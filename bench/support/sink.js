@@ -9,16 +9,18 @@ const TIME_KEY = Buffer.from('"ts":');
 function faultsIn(bodies, expected) {
   const seen = new Uint8Array(expected.events);
   const tally = { events: 0, errors: 0, frames: 0, repeated: 0, strays: 0, unmasked: 0, wrongTime: 0 };
-  function count({ ts, level, message, stack = '' }) {
+  function count(event) {
+    const { ts, level, message, stack = '' } = event;
+    if (JSON.stringify(event).includes(SECRET)) tally.unmasked++;
+    if (level === 'ERROR') tally.errors++;
+    if (!expected.numbered) return tally.events++;
     const text = message + stack;
     const index = Number(/orders?[ /](\d+)/.exec(text)?.[1]);
     if (!(index < seen.length)) return tally.strays++;
     if (seen[index]++) return tally.repeated++;
     tally.events++;
-    if (text.includes(SECRET)) tally.unmasked++;
     // An access log has whole seconds.
     if (!(Math.abs(Number(ts) - (FIRST_TIME + index * STEP_MS)) < 1000)) tally.wrongTime++;
-    if (level === 'ERROR') tally.errors++;
     if (level === 'ERROR') tally.frames += text.match(/\.java:\d+\)/g)?.length ?? 0;
   }
   for (const body of bodies) JSON.parse(body).forEach(count);
@@ -35,6 +37,7 @@ export async function startSink(expected, path) {
   const file = openSync(path, 'w+');
   const lengths = [];
   let received = 0;
+  let lastRequestAt = 0;
   let finish;
   const complete = new Promise((resolve) => {
     finish = resolve;
@@ -45,6 +48,7 @@ export async function startSink(expected, path) {
     request.on('data', (chunk) => chunks.push(chunk));
     request.on('end', () => {
       response.end('{}');
+      lastRequestAt = performance.now();
       if (!request.url.endsWith('/logs')) return;
       const body = Buffer.concat(chunks);
       lengths.push(writeSync(file, body));
@@ -67,6 +71,7 @@ export async function startSink(expected, path) {
     port: server.address().port,
     complete,
     received: () => received,
+    lastRequestAt: () => lastRequestAt,
     faults: () => faultsIn(bodies(), expected),
     close() {
       server.closeAllConnections();

@@ -1,6 +1,7 @@
-// Seeded logs for the benchmark. Every event holds `order <n> ` and every secret holds SECRET, so the sink can check them.
+// Seeded logs for the benchmark. Every secret holds SECRET, and a numbered event `order <n> `, so the sink can check them.
 import { appendFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { commonLogTime, django, gunicorn, messageWithFields, nextjs, pinoHttp, postgres, rails } from './app-logs.js';
 
 export const SECRET = 'hunter2';
 export const FIRST_TIME = Date.UTC(2026, 2, 3, 9);
@@ -43,6 +44,7 @@ function makeEvent(index, random, { errors = 0.01, korean = 0.02 }) {
   return {
     index,
     secret,
+    token: secret && `${SECRET}x${index}`,
     time: new Date(FIRST_TIME + index * STEP_MS),
     level: error ? 'ERROR' : next() < 0.03 ? 'WARN' : 'INFO',
     logger: `c.e.shop.${pick(CLASSES)}`,
@@ -62,11 +64,10 @@ function json({ time, level, logger, text, trace }, { below }) {
 }
 
 function nginx({ index, time, level, secret }, { below }) {
-  const [, day, month, year, clock] = time.toUTCString().split(' ');
   const request = `GET /api/v1/orders/${index}?page=${below(50)}${secret && `&token=${SECRET}x${below(1e9)}`} HTTP/1.1`;
   const agent = 'Mozilla/5.0 (X11; Linux x86_64) AppleWebKit/537.36 (KHTML, like Gecko) Chrome/126.0 Safari/537.36';
   const reply = `${level === 'ERROR' ? 502 : 200} ${below(20000)}`;
-  return `10.2.${below(256)}.${below(256)} - - [${day}/${month}/${year}:${clock} +0000] "${request}" ${reply} "-" "${agent}"`;
+  return `10.2.${below(256)}.${below(256)} - - ${commonLogTime(time)} "${request}" ${reply} "-" "${agent}"`;
 }
 
 function docker(event, random) {
@@ -74,6 +75,8 @@ function docker(event, random) {
   const lines = spring(event, random).split('\n');
   return lines.map((line) => JSON.stringify({ log: `${line}\n`, stream: 'stdout', time })).join('\n');
 }
+
+const withFields = (render) => (event, random) => render({ ...event, text: messageWithFields(event, random) }, random);
 
 /** `share` scales the number of events, to keep every log near the same size. */
 export const WORKLOADS = {
@@ -84,13 +87,21 @@ export const WORKLOADS = {
   korean: { format: 'spring', render: spring, korean: 0.5 },
   traces: { format: 'spring', render: spring, errors: 0.3, share: 0.25 },
   files: { format: 'spring', render: spring, files: 1000 },
+  'spring-fields': { format: 'spring', render: withFields(spring) },
+  'json-fields': { format: 'json', render: withFields(json) },
+  rails: { format: 'rails', render: rails, numbered: false, share: 1.5 },
+  django: { format: 'django', render: django, numbered: false },
+  nextjs: { format: 'nextjs', render: nextjs, numbered: false, share: 3 },
+  postgres: { format: 'postgres', render: postgres, numbered: false },
+  gunicorn: { format: 'nginx', render: gunicorn, numbered: false },
+  'pino-http': { format: 'pino', render: pinoHttp, numbered: false, share: 0.4 },
 };
 
 /** Writes `app-N.log` files into `folder` and returns what the sink should count. */
 export function generate(workload, folder, { seed, events }) {
-  const { render, files = 1, share = 1 } = workload;
+  const { render, files = 1, share = 1, numbered = true } = workload;
   const random = randomSource(seed);
-  const expected = { events: Math.ceil(events * share), errors: 0, frames: 0, bytes: 0 };
+  const expected = { events: Math.ceil(events * share), errors: 0, frames: 0, bytes: 0, lines: 0, numbered };
   for (let first = 0, block = 0; first < expected.events; block++) {
     const end = Math.min(first + Math.min(10_000, Math.ceil(expected.events / files)), expected.events);
     let text = '';
@@ -98,9 +109,10 @@ export function generate(workload, folder, { seed, events }) {
       const event = makeEvent(first, random, workload);
       text += `${render(event, random)}\n`;
       if (event.level === 'ERROR') expected.errors++;
-      if (render !== nginx) expected.frames += Math.max(event.trace.length - 1, 0);
+      if (numbered && render !== nginx) expected.frames += Math.max(event.trace.length - 1, 0);
     }
     appendFileSync(join(folder, `app-${block % files}.log`), text);
+    expected.lines += text.split('\n').length - 1;
     expected.bytes += Buffer.byteLength(text);
   }
   return expected;
