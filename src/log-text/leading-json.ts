@@ -1,6 +1,6 @@
 import { stampOf } from './fields.js';
 import { levelOfNumber, levelOfWord } from './level.js';
-import type { Reading } from './read-line.js';
+import type { ParsedLine } from './read-line.js';
 
 const STRING = '"[^"\\\\]*(?:\\\\.[^"\\\\]*)*"';
 
@@ -15,7 +15,7 @@ const TIME = leadingValue('time|timestamp|@timestamp|ts|@t|asctime');
 const LEVEL = leadingValue('level|levelname|log\\.level|severity|@l');
 
 /** Most JSON loggers put the time and the level under these keys, where they can be read without parsing the line. */
-export function readLeadingJson(line: string): Reading | undefined {
+export function readLeadingJson(line: string): ParsedLine | undefined {
   const time = TIME.exec(line);
   const named = time && LEVEL.exec(line);
   if (!time || !named) return undefined;

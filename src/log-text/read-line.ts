@@ -10,7 +10,7 @@ import { findTime, type Stamp } from './time.js';
 export type Syntax = 'text' | 'access' | 'json' | 'logfmt';
 
 /** What a line says of itself. It depends on no other line, so a file may mix formats and a replay may start anywhere. */
-export interface Reading {
+export interface ParsedLine {
   syntax: Syntax;
   stamp: Stamp | undefined;
   level: Level | undefined;
@@ -41,7 +41,7 @@ export function tagOf(line: string): string {
 }
 
 /** A line without the time, the host and tag, or the request's id before it. */
-export function messageOf(line: string, { stamp }: Pick<Reading, 'stamp'>): string {
+export function messageOf(line: string, { stamp }: Pick<ParsedLine, 'stamp'>): string {
   if (!stamp) {
     REQUEST_ID.lastIndex = 0;
     return line[0] === '[' && REQUEST_ID.test(line) ? line.slice(REQUEST_ID.lastIndex) : line;
@@ -75,15 +75,15 @@ function isHeaderTime(line: string, stamp: Stamp): boolean {
   return !MESSAGE_BEFORE.test(before);
 }
 
-function readFields(syntax: Syntax, fields: Fields): Reading {
+function readFields(syntax: Syntax, fields: Fields): ParsedLine {
   return { syntax, stamp: timeOfFields(fields), level: levelOfFields(fields), headerLength: 0 };
 }
 
-export function readLogfmt(line: string): Reading {
+export function readLogfmt(line: string): ParsedLine {
   return readFields('logfmt', logfmtFields(line));
 }
 
-export function readText(line: string): Reading {
+export function readText(line: string): ParsedLine {
   // A log that was pasted from a web page has no-break spaces.
   const spaced = line.includes(NO_BREAK_SPACE) ? line.replace(PASTED_SPACE, ' ') : line;
   if (spaced !== line) return { ...readText(spaced), headerLength: 0 };
@@ -104,7 +104,7 @@ export function readText(line: string): Reading {
   return { syntax: 'access', stamp: isRails ? found : stamp, level: levelOfStatus(request.status), headerLength: 0 };
 }
 
-export function readLine(line: string): Reading {
+export function readLine(line: string): ParsedLine {
   // Lines of text mostly start with a digit, and are spared the two patterns.
   const first = line.charCodeAt(0);
   if (first >= 48 && first <= 57) return readText(line);

@@ -49,7 +49,7 @@ function firstLevel(field: string, pattern: RegExp, skipEveryday: boolean): Leve
 }
 
 /** Where a field stands in its header. */
-interface Place {
+interface FieldPosition {
   /** How much of a sentence came before: a plain word counts 1, and 2 if it has a capital. */
   words: number;
   first: boolean;
@@ -61,12 +61,12 @@ interface Place {
 }
 
 /** A word with no mark of its own is a level if it has a column to itself, or follows the time and starts no sentence. */
-function bareWord(field: string, { words, first, timed, rest }: Place): string | undefined {
+function bareWord(field: string, { words, first, timed, rest }: FieldPosition): string | undefined {
   if (SET_APART.test(rest)) return words === 0 && (timed || rest !== '') ? field : undefined;
   return first && timed && !(/^[A-Z][a-z]/.test(field) && /^ [a-z]+(?: |$)/.test(rest)) ? field : undefined;
 }
 
-function levelOfField(field: string, place: Place): Level | undefined {
+function levelOfField(field: string, place: FieldPosition): Level | undefined {
   if (!mayNameLevel(field)) return undefined;
   const [, facility, label] = place.afterTag || field.includes('.') ? (LABEL.exec(field) ?? []) : [];
   const afterName = place.first ? AFTER_NAME.exec(field)?.[1] : undefined;
@@ -85,7 +85,7 @@ function levelOfField(field: string, place: Place): Level | undefined {
 /** Walks over fields such as a thread, a pid or a host, and stops where a sentence begins. */
 function levelAmongFields(header: string, timed: boolean): Level | undefined {
   if (!mayNameLevel(header)) return undefined;
-  const place: Place = { words: 0, first: true, timed, afterTag: true, afterNumbers: timed, rest: header };
+  const place: FieldPosition = { words: 0, first: true, timed, afterTag: true, afterNumbers: timed, rest: header };
   for (let count = 0, previous = ''; count < MOST_FIELDS; count++) {
     const [taken = '', field] = FIELD.exec(place.rest) ?? [];
     if (field === undefined || STARTS_MESSAGE.test(field)) return undefined;

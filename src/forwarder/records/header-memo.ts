@@ -1,4 +1,4 @@
-import type { Reading } from '../../log-text/read-line.js';
+import type { ParsedLine } from '../../log-text/read-line.js';
 import type { Stamp } from '../../log-text/time.js';
 import type { Line } from './line.js';
 
@@ -10,7 +10,7 @@ const REMEMBER_COST = 64;
 const DIGIT_WEIGHTS_MS = [10_000, 1000, 100, 10, 1];
 
 interface Header {
-  reading: Reading;
+  reading: ParsedLine;
   stamp: Stamp;
   length: number;
   /** In threes: an index, the bits of the four bytes there that must be the same, and their value. */
@@ -47,7 +47,7 @@ export class HeaderMemo {
   readonly #headers: Header[] = [];
   #credit = SLOTS * REMEMBER_COST;
 
-  recall({ window, start, text }: Line): Reading | undefined {
+  recall({ window, start, text }: Line): ParsedLine | undefined {
     if (!window) return undefined;
     if (this.#credit < SLOTS * REMEMBER_COST) this.#credit++;
     const at = start - window.offset;
@@ -76,7 +76,7 @@ export class HeaderMemo {
     return undefined;
   }
 
-  remember({ window, start, text }: Line, reading: Reading): void {
+  remember({ window, start, text }: Line, reading: ParsedLine): void {
     const { stamp, headerLength: length } = reading;
     if (!window || !stamp || stamp.secondsAt < 0 || length === 0 || length > Math.min(text.length, LONGEST_HEADER))
       return;

@@ -1,5 +1,5 @@
 import { isLastWords } from '../../log-text/last-words.js';
-import { messageOf, type Reading } from '../../log-text/read-line.js';
+import { messageOf, type ParsedLine } from '../../log-text/read-line.js';
 import {
   continueTrace,
   isFrame,
@@ -19,7 +19,7 @@ export interface OpenRecord extends Line {
   time: number;
   level: Level | undefined;
   /** Of its first line, which `head` holds without `tag`. */
-  reading: Reading;
+  reading: ParsedLine;
   head: string;
   /** The prefix that docker compose or PM2 puts on each line. */
   tag: string;
@@ -36,7 +36,7 @@ export interface OpenRecord extends Line {
  * `heading`: it starts a record if frames follow, as `OutOfStock: item 5` may, and else it joins.
  * `border`: the same if a crash follows, as the JVM's first `#`.
  */
-export type Doubt = 'rest of message' | 'heading' | 'border';
+export type Ambiguity = 'rest of message' | 'heading' | 'border';
 
 /** An exception's message, or the source that Node quotes, is taken on trust for this long. */
 const MOST_LOOSE_LINES: Partial<Record<Trace, number>> = { message: 40, crash: 3 };
@@ -67,7 +67,7 @@ function isSevere(level: Level | undefined): boolean {
 }
 
 /** Whether a record gives no reason to expect a trace, so that one after it is an error of its own. */
-function isCalm({ level, head, trace, looseLines }: OpenRecord): boolean {
+function expectsNoTrace({ level, head, trace, looseLines }: OpenRecord): boolean {
   return (level ? !isSevere(level) : looseLines > 0) && trace === 'none' && !ANNOUNCES_TRACE.test(head);
 }
 
@@ -76,17 +76,17 @@ function isUnlogged(record: OpenRecord, line: string): boolean {
   if (record.trace !== 'none' || record.level === 'ERROR') return false;
   if (line.startsWith('java.lang.OutOfMemoryError'))
     return record.level !== 'WARN' || !ANNOUNCES_TRACE.test(record.head);
-  return JVM_BUG.test(line) && (record.looseLines > 0 ? record.level !== 'WARN' : isCalm(record));
+  return JVM_BUG.test(line) && (record.looseLines > 0 ? record.level !== 'WARN' : expectsNoTrace(record));
 }
 
 /** Under Python's `ERROR:` header, the message and the exception's may both run on. */
-function mostLooseLines(record: OpenRecord, trace: Trace, { level }: Reading): number {
+function mostLooseLines(record: OpenRecord, trace: Trace, { level }: ParsedLine): number {
   const runsOn = !level && record.level === 'ERROR' && UNTIMED_HEADER.test(record.head);
   return MOST_LOOSE_LINES[runsOn ? 'message' : trace] ?? 0;
 }
 
 /** For a line with a time of its own: only a trace whose every line was given a time goes on. */
-function joinTimedLine(record: OpenRecord, line: string, reading: Reading): Trace | Doubt | undefined {
+function joinTimedLine(record: OpenRecord, line: string, reading: ParsedLine): Trace | Ambiguity | undefined {
   if (record.reading.syntax !== 'text' || reading.syntax !== 'text') return undefined;
   const [first, next] = [record.reading.stamp, reading.stamp];
   const indented = /^(?:\t| {3})/.test(line) && !/^[ \t]/.test(record.head);
@@ -125,16 +125,16 @@ function followsBorder(record: OpenRecord, line: string): boolean {
 function joinUnderHeader(
   record: OpenRecord,
   line: string,
-  { level }: Reading,
+  { level }: ParsedLine,
   begun: Trace,
-): Trace | Doubt | undefined {
+): Trace | Ambiguity | undefined {
   const trace = traceOf(record);
   if (BORDER.test(line)) return 'border';
   // An app that has stopped writing times must not lose its lines in the middle of one endless record.
   if (!isSevere(record.level) && trace === 'none' && record.text.length + line.length >= MAX_MESSAGE_BYTES)
     return undefined;
   if (isUnlogged(record, line)) return undefined;
-  if (isCalm(record) && begun !== 'key') {
+  if (expectsNoTrace(record) && begun !== 'key') {
     if (begun === 'none') return level === 'ERROR' ? undefined : 'heading';
     const isLogged = record.looseLines === 0 && (begun === 'message' || begun === 'announced');
     if (!isLogged) return undefined;
@@ -146,9 +146,9 @@ function joinUnderHeader(
 function joinWithoutHeader(
   record: OpenRecord,
   line: string,
-  reading: Reading,
+  reading: ParsedLine,
   begun: Trace,
-): Trace | Doubt | undefined {
+): Trace | Ambiguity | undefined {
   const trace = traceOf(record);
   if (begun !== 'none') {
     const announced = record.level ? isSevere(record.level) : ANNOUNCES_TRACE.test(record.head) && begun === 'python';
@@ -162,7 +162,7 @@ function joinWithoutHeader(
     : undefined;
 }
 
-function joinUntimedLine(record: OpenRecord, whole: string, reading: Reading): Trace | Doubt | undefined {
+function joinUntimedLine(record: OpenRecord, whole: string, reading: ParsedLine): Trace | Ambiguity | undefined {
   const line = messageOf(whole, { stamp: undefined });
   // Decided first, which spares a log of requests the trace rules.
   if (reading.syntax === 'access' && !isIndented(line) && !followsBorder(record, line)) return undefined;
@@ -197,7 +197,7 @@ function joinUntimedLine(record: OpenRecord, whole: string, reading: Reading): T
  * The record's trace once `line` has joined it, or nothing if the line starts a record. A record that starts with a
  * time runs up to the next time; any other takes what the trace rules allow.
  */
-export function joinLine(record: OpenRecord, line: string, reading: Reading): Trace | Doubt | undefined {
+export function joinLine(record: OpenRecord, line: string, reading: ParsedLine): Trace | Ambiguity | undefined {
   if (record.reading.syntax === 'json') return undefined;
   if (reading.level) {
     // The usual case, decided first for speed: a header with its time and its level.
@@ -214,17 +214,17 @@ export function joinLine(record: OpenRecord, line: string, reading: Reading): Tr
   return (isTimed ? joinTimedLine : joinUntimedLine)(record, line, reading);
 }
 
-export function isDoubt(joined: Trace | Doubt): joined is Doubt {
+export function isAmbiguous(joined: Trace | Ambiguity): joined is Ambiguity {
   return joined === 'rest of message' || joined === 'heading' || joined === 'border';
 }
 
 /**
- * Whether the lines in doubt belong to the record before them, now that `next` has come, or the end.
- * Nothing if `next` is in doubt with them.
+ * Whether the held lines belong to the record before them, now that `next` has come, or the end.
+ * Nothing if `next` is as ambiguous as they are.
  */
-export function settleDoubt(doubt: Doubt, next: string, reading: Reading): boolean | undefined {
+export function resolveAmbiguity(ambiguity: Ambiguity, next: string, reading: ParsedLine): boolean | undefined {
   const line = messageOf(next, { stamp: undefined });
-  if (doubt !== 'rest of message') return !(doubt === 'border' ? isLastWords(line) : isFrame(line));
+  if (ambiguity !== 'rest of message') return !(ambiguity === 'border' ? isLastWords(line) : isFrame(line));
   if (isFrame(line)) return true;
   const isPlain = !reading.stamp && !reading.level && traceBegunBy(line) === 'none' && !mentionsException(line);
   return isPlain ? undefined : false;

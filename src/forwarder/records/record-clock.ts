@@ -8,7 +8,7 @@ import { datesGuessed, type Notice, zoneLearned } from './notices.js';
 /** Every zone is a whole number of these from UTC. */
 const ZONE_STEP_MS = 15 * MINUTE_MS;
 const CLOCK_SLACK_MS = MINUTE_MS;
-const STEADY_SIGHTINGS = 3;
+const MIN_OBSERVATIONS = 3;
 
 /** A date with no year is the latest such day that is not in the future, give or take a zone. */
 function midnightOf({ year, month, day }: WrittenDate, now: number): number {
@@ -35,7 +35,7 @@ export class RecordClock {
   readonly #notify: (notice: Notice) => void;
   #now = 0;
   #fresh = false;
-  #sighting = { zone: 0, count: 0, at: 0 };
+  #candidate = { zone: 0, count: 0, at: 0 };
   #minute: WrittenMinute | undefined;
   #minuteWall = 0;
   #minuteEpoch = 0;
@@ -63,24 +63,24 @@ export class RecordClock {
       const wall = this.#minuteWall + ms;
       const now = receivedAt ?? (this.#fresh ? this.#now : undefined);
       const zone = now === undefined ? undefined : zoneBetween(wall, now, minute.dates.length > 0);
-      if (now !== undefined) this.#sight(zone, this.#minuteEpoch + ms - now, receivedAt !== undefined);
+      if (now !== undefined) this.#observeZone(zone, this.#minuteEpoch + ms - now, receivedAt !== undefined);
       if (this.#minute === undefined) this.#resolve(minute, receivedAt ?? this.#now);
     }
     return this.#minuteEpoch + ms;
   }
 
   /** A burst of old lines can look like a zone to the west, so it counts once. No honest line comes from the future. */
-  #sight(zone: number | undefined, aheadMs: number, certain: boolean): void {
-    const sighting = this.#sighting;
+  #observeZone(zone: number | undefined, aheadMs: number, certain: boolean): void {
+    const candidate = this.#candidate;
     if (zone === undefined || Math.abs(aheadMs) <= CLOCK_SLACK_MS) {
-      sighting.count = 0;
+      candidate.count = 0;
       return;
     }
-    if (zone !== sighting.zone) sighting.count = 0;
-    if (aheadMs > 0 || sighting.at !== this.#now) sighting.count++;
-    sighting.zone = zone;
-    sighting.at = this.#now;
-    if (!certain && sighting.count < STEADY_SIGHTINGS) return;
+    if (zone !== candidate.zone) candidate.count = 0;
+    if (aheadMs > 0 || candidate.at !== this.#now) candidate.count++;
+    candidate.zone = zone;
+    candidate.at = this.#now;
+    if (!certain && candidate.count < MIN_OBSERVATIONS) return;
     this.zone = zone;
     this.#minute = undefined;
     this.#notify(zoneLearned(formatOffset(zone)));

@@ -1,10 +1,17 @@
 import { fromByteText } from '../../log-text/byte-text.js';
-import { type Reading, readLine, readLogfmt, readText, tagOf } from '../../log-text/read-line.js';
+import { type ParsedLine, readLine, readLogfmt, readText, tagOf } from '../../log-text/read-line.js';
 import { continueTrace, isTraceLine, type Trace } from '../../log-text/trace-rules.js';
 import { compilePattern } from '../../log-text/user-pattern.js';
 import { HeaderMemo } from './header-memo.js';
 import { append, type Line, takeWhile } from './line.js';
-import { type Doubt, isDoubt, joinLine, type OpenRecord, settleDoubt, traceOf } from './record-boundaries.js';
+import {
+  type Ambiguity,
+  isAmbiguous,
+  joinLine,
+  type OpenRecord,
+  resolveAmbiguity,
+  traceOf,
+} from './record-boundaries.js';
 import type { RecordClock } from './record-clock.js';
 import type { RecordSettings } from './settings.js';
 
@@ -12,7 +19,7 @@ import type { RecordSettings } from './settings.js';
 const METHOD_HEADER = /^ (?:[\w$.]+\.[\w$]+(?: [\w$<>]+)?|[A-Z][\w$]* [\w$<>]+)$/;
 const MOST_BLANK_LINES = 100;
 const MOST_HELD_LINES = 40;
-const SAYS_NOTHING: Reading = { syntax: 'text', stamp: undefined, level: undefined, headerLength: 0 };
+const NO_HEADER: ParsedLine = { syntax: 'text', stamp: undefined, level: undefined, headerLength: 0 };
 const TAB = 9;
 const SPACE = 32;
 
@@ -44,11 +51,11 @@ export class RecordJoiner {
   open: OpenRecord | undefined;
   /** Lines after the open record that may or may not belong to it. */
   held: Line[] = [];
-  #doubt: Doubt | undefined;
+  #ambiguity: Ambiguity | undefined;
   readonly #settings: RecordSettings;
   readonly #clock: RecordClock;
   readonly #onRecord: (record: OpenRecord) => void;
-  readonly #read: (line: string) => Reading;
+  readonly #read: (line: string) => ParsedLine;
   readonly #joinsFreely: boolean;
   readonly #memo = new HeaderMemo();
 
@@ -74,7 +81,7 @@ export class RecordJoiner {
     }
     const tag = tagOf(text);
     const body = bodyOf(text, tag);
-    if (body === '' && this.#doubt) {
+    if (body === '' && this.#ambiguity) {
       this.#hold(line);
       return;
     }
@@ -82,13 +89,13 @@ export class RecordJoiner {
       if (record && record.blankLines < MOST_BLANK_LINES) record.blankLines++;
       return;
     }
-    const reading = isTraceLine(body) ? SAYS_NOTHING : this.#read(body);
+    const reading = isTraceLine(body) ? NO_HEADER : this.#read(body);
     if (!tag) this.#memo.remember(line, reading);
     this.#addRead(line, tag, body, reading);
   }
 
   /** Adds the line only if it is one more frame, with those after it, or its header is one of those seen lately. */
-  addIfFamiliar(line: Line): boolean {
+  addByFastPath(line: Line): boolean {
     if (this.open && this.#isNextFrame(line)) {
       takeWhile(line, isTabbed);
       extend(this.open, line);
@@ -100,7 +107,7 @@ export class RecordJoiner {
   }
 
   flush(): void {
-    while (this.#doubt) this.#settle(this.#doubt !== 'rest of message');
+    while (this.#ambiguity) this.#settle(this.#ambiguity !== 'rest of message');
     this.#close();
   }
 
@@ -111,14 +118,14 @@ export class RecordJoiner {
   }
 
   #hold(line: Line): void {
-    if (this.held.push(line) === MOST_HELD_LINES) this.#settle(this.#doubt !== 'rest of message');
+    if (this.held.push(line) === MOST_HELD_LINES) this.#settle(this.#ambiguity !== 'rest of message');
   }
 
   /** Lines that start a record are added anew, exactly as a replay from the first of them would add them. */
   #settle(belongToOpen: boolean): void {
     const { open, held } = this;
     this.held = [];
-    this.#doubt = undefined;
+    this.#ambiguity = undefined;
     if (!belongToOpen) this.#close();
     for (const line of held) {
       if (open && belongToOpen && !isBlank(line)) extend(open, line);
@@ -129,14 +136,19 @@ export class RecordJoiner {
   /** Most lines of a trace are settled by their first two characters. */
   #isNextFrame({ text }: Line): boolean {
     return (
-      this.open?.trace === 'frames' && isTabbed(text, 0) && this.#joinsFreely && this.open.tag === '' && !this.#doubt
+      this.open?.trace === 'frames' &&
+      isTabbed(text, 0) &&
+      this.#joinsFreely &&
+      this.open.tag === '' &&
+      !this.#ambiguity
     );
   }
 
-  #addRead(line: Line, tag: string, body: string, reading: Reading): void {
+  #addRead(line: Line, tag: string, body: string, reading: ParsedLine): void {
     const record = this.open;
-    if (record && this.#doubt) {
-      const belong = tag === record.tag ? settleDoubt(this.#doubt, body, reading) : this.#doubt !== 'rest of message';
+    if (record && this.#ambiguity) {
+      const belong =
+        tag === record.tag ? resolveAmbiguity(this.#ambiguity, body, reading) : this.#ambiguity !== 'rest of message';
       if (belong === undefined) this.#hold(line);
       else {
         this.#settle(belong);
@@ -146,8 +158,8 @@ export class RecordJoiner {
     }
     const joined = record && this.#join(record, line.text, tag, body, reading);
     if (record && joined) {
-      if (isDoubt(joined)) {
-        this.#doubt = joined;
+      if (isAmbiguous(joined)) {
+        this.#ambiguity = joined;
         this.#hold(line);
         return;
       }
@@ -177,7 +189,13 @@ export class RecordJoiner {
     };
   }
 
-  #join(record: OpenRecord, text: string, tag: string, body: string, reading: Reading): Trace | Doubt | undefined {
+  #join(
+    record: OpenRecord,
+    text: string,
+    tag: string,
+    body: string,
+    reading: ParsedLine,
+  ): Trace | Ambiguity | undefined {
     const { recordStart } = this.#settings;
     if (recordStart === undefined)
       return this.#joinsFreely && tag === record.tag ? joinLine(record, body, reading) : undefined;

@@ -150,7 +150,7 @@ export class RecordPipeline {
     line.text = trimLine(line.window ? line.text : line.text.replace(/^\0+/, ''));
     if (this.#cutValue !== undefined && line.start === this.#cutValue.at)
       line.text = maskRestOfValue(line.text, this.#cutValue, this.#options.masker);
-    if (this.#onlyJoiner?.addIfFamiliar(line)) return;
+    if (this.#onlyJoiner?.addByFastPath(line)) return;
 
     const fragment = unwrap(line.text, this.#options.settings.format);
     const lane = this.#laneOf(fragment?.channel ?? 'file');

@@ -10,7 +10,7 @@ export interface Clue {
   at: number;
 }
 
-interface Entry {
+interface IndexedClue {
   rule: Rule;
   /** In lower case. */
   clue: Buffer;
@@ -28,7 +28,7 @@ const COMMON_WORDS =
 
 // One table for the whole process: as a constant, it is read with no bounds check.
 const BITS = new Int32Array(1 << 16);
-const byThree = new Map<number, Entry[]>();
+const byThree = new Map<number, IndexedClue[]>();
 
 const wordOf = (four: number): number => Math.imul(four | FOLD, 0x9e3779b1 | 0) >>> 16;
 /** In the lowest bit. The hash picks a word, and the first character a bit of it. */
@@ -70,7 +70,7 @@ export function indexClues(rule: Rule): void {
   }
 }
 
-function lookCloser({ text, view, at }: PlacedText, index: number, three: number, found: Clue[]): void {
+function verifyCandidates({ text, view, at }: PlacedText, index: number, three: number, found: Clue[]): void {
   const entries = byThree.get(three);
   if (!entries) return;
   for (const { rule, clue, lead } of entries) {
@@ -99,8 +99,8 @@ export function findClues(input: PlacedText, from = 0, to: number = input.text.l
     for (const stop = Math.min(next + 6, last); next <= stop; next += 2) {
       const four = view.getInt32(next, true);
       if ((mayBeKnown(four) & 1) === 0) continue;
-      lookCloser(input, next - at, firstThree(four), found);
-      lookCloser(input, next - at + 1, firstThree(four >> 8), found);
+      verifyCandidates(input, next - at, firstThree(four), found);
+      verifyCandidates(input, next - at + 1, firstThree(four >> 8), found);
     }
   }
   return found;

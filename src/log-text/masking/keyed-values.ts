@@ -67,17 +67,17 @@ const OTHER_FORMS = new RegExp(
   'dy',
 );
 
-/** Judging by a glimpse keeps the time linear, since a harmless value is searched again for keys of its own. */
-const GLIMPSE = 100;
+/** A value is judged by its beginning. That keeps the time linear, since a harmless one is searched again for keys. */
+const VALUE_PREFIX_LENGTH = 100;
 
 /** One of the ways in which a value follows its name. */
-interface Form {
+interface ValueSyntax {
   /** Matches from the name to the value. Its groups are the name's closing quote and the separator. */
   joint: RegExp;
   isSecret(keyed: KeyedValue, after: string): boolean;
 }
 
-const FORMS: Form[] = [
+const FORMS: ValueSyntax[] = [
   { joint: ASSIGNMENT, isSecret: () => true },
   {
     joint: ARGUMENT,
@@ -122,7 +122,7 @@ function secretAfter(text: string, { 0: name, 1: shortName, index }: RegExpExecA
     const at = joint.lastIndex;
     const header =
       joint === IN_SENTENCE ? undefined : /^(?:authorization(?!.?code)|cookie)/i.exec(name)?.[0].toLowerCase();
-    const rest = text.slice(at, at + GLIMPSE);
+    const rest = text.slice(at, at + VALUE_PREFIX_LENGTH);
     const seen = valueAt(rest, 0, nameQuote, header);
     if (!seen) continue;
     const keyed: KeyedValue = {
