@@ -66,8 +66,10 @@ function explains({ servers }: Round, cause: Incident, effect: Incident): boolea
   if (cause.role !== effect.role) return effect.role !== 'pressure' && roleRank(cause) < roleRank(effect);
   if (isEffect(effect) && (effect.kind === 'errors' || cause.kind !== effect.kind)) return true;
   // Two probes or disks are two things, but one bug logs several errors, and one OOM kill shows in several ways.
+  // Two traces are two bugs, unless they begin in the same moment.
+  const withinMs = cause.memo?.hasTrace && effect.memo?.hasTrace ? 2000 : 30_000;
   return (
-    Math.abs(afterMs) <= 30_000 && (cause.kind !== effect.kind || (cause.kind === 'errors' && cause.alert === 'sent'))
+    Math.abs(afterMs) <= withinMs && (cause.kind !== effect.kind || (cause.kind === 'errors' && cause.alert === 'sent'))
   );
 }
 

@@ -168,7 +168,7 @@ test('a replayed backlog is one summary of the past', async () => {
   expect(summary.text).toMatch(
     /NullPointerException.*600 times.*Mail failed.*6 times.*Host memory reached 93%.*health check was down.* for 5 min/s,
   );
-  await pass(2 * MINUTE);
+  await pass(2 * MINUTE, () => server.health());
   expect(await news()).toEqual([]);
 
   await server.logs(errors(TRACE, 3));

@@ -434,3 +434,19 @@ test("an app's own missing file is not blamed on a client", async () => {
   expect((await shop.diagnosis()).verdict).toBe('degraded');
   expect(story(notices)).toEqual(['start errors']);
 });
+
+test('a second bug that begins seconds after the first is told too', async () => {
+  const other = exception(
+    'Could not ship',
+    'java.lang.ArithmeticException: / by zero',
+    'com.shop.Post.fee(Post.java:4)',
+  );
+  const { notices } = await stage(
+    (ago) => ({ ...QUIET, once: [...(ago <= 1 ? [NEW_ERROR] : []), ...(ago < 0.8 ? [other] : [])] }),
+    SECONDS,
+  );
+  expect(notices.map(({ evidence }) => evidence?.[0])).toEqual([
+    expect.stringContaining('NullPointerException'),
+    expect.stringContaining('ArithmeticException'),
+  ]);
+});
