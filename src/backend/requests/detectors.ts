@@ -150,7 +150,10 @@ function findSymptom(symptom: Symptom, { source, routes, from }: JudgedHistory, 
       .slice(0, MAX_LINES)
       .map((episode) => `${episode.routes.slice(0, 4).map(routeLabel).join(', ')}: ${symptom.figures(episode)}`);
     return {
-      ...{ kind: symptom.kind, severity: 'warning', role: 'symptom', recovery: symptom.recovery },
+      kind: symptom.kind,
+      severity: 'warning',
+      role: 'symptom',
+      recovery: symptom.recovery,
       summary: symptom.summary(plural(count, 'route'), ranked[0] as Episode),
       evidence: [...lines, ...sourceLine(source)],
     };

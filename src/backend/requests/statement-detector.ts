@@ -45,7 +45,11 @@ function findSlowStatements(history: JudgedHistory, waits: Wait[], window: Windo
     if (at - window.watchedSince < learningMs) return undefined;
     const usual = usualPerMinute(calm, isSlow, at, window);
     return {
-      ...{ isBad: isSlow, isGood: () => false, minShare: 0.5, minCount, ordinaryCount: Math.floor(2 * usual) },
+      isBad: isSlow,
+      isGood: () => false,
+      minShare: 0.5,
+      minCount,
+      ordinaryCount: Math.floor(2 * usual),
       confirms: (bad, _, minutes) => bad >= factor * usual * minutes + minCount,
       usual: usual > 0 ? `usually slow ${formatRate(usual)}` : 'not slow before',
     };
@@ -64,12 +68,10 @@ function findSlowStatements(history: JudgedHistory, waits: Wait[], window: Windo
     const ranked = found.toSorted((a, b) => b.bad * slowMedian(b) - a.bad * slowMedian(a));
     const others = new Set(found.map(({ statement }) => statement)).size - 1;
     return {
-      ...{
-        kind: 'slow-statements',
-        severity: 'warning',
-        role: 'error',
-        recovery: 'Statements are as fast as usual again',
-      },
+      kind: 'slow-statements',
+      severity: 'warning',
+      role: 'error',
+      recovery: 'Statements are as fast as usual again',
       summary: `A database statement is slow${others > 0 ? `, as are ${formatCount(others)} more` : ''}: ${figures(ranked[0] as Episode)}`,
       evidence: [...ranked.slice(0, 3).map(({ statement }) => statement), ...sourceLine(history.source)],
     };
@@ -134,7 +136,10 @@ function describeWaits(source: string, waits: Wait[], window: Window): Detection
     const holder = ranked.flatMap(({ steps }) => steps).find(({ note }) => note)?.note;
     const waiting = plural(sum(found.map(({ bad }) => bad)), 'wait');
     return {
-      ...{ kind: 'lock-waits', severity: 'warning', role: 'error', recovery: 'Statements no longer wait for locks' },
+      kind: 'lock-waits',
+      severity: 'warning',
+      role: 'error',
+      recovery: 'Statements no longer wait for locks',
       summary: found.some((wait) => wait.isBlocked)
         ? `Database statements are blocked by a lock that is still held (${waiting})`
         : `Database statements waited for locks, for up to ${formatDuration(Math.max(...found.map(({ longestMs }) => longestMs)))}`,

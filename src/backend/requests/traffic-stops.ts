@@ -69,8 +69,16 @@ export function findStops({ source, routes, from }: JudgedHistory, all: SourceHi
     const wasBrief = end !== null && end - start < 5 * MINUTE_MS;
     return [
       {
-        ...{ kind: 'traffic-stopped', subject: source, source: source || null, severity: 'warning', role: 'symptom' },
-        ...{ start, end, lastAt: end ?? seenUntil, noAlert: isBehind || wasBrief || undefined, dueAt: Infinity },
+        kind: 'traffic-stopped',
+        subject: source,
+        source: source || null,
+        severity: 'warning',
+        role: 'symptom',
+        start,
+        end,
+        lastAt: end ?? seenUntil,
+        noAlert: isBehind || wasBrief || undefined,
+        dueAt: Infinity,
         summary: `Traffic has stopped: no requests, after a steady ${formatRate(perMinute)}`,
         evidence: sourceLine(source),
         recovery: 'Requests are arriving again',
