@@ -80,7 +80,10 @@ describe.runIf(isRoot)('on a real Docker engine', { timeout: 240_000 }, () => {
       cached: ['--log-driver=syslog', '--log-opt=syslog-address=udp://127.0.0.1:514'],
       passing: ['--rm'],
     };
-    for (const [name, options] of Object.entries(kinds)) await engine.run(name, script, ...options);
+    for (const [name, options] of Object.entries(kinds)) {
+      // Docker may not pass on what is written at the very exit, and a removed container cannot be asked again.
+      await engine.run(name, name === 'passing' ? `${script}; echo; sleep 3` : script, ...options);
+    }
     // The first run eats memory until it is killed. The second holds most of its limit.
     const hog = `trap exit TERM; if [ ! -e /ran ]; then touch /ran; exec tail /dev/zero; fi
       dd if=/dev/zero of=/dev/shm/held bs=1M count=26 2>/dev/null; while :; do usleep 50000; done`;
