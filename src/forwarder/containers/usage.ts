@@ -1,7 +1,8 @@
+import { errorMessage } from '../../common/errors.js';
 import type { Consumer } from '../../protocol/wire.js';
 import { toShare } from '../metrics/usage.js';
 import type { Container } from './container.js';
-import { type DockerClient, isGone } from './docker-client.js';
+import { type DockerClient, isGone, NOT_DOCKER } from './docker-client.js';
 
 interface Stats {
   cpu_stats?: { cpu_usage?: { total_usage?: number }; system_cpu_usage?: number; online_cpus?: number };
@@ -24,7 +25,8 @@ export class UsageReader {
     const readings = containers.map(async (container) => {
       const path = `/containers/${container.id}/stats?stream=false&one-shot=true`;
       const stats = await this.#client.getJson<Stats>(path, signal).catch((error: unknown): Stats => {
-        if (isGone(error)) return {};
+        // The engine sends an empty reply for a container that is removed while it is measured.
+        if (isGone(error) || errorMessage(error) === NOT_DOCKER) return {};
         throw error;
       });
       this.#previous.set(container.id, stats.cpu_stats);

@@ -95,6 +95,8 @@ test("a container's usage is measured against its own limits, without the cache"
   const { engine, forwarder } = await setUp({ metrics: { interval: '100ms', processes: false } });
   const limited = engine.create('limited', { hostConfig: { Memory: 100 * MB, NanoCpus: 5e8 } }).start();
   const free = engine.create('free').start();
+  // An empty reply, as for one that is removed meanwhile, spoils no other's figures.
+  engine.create('vanishing').start().stats = { toJSON: () => undefined };
   // Each uses a tenth of four cores. The second is on cgroup v1.
   for (const [container, stats] of [
     [limited, { inactive_file: 10 * MB }],
