@@ -169,7 +169,10 @@ test('a read-only token is offered no change, and every route that changes somet
   );
   expect(changing.length).toBeGreaterThan(10);
   for (const { method, path } of changing) {
-    const url = path.replace(':name', 'shop-api').replace(/:\w+/g, '1');
+    const url = path
+      .replace(':name', 'shop-api')
+      .replace(/:decision.*/, 'approve')
+      .replace(/:\w+/g, '1');
     const status = await page.evaluate(
       async (call) => (await fetch(call.url, { method: call.method, body: '{}' })).status,
       { url, method },
