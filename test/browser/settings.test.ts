@@ -137,7 +137,7 @@ test('a token is made, shown once and revoked', async () => {
   const page = await openSettings(backend, 'Tokens');
   await page.getByLabel('Name').fill('<b>Mina</b>');
   await press(page, 'Make token');
-  const client = apiClient(backend.url, await page.locator('pre').first().innerText());
+  const client = apiClient(backend.url, await page.locator('main pre', { hasText: 'sd_read_' }).first().innerText());
   expect([(await client('GET', '/api/servers')).status, (await client('GET', '/api/tokens')).status]).toEqual([
     200, 403,
   ]);
@@ -164,8 +164,10 @@ test('a read-only token is offered no change, and every route that changes somet
   }
 
   const { routes } = createApp({ ...backend.context, telemetry: new Registry() });
+  // A reader may sign in, and pass its own read access on to an assistant.
+  const forReaders = ['/api/session', '/api/oauth/consent'];
   const changing = routes.filter(
-    ({ method, path }) => !['GET', 'ALL'].includes(method) && path.startsWith('/api/') && path !== '/api/session',
+    ({ method, path }) => !['GET', 'ALL'].includes(method) && path.startsWith('/api/') && !forReaders.includes(path),
   );
   expect(changing.length).toBeGreaterThan(10);
   for (const { method, path } of changing) {
