@@ -1,7 +1,6 @@
 // What a search needs to choose blocks, kept in memory: their ranges, counts and filters. It is only a cache. Each use
 // compares it with the database in one query, so it is right on every replica.
 import { sql } from 'kysely';
-import { sum } from '../../../common/numbers.js';
 import { isDamage } from '../damage.js';
 import { chunks } from '../sql-helpers.js';
 import type { Store } from '../store.js';
@@ -11,8 +10,6 @@ import type { Extent, SourceCount } from './tables.js';
 const FILTER_BUDGET_BYTES = 32 * 1024 * 1024;
 
 const BLOCKS_PER_READ = 64;
-
-const FILTER_LENGTH = sql<number>`length(filter)`.as('filterLength');
 
 export interface BlockEntry extends Extent {
   serverId: number;
@@ -48,7 +45,7 @@ interface ServerState extends Omit<ServerLog, 'blocks'> {
 class Catalog {
   readonly #store: Store;
   readonly #servers = new Map<number, { blocks: BlockEntry[]; lastBlockId: number; sealedFrom: number | null }>();
-  #filterPercent = 100;
+  #filterShare = 1;
   #turn: Promise<unknown> = Promise.resolve();
 
   constructor(store: Store) {
@@ -87,14 +84,18 @@ class Catalog {
     const trimmed = known.blocks.filter(({ firstSeq, lastSeq }) => firstSeq < from && lastSeq >= from);
     const added = await this.#store.db
       .selectFrom('blocks')
-      .select(['id as blockId', 'firstSeq', 'lastSeq', FILTER_LENGTH])
+      .select(['id as blockId', 'firstSeq', 'lastSeq'])
       .where('serverId', '=', serverId)
       .where('id', '>', known.lastBlockId)
       .where('id', '<=', lastBlockId)
       .execute();
-    this.#makeRoom(added);
+    let filterBytes = this.#filterBytes();
     for (const chunk of chunks([...trimmed, ...added], BLOCKS_PER_READ)) {
-      blocks.push(...(await this.#load(serverId, chunk)));
+      for (const entry of await this.#load(serverId, chunk)) {
+        blocks.push(entry);
+        filterBytes += entry.filterStart.length;
+      }
+      if (filterBytes > FILTER_BUDGET_BYTES) filterBytes = this.#keepLess(blocks);
       if (added.length > BLOCKS_PER_READ) await new Promise(setImmediate);
     }
     this.#servers.set(serverId, { blocks, lastBlockId, sealedFrom });
@@ -106,13 +107,7 @@ class Catalog {
       const rows = await this.#store.db
         .selectFrom('blocks')
         .select(['id', 'firstSeq', 'lastSeq', 'firstAt', 'lastAt', 'firstReceivedAt', 'lastReceivedAt'])
-        .select(['textBytes', 'counts', FILTER_LENGTH])
-        // Cut by the database, so that what is not kept never takes memory here.
-        .select(
-          sql<Uint8Array>`substr(filter, 1, 1 + length(filter) * ${sql.lit(this.#filterPercent)} / 100)`.as(
-            'filterStart',
-          ),
-        )
+        .select(['textBytes', 'counts', 'filter'])
         .where(
           'id',
           'in',
@@ -130,11 +125,11 @@ class Catalog {
           lastAt: row.lastAt,
           firstReceivedAt: row.firstReceivedAt,
           lastReceivedAt: row.lastReceivedAt,
-          count: sum(counts.map(([, , count]) => count)),
+          count: counts.reduce((sum, [, , count]) => sum + count, 0),
           textBytes: row.textBytes,
           counts,
-          filterStart: row.filterStart,
-          filterLength: row.filterLength,
+          filterStart: this.#shareOf(row.filter, row.filter.length),
+          filterLength: row.filter.length,
         };
       });
     } catch (error) {
@@ -147,18 +142,30 @@ class Catalog {
     }
   }
 
-  /** Lowers the share that is kept of each filter until these fit in too. */
-  #makeRoom(added: { filterLength: number }[]): void {
-    const entries = [...this.#servers.values()].flatMap(({ blocks }) => blocks);
-    const bytes = sum([...entries, ...added].map(({ filterLength }) => filterLength));
-    const fitting = (100 * FILTER_BUDGET_BYTES) / bytes;
-    if (fitting >= this.#filterPercent) return;
-    // With room to spare, since each change copies every filter.
-    this.#filterPercent = Math.floor(0.85 * fitting);
-    for (const entry of entries) {
-      const kept = Math.ceil((entry.filterLength * this.#filterPercent) / 100);
-      entry.filterStart = new Uint8Array(entry.filterStart.subarray(0, kept));
+  #shareOf(filter: Uint8Array, length: number): Uint8Array {
+    const kept = Math.ceil(length * this.#filterShare);
+    return kept < filter.length ? new Uint8Array(filter.subarray(0, kept)) : filter;
+  }
+
+  #entries(): BlockEntry[] {
+    return [...this.#servers.values()].flatMap(({ blocks }) => blocks);
+  }
+
+  #filterBytes(): number {
+    let bytes = 0;
+    for (const { blocks } of this.#servers.values()) for (const { filterStart } of blocks) bytes += filterStart.length;
+    return bytes;
+  }
+
+  /** Returns the bytes that are left. */
+  #keepLess(loading: BlockEntry[]): number {
+    this.#filterShare *= 0.75;
+    let bytes = 0;
+    for (const entry of new Set([...this.#entries(), ...loading])) {
+      entry.filterStart = this.#shareOf(entry.filterStart, entry.filterLength);
+      bytes += entry.filterStart.length;
     }
+    return bytes;
   }
 }
 
