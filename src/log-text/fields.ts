@@ -2,7 +2,7 @@ import { parseJson } from '../common/parse-json.js';
 import { LEVELS, type Level } from '../protocol/wire.js';
 import { levelOfLetter, levelOfNumber, levelOfStatus, levelOfWord } from './level.js';
 import { statusOfFields } from './request-fields.js';
-import { epochMs, findTime, type Stamp } from './time.js';
+import { epochMs, findTime, type Timestamp } from './time.js';
 
 // Structured lines, in JSON or logfmt. Keys are listed in lower case, the most telling first.
 
@@ -77,11 +77,11 @@ function fieldReader<T>(
       .find(Boolean);
 }
 
-export function stampOf(value: unknown): Stamp | undefined {
+export function timestampOf(value: unknown): Timestamp | undefined {
   if (isFields(value)) {
     const seconds = Number(value.epochSecond ?? value.seconds) + Number(value.nanoOfSecond ?? value.nanos ?? 0) / 1e9;
     const inner = seconds || (value.$date ?? value.$numberLong ?? value.timestamp);
-    return inner ? stampOf(isFields(inner) ? inner.$numberLong : inner) : undefined;
+    return inner ? timestampOf(isFields(inner) ? inner.$numberLong : inner) : undefined;
   }
   const stamp = typeof value === 'string' && !/^1\d{9}[\d.]*$/.test(value) ? findTime(value) : undefined;
   if (stamp) return stamp.start <= 1 ? stamp : undefined;
@@ -121,12 +121,12 @@ function levelOf(value: unknown, key: string, fields: Fields): Level | undefined
   return known ? levelOfNumber(Number(word)) : undefined;
 }
 
-const namedTime = fieldReader(TIME_KEYS, stampOf);
+const namedTime = fieldReader(TIME_KEYS, timestampOf);
 const namedLevel = fieldReader(LEVEL_KEYS, levelOf);
 
-export function timeOfFields(fields: Fields): Stamp | undefined {
+export function timeOfFields(fields: Fields): Timestamp | undefined {
   const { date, time } = fields;
-  const joined = typeof date === 'string' && typeof time === 'string' ? stampOf(`${date} ${time}`) : undefined;
+  const joined = typeof date === 'string' && typeof time === 'string' ? timestampOf(`${date} ${time}`) : undefined;
   return joined ?? namedTime(fields);
 }
 

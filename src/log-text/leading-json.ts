@@ -1,4 +1,4 @@
-import { stampOf } from './fields.js';
+import { timestampOf } from './fields.js';
 import { levelOfNumber, levelOfWord } from './level.js';
 import type { ParsedLine } from './read-line.js';
 
@@ -21,7 +21,7 @@ export function readLeadingJson(line: string): ParsedLine | undefined {
   if (!time || !named) return undefined;
   const timeText = time[1] as string;
   const word = named[1] as string;
-  const stamp = stampOf(timeText);
+  const stamp = timestampOf(timeText);
   const level = levelOfWord(word) ?? (Number(word) >= 10 ? levelOfNumber(Number(word)) : undefined);
   if (!stamp || !level || stamp.minute?.dates.length === 0) return undefined;
   const timeEnd = time[0].length;

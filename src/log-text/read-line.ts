@@ -5,14 +5,14 @@ import { readLeadingJson } from './leading-json.js';
 import { levelOfStatus, levelOfWord } from './level.js';
 import { commonLogStatus, ltsvFields, readRequest } from './request.js';
 import { levelAfterTime, levelOfText } from './text-level.js';
-import { findTime, type Stamp } from './time.js';
+import { findTime, type Timestamp } from './time.js';
 
 export type Syntax = 'text' | 'access' | 'json' | 'logfmt';
 
 /** What a line says of itself. It depends on no other line, so a file may mix formats and a replay may start anywhere. */
 export interface ParsedLine {
   syntax: Syntax;
-  stamp: Stamp | undefined;
+  stamp: Timestamp | undefined;
   level: Level | undefined;
   /** If not 0, no character past this many has any say in the reading. */
   headerLength: number;
@@ -54,7 +54,7 @@ export function messageOf(line: string, { stamp }: Pick<ParsedLine, 'stamp'>): s
 }
 
 /** A process manager or syslog may have put its own header before a line that has one. */
-function innerLevel(line: string, stamp: Stamp): Level | undefined {
+function innerLevel(line: string, stamp: Timestamp): Level | undefined {
   const json = line.indexOf(' {"', stamp.end);
   if (json >= 0 && (json === stamp.end || line[json - 1] === ':')) return levelOfFields(jsonFields(line.slice(json)));
   const message = messageOf(line, { stamp });
@@ -62,7 +62,7 @@ function innerLevel(line: string, stamp: Stamp): Level | undefined {
   return inner && inner.start <= 1 ? levelOfText(message, inner) : undefined;
 }
 
-function isHeaderTime(line: string, stamp: Stamp): boolean {
+function isHeaderTime(line: string, stamp: Timestamp): boolean {
   if (stamp.start === 0) return true;
   const before = line.slice(0, stamp.start);
   if (stamp.minute === undefined || before.length === 1 || before.endsWith(' REPORT==== ')) return true;

@@ -105,7 +105,7 @@ const SHAPES = ROWS.map(([name, needs, source, readDuration]): Shape => {
 });
 
 /** Every request line has one of these, so other lines cost one scan. */
-const CLUE = new RegExp(
+const PREFILTER = new RegExp(
   String.raw`${METHODS}|" [1-5]\d\d |Completed \d|\] (?:Sent|Chunked) \d|"responseTime"|<BADREQ>`,
 );
 /** nginx takes a request line of up to 8 KiB. */
@@ -154,7 +154,7 @@ function readPairs(line: string): Request | undefined {
 
 /** The request that one line reports: as text, JSON, logfmt or LTSV, with or without a logger's header before it. */
 export function readRequest(line: string): Request | undefined {
-  if (!CLUE.test(line)) return undefined;
+  if (!PREFILTER.test(line)) return undefined;
   if (line.startsWith('{"') || line.startsWith('{ "')) return readJson(line);
   const request = readText(line) ?? readPairs(line);
   if (request) return request;

@@ -1,6 +1,6 @@
 import type { Level } from '../protocol/wire.js';
 import { levelOfLetter, levelOfMark, levelOfNumber, levelOfWord, mayNameLevel } from './level.js';
-import type { Stamp } from './time.js';
+import type { Timestamp } from './time.js';
 
 // A level counts by where it stands: among the fields of a header, never inside the message that follows.
 
@@ -107,7 +107,7 @@ function levelAmongFields(header: string, timed: boolean): Level | undefined {
   return undefined;
 }
 
-function levelBeforeTime(line: string, stamp: Stamp): Level | undefined {
+function levelBeforeTime(line: string, stamp: Timestamp): Level | undefined {
   const before = line.slice(0, stamp.start);
   const redis = REDIS_PREFIX.test(before) ? REDIS_LEVELS[line.slice(stamp.end, stamp.end + 3)] : undefined;
   const [, crash, report = ''] = ERLANG_REPORT.exec(before) ?? [];
@@ -120,7 +120,7 @@ function levelBeforeTime(line: string, stamp: Stamp): Level | undefined {
 }
 
 /** A level in capitals right after the time, and where it ends. */
-export function levelAfterTime(line: string, stamp: Stamp): { level: Level; end: number } | undefined {
+export function levelAfterTime(line: string, stamp: Timestamp): { level: Level; end: number } | undefined {
   FIRST_AFTER_TIME.lastIndex = stamp.end;
   const word = FIRST_AFTER_TIME.exec(line)?.[1];
   const level = word && levelOfWord(word);
@@ -128,7 +128,7 @@ export function levelAfterTime(line: string, stamp: Stamp): { level: Level; end:
 }
 
 /** The level that a line of text states, before or after its time. */
-export function levelOfText(line: string, stamp: Stamp | undefined): Level | undefined {
+export function levelOfText(line: string, stamp: Timestamp | undefined): Level | undefined {
   // Syslog's priority, or the prefix that systemd reads.
   const priority = line[0] === '<' ? /^<(\d{1,3})>/.exec(line)?.[1] : undefined;
   if (priority) return levelOfNumber(Number(priority) % 8);

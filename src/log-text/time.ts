@@ -1,7 +1,7 @@
 import { AFTER_CLOCK, readMinute, type WrittenMinute } from './time-shapes.js';
 
 /** A time as a line writes it. */
-export interface Stamp {
+export interface Timestamp {
   start: number;
   end: number;
   /** Where the tens of seconds stand, if they and the digits after them alone can give another time; else -1. */
@@ -25,7 +25,7 @@ const TERSE_SHAPES = [
 ];
 const TERSE_START = /^(?:\[|- )?(?:\d{4}[-/]\d|\d{6})/;
 /** A terse time or epoch that `TERSE_START` misses has one of these. Other lines are spared the slow patterns. */
-const TERSE_CLUE = /-\d\d-\d\d[T _-]\d\d[.-]|\(1\d{9}|1\.\d+e\+09/;
+const TERSE_PREFILTER = /-\d\d-\d\d[T _-]\d\d[.-]|\(1\d{9}|1\.\d+e\+09/;
 const EPOCH = /^(\[|- |.{0,80}\b(?:audit|signal-handler )\()?(1\d{9}(?:\d{3}){0,3}(?:\.\d+)?|1\.\d+e\+09)(?![\w.-])/;
 
 /** Reading a date takes a table of patterns, and nearly every line has the date and minute of the one before. */
@@ -44,7 +44,7 @@ function pairAt(line: string, index: number): number {
 }
 
 /** Reads on from the seconds, taking the date from `last` when `known` says that it is the same. */
-function readStamp(line: string, secondsAt: number, known: boolean): Stamp | undefined {
+function readTimestamp(line: string, secondsAt: number, known: boolean): Timestamp | undefined {
   let ms = pairAt(line, secondsAt) * 1000;
   if (ms < 0) return undefined;
   let clockEnd = secondsAt + 2;
@@ -92,8 +92,8 @@ function readStamp(line: string, secondsAt: number, known: boolean): Stamp | und
   return { start, end, secondsAt: mark === COLON ? -1 : secondsAt, minute: written, ms };
 }
 
-function findClock(line: string): Stamp | undefined {
-  const repeated = last?.lead === '' && line.startsWith(last.before) && readStamp(line, last.before.length, true);
+function findClock(line: string): Timestamp | undefined {
+  const repeated = last?.lead === '' && line.startsWith(last.before) && readTimestamp(line, last.before.length, true);
   if (repeated) return repeated;
   for (let colon = line.indexOf(':'); colon >= 0 && colon < HEADER_LENGTH; colon = line.indexOf(':', colon + 1)) {
     if (digitAt(line, colon - 1) < 0 || pairAt(line, colon + 1) < 0 || line[colon + 3] !== ':') continue;
@@ -103,7 +103,7 @@ function findClock(line: string): Stamp | undefined {
     const start = secondsAt - (last?.before.length ?? 0);
     const known =
       start > 0 && line[start - 1] === last?.lead && last !== undefined && line.startsWith(last.before, start);
-    const stamp = readStamp(line, secondsAt, known);
+    const stamp = readTimestamp(line, secondsAt, known);
     // After a dot, it is part of a file's name.
     if (stamp && line.charCodeAt(stamp.start - 1) !== DOT) return stamp;
   }
@@ -117,14 +117,14 @@ export function epochMs(count: number): number | undefined {
   return ms >= 1e12 && ms < 1e13 ? Math.floor(ms + 0.0005) : undefined;
 }
 
-function findTerseTime(line: string): Stamp | undefined {
-  if (!TERSE_START.test(line) && !TERSE_CLUE.test(line.slice(0, HEADER_LENGTH))) return undefined;
+function findTerseTime(line: string): Timestamp | undefined {
+  if (!TERSE_START.test(line) && !TERSE_PREFILTER.test(line.slice(0, HEADER_LENGTH))) return undefined;
   for (const shape of TERSE_SHAPES) {
     const match = shape.exec(line);
     if (!match) continue;
     const [terse, before, date = '', ...clock] = match;
     const spelled = `${before}${date.replace(/\D$/, '')} ${clock.map((part = '') => part.padStart(2, '0')).join(':')}`;
-    const stamp = readStamp(spelled + line.slice(terse.length, HEADER_LENGTH), spelled.length - 2, false);
+    const stamp = readTimestamp(spelled + line.slice(terse.length, HEADER_LENGTH), spelled.length - 2, false);
     if (stamp?.minute?.dates.length) return { ...stamp, end: stamp.end - spelled.length + terse.length, secondsAt: -1 };
   }
   const [epoch, before = '', count] = EPOCH.exec(line) ?? [];
@@ -133,7 +133,7 @@ function findTerseTime(line: string): Stamp | undefined {
 }
 
 /** The first time near the start of a line, in any known shape. */
-export function findTime(line: string): Stamp | undefined {
+export function findTime(line: string): Timestamp | undefined {
   const clock = findClock(line);
   return clock && (clock.start <= 1 || !TERSE_START.test(line)) ? clock : (findTerseTime(line) ?? clock);
 }

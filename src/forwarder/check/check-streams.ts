@@ -12,7 +12,7 @@ import {
 } from '../containers/container.js';
 import { describeRefusal } from '../containers/container-log.js';
 import { DockerClient, isGone } from '../containers/docker-client.js';
-import { surveyJournal } from '../journal/journalctl.js';
+import { inspectJournal } from '../journal/journalctl.js';
 import { type Finding, findingsOn } from './finding.js';
 
 const MAX_NAMES = 10;
@@ -80,7 +80,7 @@ export function checkJournals({ journals }: ForwarderConfig): Promise<Finding[]>
   const { ok, fail } = findingsOn('logs');
   return Promise.all(
     journals.map(async (source) => {
-      const problem = await surveyJournal(source).then(({ problem }) => problem?.message, errorMessage);
+      const problem = await inspectJournal(source).then(({ problem }) => problem?.message, errorMessage);
       return (problem ? fail : ok)(
         `journal: ${source.journal}: ${problem ?? 'the journal is readable, and has its entries'}`,
       );

@@ -7,7 +7,7 @@ import { EntryReaders } from '../inputs/entry-readers.js';
 import type { Input, InputContext, StreamStatus } from '../inputs/input.js';
 import { ExportDecoder, type Fields, timeOf } from './export-format.js';
 import { EntryParser, selectionOf } from './journal-entry.js';
-import { startJournalctl, surveyJournal } from './journalctl.js';
+import { inspectJournal, startJournalctl } from './journalctl.js';
 
 const MIN_RETRY_MS = 500;
 const MAX_RETRY_MS = 10_000;
@@ -85,7 +85,7 @@ export class JournalInput implements Input {
     let retryMs = MIN_RETRY_MS;
     while (!signal.aborted) {
       try {
-        const { oldestAt, problem } = await surveyJournal(this.#source, signal);
+        const { oldestAt, problem } = await inspectJournal(this.#source, signal);
         // A quiet unit whose old entries were vacuumed is no mistake in the config.
         if (problem && (problem.isPermission || !this.#reader.position.cursor))
           problems.raise('logs', this.#label, problem.message);

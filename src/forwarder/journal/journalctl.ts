@@ -67,7 +67,7 @@ export async function listNames(where: Where, fields: readonly string[], signal?
   return [...new Set(names)];
 }
 
-export interface Survey {
+export interface JournalState {
   /** Of the oldest entry that the journal still has. */
   oldestAt: number | undefined;
   /** Why the source may give nothing, with the fix. */
@@ -75,7 +75,7 @@ export interface Survey {
 }
 
 /** Looks at the journal before following it. Rejects with the cause and the fix if it cannot be read at all. */
-export async function surveyJournal(source: JournalSource, signal?: AbortSignal): Promise<Survey> {
+export async function inspectJournal(source: JournalSource, signal?: AbortSignal): Promise<JournalState> {
   const { output: oldestAt, complaint } = await query(
     source,
     ['--output=export', '--output-fields=PRIORITY'],

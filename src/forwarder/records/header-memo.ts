@@ -1,5 +1,5 @@
 import type { ParsedLine } from '../../log-text/read-line.js';
-import type { Stamp } from '../../log-text/time.js';
+import type { Timestamp } from '../../log-text/time.js';
 import type { Line } from './line.js';
 
 /** Enough for each level that an app uses within a minute. */
@@ -11,7 +11,7 @@ const DIGIT_WEIGHTS_MS = [10_000, 1000, 100, 10, 1];
 
 interface Header {
   reading: ParsedLine;
-  stamp: Stamp;
+  stamp: Timestamp;
   length: number;
   /** In threes: an index, the bits of the four bytes there that must be the same, and their value. */
   words: number[];

@@ -50,7 +50,7 @@ export class LineFramer {
       this.#hold(text.slice(0, from - 1));
       this.finishLine(offset + from, onLine);
       const clean = this.#isUtf8 && isUtf8(bytes.subarray(from, text.lastIndexOf('\n') + 1)) && !hasCodes(text);
-      const window = clean ? { text, view: viewOf(bytes), offset, survey: undefined, next5xx: -1 } : undefined;
+      const window = clean ? { text, view: viewOf(bytes), offset, prefilter: undefined, next5xx: -1 } : undefined;
       for (let to = text.indexOf('\n', from); to >= 0; to = text.indexOf('\n', from)) {
         const start = offset + from;
         const line = {

@@ -1,4 +1,4 @@
-import type { Survey } from '../../log-text/masking/survey.js';
+import type { Prefilter } from '../../log-text/masking/prefilter.js';
 import type { Level } from '../../protocol/wire.js';
 
 /** Of a huge line or record, this much of each end is held: twice what is sent, so that masking sees across the cut. */
@@ -18,7 +18,7 @@ export interface Window {
   /** In the file. */
   offset: number;
   /** Made when the first of its records is masked. */
-  survey: Survey | undefined;
+  prefilter: Prefilter | undefined;
   /** In `text`, the first number that may be a 5xx status after the record that last asked; -1 before any has. */
   next5xx: number;
 }

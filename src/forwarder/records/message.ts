@@ -1,7 +1,7 @@
 import { type PlacedText, placed } from '../../log-text/byte-text.js';
 import { KEY_BEGINS, KEY_ENDS } from '../../log-text/masking/known-shapes.js';
 import { MASK, type Masker } from '../../log-text/masking/masker.js';
-import { Survey } from '../../log-text/masking/survey.js';
+import { Prefilter } from '../../log-text/masking/prefilter.js';
 import { MAX_MESSAGE_BYTES } from '../../protocol/limits.js';
 import { intactWindow, type Line, type Window } from './line.js';
 
@@ -44,9 +44,9 @@ export function placeRecord(record: Line): PlacedText {
   return { text: window.text.slice(at, at + text.length), view: window.view, at };
 }
 
-function surveyOf(window: Window): Survey {
-  window.survey ??= new Survey({ text: window.text, view: window.view, at: 0 });
-  return window.survey;
+function prefilterOf(window: Window): Prefilter {
+  window.prefilter ??= new Prefilter({ text: window.text, view: window.view, at: 0 });
+  return window.prefilter;
 }
 
 /** For a record that has lost its middle. */
@@ -70,7 +70,7 @@ function maskBothEnds({ text, dropped }: Line, masker: Masker): string {
 export function maskAndCut(record: Line, whole: PlacedText, masker: Masker): string | undefined {
   if (record.dropped > 0) return maskBothEnds(record, masker);
   const window = intactWindow(record);
-  const masked = masker.maskBytes(whole, window && surveyOf(window));
+  const masked = masker.maskBytes(whole, window && prefilterOf(window));
   const text = masked ?? whole.text;
   return text.length > MAX_MESSAGE_BYTES ? joinEnds(text, text, END_BYTES, text.length) : masked;
 }

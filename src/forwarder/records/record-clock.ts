@@ -1,5 +1,5 @@
 import { DAY_MS, floorTo, HOUR_MS, MINUTE_MS } from '../../common/time.js';
-import type { Stamp } from '../../log-text/time.js';
+import type { Timestamp } from '../../log-text/time.js';
 import { type DateOrder, isRealDate, type WrittenDate, type WrittenMinute } from '../../log-text/time-shapes.js';
 import { fixedZone, formatOffset, isTimezone, type Zone, zoneOf } from '../../log-text/timezone.js';
 import type { RecordState } from './checkpoint.js';
@@ -54,7 +54,7 @@ export class RecordClock {
     this.#minute = undefined;
   }
 
-  timeOf(stamp: Stamp | undefined, receivedAt: number | undefined): number {
+  timeOf(stamp: Timestamp | undefined, receivedAt: number | undefined): number {
     if (!stamp) return receivedAt ?? this.#now;
     const { minute, ms } = stamp;
     if (!minute) return ms;

@@ -1,10 +1,10 @@
 import type { Masker } from '../../log-text/masking/masker.js';
+import { ChannelReader } from './channel-reader.js';
 import type { Checkpoint, RecordState } from './checkpoint.js';
 import { type Channel, type Fragment, unwrap } from './container-lines.js';
 import { type CutValue, findCutValue, maskRestOfValue } from './cut-value.js';
 import type { EventBatch } from './event-batch.js';
 import { EventWriter } from './event-writer.js';
-import { Lane } from './lane.js';
 import type { Line } from './line.js';
 import { isUtf16, trimLine } from './line-cleaner.js';
 import { LineFramer } from './line-framer.js';
@@ -40,7 +40,7 @@ export class RecordPipeline {
   readonly #clock: RecordClock;
   readonly #writer: EventWriter;
   readonly #encoding: string;
-  readonly #lanes: Lane[] = [];
+  readonly #readers: ChannelReader[] = [];
   readonly #told: string[] = [];
   readonly #resumeAt: RecordState['resumeAt'];
   /** Set while the file has shown no container's wrapper. */
@@ -70,12 +70,12 @@ export class RecordPipeline {
 
   /** Whether `flushRecord` would end a record. It waits for an unfinished line that is visibly the record's next. */
   get holdsRecord(): boolean {
-    return this.#lanes.some(({ joiner }) => joiner.open) && !/^[ \t]/.test(this.#framer.unfinishedText);
+    return this.#readers.some(({ joiner }) => joiner.open) && !/^[ \t]/.test(this.#framer.unfinishedText);
   }
 
   /** Whether a line, or a container's line in fragments, still lacks its end. */
   get holdsLine(): boolean {
-    return this.#framer.lineStart < this.position || this.#lanes.some(({ unfinished }) => unfinished);
+    return this.#framer.lineStart < this.position || this.#readers.some(({ unfinished }) => unfinished);
   }
 
   /**
@@ -86,7 +86,7 @@ export class RecordPipeline {
     this.#batch = batch;
     this.#clock.set((this.#options.now ?? Date.now)(), fresh);
     this.#framer.push(chunk, this.#addLine);
-    for (const lane of this.#lanes) lane.detach();
+    for (const reader of this.#readers) reader.detach();
     if (this.#content === 'utf-16') this.#notify(UTF_16_REFUSED);
     else if (chunk.includes(0) && chunk.includes('\0\0\0\0')) this.#notify(HOLE_SKIPPED);
   }
@@ -97,13 +97,13 @@ export class RecordPipeline {
     this.#clock.set(line.receivedAt as number, false);
     this.#framer.position = line.end;
     this.#framer.lineStart = line.end;
-    this.#laneOf('file').add(line, endsLine);
+    this.#readerOf('file').add(line, endsLine);
   }
 
   /** Ends the open record, after a short quiet. An unfinished line stays. */
   flushRecord(batch: EventBatch): void {
     this.#batch = batch;
-    if (this.holdsRecord) for (const { joiner } of this.#lanes) joiner.flush();
+    if (this.holdsRecord) for (const { joiner } of this.#readers) joiner.flush();
   }
 
   /** Ends the unfinished line too, after a long quiet or at the stream's end. The checkpoint is then at `position`. */
@@ -114,19 +114,19 @@ export class RecordPipeline {
     const cut = unfinishedText ? findCutValue(unfinishedText, this.position, before, this.#options.masker) : before;
     this.#framer.finishLine(this.position, this.#addLine);
     this.#cutValue = cut;
-    for (const lane of this.#lanes) lane.finishLine();
+    for (const reader of this.#readers) reader.finishLine();
     this.flushRecord(batch);
     if (this.#content === 'utf-16') this.#notify(UTF_16_REFUSED);
   }
 
   checkpoint(): Checkpoint {
     const { lineStart } = this.#framer;
-    const offset = Math.min(lineStart, ...this.#lanes.map((lane) => lane.heldFrom ?? lineStart));
+    const offset = Math.min(lineStart, ...this.#readers.map((reader) => reader.heldFrom ?? lineStart));
     const { zone, dateOrder } = this.#clock;
     const { inKey } = this.#writer;
     // While one channel holds a record open, the others go on. A replay must skip what they have already given.
     const resumes = { ...this.#resumeAt };
-    for (const { channel, heldFrom = lineStart } of this.#lanes)
+    for (const { channel, heldFrom = lineStart } of this.#readers)
       resumes[channel] = Math.max(heldFrom, resumes[channel] ?? 0);
     const later = Object.entries(resumes).filter(([, resume]) => resume > offset);
     const cutValue = this.#cutValue && this.#cutValue.at >= offset ? this.#cutValue : undefined;
@@ -153,30 +153,30 @@ export class RecordPipeline {
     if (this.#onlyJoiner?.addByFastPath(line)) return;
 
     const fragment = unwrap(line.text, this.#options.settings.format);
-    const lane = this.#laneOf(fragment?.channel ?? 'file');
+    const reader = this.#readerOf(fragment?.channel ?? 'file');
     if (fragment) {
       this.#wrapper = fragment.wrapper;
       line.text = fragment.text;
       line.receivedAt = fragment.receivedAt || undefined;
       line.window = undefined;
     }
-    for (const other of this.#lanes) if (other !== lane) other.endIfQuietAt(line);
-    if (line.start >= (this.#resumeAt?.[lane.channel] ?? 0)) lane.add(line, fragment?.endsLine ?? true);
+    for (const other of this.#readers) if (other !== reader) other.endIfQuietAt(line);
+    if (line.start >= (this.#resumeAt?.[reader.channel] ?? 0)) reader.add(line, fragment?.endsLine ?? true);
   };
 
-  #laneOf(channel: Channel): Lane {
-    for (const lane of this.#lanes) if (lane.channel === channel) return lane;
+  #readerOf(channel: Channel): ChannelReader {
+    for (const reader of this.#readers) if (reader.channel === channel) return reader;
     const { settings, onRecord } = this.#options;
     const joiner = new RecordJoiner(settings, this.#clock, (record) => {
       onRecord?.(record, channel === 'file' ? undefined : this.#wrapper);
       this.#writer.write(record, channel, this.#batch);
     });
-    const lane = new Lane(channel, joiner, this.#encoding, (notice) => this.#notify(notice));
-    this.#lanes.push(lane);
+    const reader = new ChannelReader(channel, joiner, this.#encoding, (notice) => this.#notify(notice));
+    this.#readers.push(reader);
     // A replay may meet the channels in another order, and must flush them in the same.
-    this.#lanes.sort((a, b) => (a.channel < b.channel ? -1 : 1));
-    this.#onlyJoiner = channel === 'file' && this.#lanes.length === 1 ? joiner : undefined;
-    return lane;
+    this.#readers.sort((a, b) => (a.channel < b.channel ? -1 : 1));
+    this.#onlyJoiner = channel === 'file' && this.#readers.length === 1 ? joiner : undefined;
+    return reader;
   }
 
   #notify(notice: Notice): void {

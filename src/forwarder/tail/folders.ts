@@ -1,12 +1,12 @@
 import { type Dirent, existsSync, readdirSync, realpathSync } from 'node:fs';
 import { errorCode, errorMessage } from '../../common/errors.js';
-import { MISSING, type Stamp, stampAt } from './stamp.js';
+import { type FileVersion, MISSING, versionAt } from './file-version.js';
 
 /** One look at the file system, which lists and resolves each folder once. */
 export class Folders {
   /** The cause and the fix, by path. */
   readonly problems = new Map<string, string>();
-  readonly stamps = new Map<string, Stamp>();
+  readonly versions = new Map<string, FileVersion>();
   readonly #listings = new Map<string, Map<string, Dirent> | undefined>();
   readonly #realPaths = new Map<string, string>();
 
@@ -42,9 +42,9 @@ export class Folders {
   }
 
   #read(folder: string): Map<string, Dirent> | undefined {
-    const { stamp } = stampAt(folder);
-    this.stamps.set(folder, stamp);
-    if (stamp === MISSING) return undefined;
+    const { version } = versionAt(folder);
+    this.versions.set(folder, version);
+    if (version === MISSING) return undefined;
     try {
       return new Map(readdirSync(folder, { withFileTypes: true }).map((entry) => [entry.name, entry]));
     } catch (error) {

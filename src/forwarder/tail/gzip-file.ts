@@ -38,7 +38,7 @@ export function quickFingerprint(fd: number): Fingerprint {
 }
 
 /** Unpacks it all, hashing the bytes before each of `ends` and before its own end. Rejects if it is half written. */
-export async function surveyGzip(
+export async function inspectGzip(
   fd: number,
   ends: number[],
   signal: AbortSignal,

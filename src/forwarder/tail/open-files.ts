@@ -1,5 +1,5 @@
 import { closeSync, constants, fstatSync, openSync, readFileSync } from 'node:fs';
-import { inodeOf } from './stamp.js';
+import { inodeOf } from './file-version.js';
 
 /** Of files that are read to their end and no longer written to. */
 const MAX_IDLE_FILES = 128;

@@ -156,7 +156,7 @@ export class Readers {
     const hadFailed = stream.failure !== undefined;
     this.#unread.delete(stream);
     this.#holding.delete(stream);
-    stream.stamp = undefined;
+    stream.version = undefined;
     stream.stopUnpacking?.();
     if (error && !isMissing(error)) stream.failure = describeReadError(error);
     // A failure that lasts is tried again at the pace of scans, not as fast as it can fail.

@@ -3,9 +3,9 @@ import { formatBytes } from '../../common/format.js';
 import { DAY_MS, MINUTE_MS } from '../../common/time.js';
 import type { LogSource } from '../config/config.js';
 import type { Losses } from '../state/losses.js';
+import { deviceOf, versionAt } from './file-version.js';
 import type { Readers } from './readers.js';
 import type { Scan } from './scan.js';
-import { deviceOf, stampAt } from './stamp.js';
 import type { Stream, StreamEntry } from './stream.js';
 import type { Streams } from './streams.js';
 
@@ -128,6 +128,6 @@ function handleMissingFile(stream: Stream, context: RetirementContext, present: 
 function mayBeUnmounted({ source, log, path, device }: StreamEntry, present: Present): boolean {
   if (log === source || !present.sources.has(source)) return true;
   let folder = dirname(path);
-  while (!stampAt(folder).inode && folder !== dirname(folder)) folder = dirname(folder);
-  return deviceOf(stampAt(folder).inode) !== device;
+  while (!versionAt(folder).inode && folder !== dirname(folder)) folder = dirname(folder);
+  return deviceOf(versionAt(folder).inode) !== device;
 }

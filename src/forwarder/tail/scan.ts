@@ -1,18 +1,18 @@
 import { type BigIntStats, lstatSync, statSync } from 'node:fs';
 import { basename, dirname, join, sep } from 'node:path';
 import type { LogSource } from '../config/config.js';
+import { type FileVersion, inodeOf, versionOf } from './file-version.js';
 import { describeReadError, Folders, isMissing } from './folders.js';
 import { expandGlob, isGlob } from './glob.js';
 import { FILE_KINDS, type KnownLog, type NamedFile, nameFiles } from './name-files.js';
 import { isOtherArchive } from './rotated-names.js';
-import { inodeOf, type Stamp, stampOf } from './stamp.js';
 
 export interface FileStats {
   inode: string;
   size: number;
   modifiedAt: number;
   bornAt: number;
-  stamp: Stamp;
+  version: FileVersion;
 }
 
 export interface LogFile extends NamedFile, FileStats {
@@ -35,8 +35,8 @@ export interface Scan {
   files: Map<string, LogFile>;
   /** The cause and the fix, by path. */
   problems: Map<string, string>;
-  /** Each folder that was looked for, with its stamp from before it was listed. */
-  folders: Map<string, Stamp>;
+  /** Each folder that was looked for, with its version from before it was listed. */
+  folders: Map<string, FileVersion>;
   listedFolders: string[];
   hasUnreadableFolder: boolean;
 }
@@ -68,7 +68,7 @@ export function scanSources(sources: LogSource[], known: KnownLog[] = [], stateD
   return {
     files,
     problems: folders.problems,
-    folders: folders.stamps,
+    folders: folders.versions,
     listedFolders: folders.listed,
     hasUnreadableFolder: folders.hasUnreadable,
   };
@@ -104,7 +104,7 @@ export function describeStats(stats: BigIntStats): FileStats {
     size: Number(stats.size),
     modifiedAt: Number(stats.mtimeMs),
     bornAt: Number(stats.birthtimeMs),
-    stamp: stampOf(stats),
+    version: versionOf(stats),
   };
 }
 

@@ -3,11 +3,11 @@ import type { LogSource } from '../config/config.js';
 import { readAt } from '../read-at.js';
 import type { Checkpoint } from '../records/checkpoint.js';
 import type { Ledger } from '../state/ledger.js';
+import { deviceOf } from './file-version.js';
 import { beginsWith, type Fingerprint, HEAD_BYTES, lengthOf, plainContent, takeFingerprint } from './fingerprint.js';
 import { isGzip, readTrailer } from './gzip-file.js';
 import { type FileHolder, type OpenFiles, openFile } from './open-files.js';
 import type { LogFile } from './scan.js';
-import { deviceOf } from './stamp.js';
 
 export const STREAM_KEY_PREFIX = 'stream ';
 /** A file that grew within this time is likely to grow again. */
@@ -65,7 +65,7 @@ export class Stream implements FileHolder {
   readonly entry: StreamEntry;
   source: LogSource | undefined;
   /** Of the owner when it was last checked. */
-  stamp: string | undefined;
+  version: string | undefined;
   /** Since when the owner has been deleted or out of sight, so that only our descriptor reaches it. */
   detachedAt: number | undefined;
   /** The live file's first bytes, by which even a very short copy of it can be recognised. */
@@ -195,7 +195,7 @@ export class Stream implements FileHolder {
     const { head } = this;
     this.close();
     this.head = head;
-    this.stamp = undefined;
+    this.version = undefined;
     this.update({ inode: undefined, device: deviceOf(this.entry.inode), goneAt: Date.now(), ...changes });
   }
 }

@@ -3,13 +3,13 @@ import type { Delivery } from '../delivery/delivery.js';
 import type { Batcher } from '../inputs/batcher.js';
 import { RECORD_QUIET_MS } from '../records/quiet-times.js';
 import type { FileStatus } from '../state/status-report.js';
+import { versionAt } from './file-version.js';
 import { Matcher } from './matching/matcher.js';
 import { MissedFiles } from './missed-files.js';
 import { Readers } from './readers.js';
 import { countLoss, retireStreams } from './retirement.js';
 import { type Scan, scanSources } from './scan.js';
 import { ScanSchedule } from './scan-schedule.js';
-import { stampAt } from './stamp.js';
 import type { Stream } from './stream.js';
 import { Streams } from './streams.js';
 
@@ -232,13 +232,13 @@ export class Tailer {
 
 /** Whether a new scan is needed. Calls `onWrite` for each file that has only changed. */
 function haveNamesChanged({ folders, files }: Scan, onWrite: (path: string) => void): boolean {
-  for (const [folder, stamp] of folders) if (!stamp || stampAt(folder).stamp !== stamp) return true;
+  for (const [folder, version] of folders) if (!version || versionAt(folder).version !== version) return true;
   for (const file of files.values()) {
     // By the log's own name, since any link on the way may have been swapped.
-    const { inode, stamp } = stampAt(file.kind === 'live' ? file.log : file.path);
+    const { inode, version } = versionAt(file.kind === 'live' ? file.log : file.path);
     if (inode !== file.inode) return true;
-    if (!stamp || stamp !== file.stamp) onWrite(file.path);
-    file.stamp = stamp;
+    if (!version || version !== file.version) onWrite(file.path);
+    file.version = version;
   }
   return false;
 }

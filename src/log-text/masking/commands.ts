@@ -46,7 +46,7 @@ const NO_PASSWORD = /^(?:-|\$[A-Z_]+$|[\d.:]+:\d+$)/;
 function commandRule([programs, beforePassword]: [string[], string]): Rule {
   const pattern = new RegExp(beforePassword);
   return {
-    clues: programs,
+    keywords: programs,
     check(text: string, at: number): Secret | undefined {
       if (!matchAt(END_OF_PROGRAM, text, at)) return undefined;
       const command = text.slice(at, at + MAX_COMMAND_LENGTH);

@@ -14,10 +14,10 @@ export const KEY_ENDS: RegExp = new RegExp(`-----END${KEY_EDGE}`);
 const KEY_BODY = `${BASE64}{30,16384}(?:(?:(?:\\r|\\\\{1,8}r)?${NEWLINE}[ \\t]{0,40}| )${BASE64}{40,100}){0,200}(?:${NEWLINE}${BASE64}{2,39}(?==|$|\\n|\\\\|"[,}]))?={0,2}`;
 
 function prefixed(prefixes: string, rest: string, accepts?: (value: string) => boolean): Rule {
-  const clues = prefixes.split(' ');
+  const keywords = prefixes.split(' ');
   return shapeRule(
-    clues,
-    `${notAfter('A-Za-z0-9')}(?:${clues.join('|').replace(/[.$]/g, '\\$&')})${rest}`,
+    keywords,
+    `${notAfter('A-Za-z0-9')}(?:${keywords.join('|').replace(/[.$]/g, '\\$&')})${rest}`,
     '',
     accepts,
   );

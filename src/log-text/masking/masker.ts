@@ -1,15 +1,15 @@
 import { fromByteText, type PlacedText, placed, toByteText } from '../byte-text.js';
 import { compilePattern } from '../user-pattern.js';
-import { type Clue, indexClues } from './clue-index.js';
 import { COMMAND_FLAGS } from './commands.js';
 import { hideSecrets, scanThroughEscapes } from './json-text.js';
 import { KEYED_VALUES } from './keyed-values.js';
+import { indexKeywords, type KeywordMatch } from './keyword-index.js';
 import { KNOWN_SHAPES } from './known-shapes.js';
 import { personalNumbersIn } from './personal-numbers.js';
+import { NO_MATCHES, Prefilter } from './prefilter.js';
 import { type Rule, type Scanner, type Secret, secretOf } from './secret.js';
 import { SOURCE_LINES } from './source-lines.js';
 import { UNNAMED_SQL_VALUES } from './sql.js';
-import { NO_CLUES, Survey } from './survey.js';
 import { EMAILS, URL_CREDENTIALS, URL_PARTS } from './urls.js';
 import { isWords } from './value-kinds.js';
 
@@ -26,9 +26,9 @@ export interface Masker {
   mask(text: string): string;
   /**
    * The same for byte text. If it returns nothing, there is no secret and `bytes` is still in its place.
-   * Text that is a part of a longer stretch comes with the `survey` of that stretch.
+   * Text that is a part of a longer stretch comes with the `prefilter` of that stretch.
    */
-  maskBytes(bytes: PlacedText, survey?: Survey): string | undefined;
+  maskBytes(bytes: PlacedText, prefilter?: Prefilter): string | undefined;
 }
 
 /** A message has no room for more, so what follows them is masked whole. That bounds the time and memory of any text. */
@@ -36,7 +36,7 @@ const MAX_SECRETS = 10_000;
 const MAX_REPEATED_SECRETS = 16;
 
 for (const rule of [KEYED_VALUES, UNNAMED_SQL_VALUES, ...KNOWN_SHAPES, ...URL_PARTS, ...COMMAND_FLAGS, ...SOURCE_LINES])
-  indexClues(rule);
+  indexKeywords(rule);
 
 /** A secret that is named once is often shown again with no name: in a list of arguments, or in the error about it. */
 function findRepeats(text: string, found: Secret[]): void {
@@ -59,11 +59,11 @@ function addSecret(found: Secret[], secret: Secret, text: string): void {
   else found.push(found.length < MAX_SECRETS ? secret : { start: secret.start, end: text.length });
 }
 
-/** `start` is where the text begins in the stretch that the clues were found in. */
-function followClues(text: string, clues: Iterable<Clue>, start: number, found: Secret[]): void {
+/** `start` is where the text begins in the stretch that the keywords were found in. */
+function followKeywords(text: string, keywords: Iterable<KeywordMatch>, start: number, found: Secret[]): void {
   let reached: Map<Rule, number> | undefined;
   let scanners: Scanner[] | undefined;
-  for (const { rule, at } of clues) {
+  for (const { rule, at } of keywords) {
     if (found.length > MAX_SECRETS) break;
     const result = at - start < (reached?.get(rule) ?? 0) ? undefined : rule.check(text, at - start);
     if (typeof result === 'function') {
@@ -80,18 +80,19 @@ function findMatches(pattern: RegExp, text: string, found: Secret[]): void {
   for (let match = pattern.exec(text); match; match = pattern.exec(text)) addSecret(found, secretOf(match), text);
 }
 
-function builtInSecrets(input: PlacedText, emails: boolean, survey: Survey = new Survey(input)): Secret[] {
+function builtInSecrets(input: PlacedText, emails: boolean, prefilter: Prefilter = new Prefilter(input)): Secret[] {
   const { text } = input;
-  const start = survey.startOf(input);
+  const start = prefilter.startOf(input);
   const end = start + text.length;
   const found: Secret[] = [];
-  const clues = survey.cluesIn(start, end);
-  if (clues !== NO_CLUES) followClues(text, clues, start, found);
-  const hasAtSign = survey.atSign.from(start) < end;
+  const keywords = prefilter.keywordsIn(start, end);
+  if (keywords !== NO_MATCHES) followKeywords(text, keywords, start, found);
+  const hasAtSign = prefilter.atSign.from(start) < end;
   if (hasAtSign) findMatches(URL_CREDENTIALS, text, found);
   if (found.length > 0) findRepeats(text, found);
   if (hasAtSign && emails) findMatches(EMAILS, text, found);
-  if (survey.longNumber.from(start) < end) for (const number of personalNumbersIn(text)) addSecret(found, number, text);
+  if (prefilter.longNumber.from(start) < end)
+    for (const number of personalNumbersIn(text)) addSecret(found, number, text);
   return found;
 }
 
@@ -111,11 +112,11 @@ export function createMasker({ emails = false, patterns = [] }: MaskingOptions =
 
   return {
     mask,
-    maskBytes(bytes: PlacedText, survey?: Survey): string | undefined {
+    maskBytes(bytes: PlacedText, prefilter?: Prefilter): string | undefined {
       // A user's pattern is written for characters, so it needs the text decoded.
       if (own.length > 0) return toByteText(mask(fromByteText(bytes.text)));
-      if (survey?.isKnownClear(bytes)) return undefined;
-      const found = builtInSecrets(bytes, emails, survey);
+      if (prefilter?.isKnownClear(bytes)) return undefined;
+      const found = builtInSecrets(bytes, emails, prefilter);
       return found.length > 0 ? hideSecrets(bytes.text, found) : undefined;
     },
   };

@@ -45,7 +45,7 @@ const followedBy = (names: string[], marks: string): string[] =>
   names.flatMap((name) => [...marks].map((mark) => name + mark));
 
 /** Where one of the names starts. */
-export const NAME_CLUES: string[] = [
+export const NAME_KEYWORDS: string[] = [
   ...[
     'pass',
     'pwd',

@@ -19,8 +19,8 @@ export type Scanner = (text: string, report: Report) => void;
 /** Works on byte text as on ordinary text. To stay linear, it reads far ahead only up to the end that it then gives. */
 export interface Rule {
   /** The rule is tried only where one of these starts, in any case. */
-  clues: string[];
-  /** The secret at a clue, or the scanner that the clue calls for. */
+  keywords: string[];
+  /** The secret at a keyword, or the scanner that the keyword calls for. */
   check(text: string, at: number): Secret | Scanner | undefined;
 }
 
@@ -45,11 +45,11 @@ export function nothingUpTo(end: number): Secret {
   return { start: end, end };
 }
 
-/** A secret that a pattern finds at a clue, if `accepts` it. */
-export function shapeRule(clues: string[], source: string, flags = '', accepts?: (value: string) => boolean): Rule {
+/** A secret that a pattern finds at a keyword, if `accepts` it. */
+export function shapeRule(keywords: string[], source: string, flags = '', accepts?: (value: string) => boolean): Rule {
   const pattern = new RegExp(source, `dy${flags}`);
   return {
-    clues,
+    keywords,
     check(text: string, at: number): Secret | undefined {
       const match = matchAt(pattern, text, at);
       if (!match) return undefined;
@@ -59,11 +59,11 @@ export function shapeRule(clues: string[], source: string, flags = '', accepts?:
   };
 }
 
-/** Calls for `scanner` where `source` matches at a clue, in any case. */
-export function scannerRule(clues: string[], source: string, scanner: Scanner): Rule {
+/** Calls for `scanner` where `source` matches at a keyword, in any case. */
+export function scannerRule(keywords: string[], source: string, scanner: Scanner): Rule {
   const pattern = new RegExp(source, 'iy');
   return {
-    clues,
+    keywords,
     check: (text: string, at: number): Scanner | undefined => (matchAt(pattern, text, at) ? scanner : undefined),
   };
 }

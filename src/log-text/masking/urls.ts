@@ -47,7 +47,7 @@ const LINK = new RegExp(
 const LINK_PART = /(?<=\/|%2F|(?<!id|utm_\w+)=)(?:[\w.~:+-]|%(?!2F)){12,}={0,2}(?![\w=])/gi;
 
 const ONE_TIME_LINKS: Rule = {
-  clues: LINK_WORDS,
+  keywords: LINK_WORDS,
   check(text: string, at: number): Secret | undefined {
     const match = matchAt(LINK, text, at);
     if (!match) return undefined;

@@ -2,7 +2,7 @@ import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { fromByteText, placed, toByteText } from '../../../src/log-text/byte-text.js';
 import { createMasker, MASK } from '../../../src/log-text/masking/masker.js';
-import { Survey } from '../../../src/log-text/masking/survey.js';
+import { Prefilter } from '../../../src/log-text/masking/prefilter.js';
 import { patternProblem } from '../../../src/log-text/user-pattern.js';
 import { edge, HARMLESS, SECRETS } from './examples.js';
 
@@ -81,18 +81,18 @@ describe('built-in rules', () => {
     );
   });
 
-  test('mask the lines of a surveyed chunk as each alone, in any order', () => {
+  test('mask the lines of a prefiltered chunk as each alone, in any order', () => {
     const examples = [...SECRETS, ...HARMLESS].map((text) => toByteText(text.replace(/[«»]/g, '')));
     const lines = fc.array(fc.constantFrom(...examples), { minLength: 1, maxLength: 12 });
     fc.assert(
       fc.property(lines, fc.array(fc.nat(), { minLength: 20 }), (lines, order) => {
         const alone = lines.map((line) => masker.maskBytes(placed(line)));
         const chunk = placed(lines.join('\n'));
-        const survey = new Survey(chunk);
+        const prefilter = new Prefilter(chunk);
         for (const index of [...lines.keys(), ...order.map((pick) => pick % lines.length)]) {
           const at = lines.slice(0, index).join('').length + index;
           const part = { text: lines[index], view: chunk.view, at };
-          expect(masker.maskBytes(part, survey)).toBe(alone[index]);
+          expect(masker.maskBytes(part, prefilter)).toBe(alone[index]);
           expect(masker.maskBytes(part)).toBe(alone[index]);
         }
       }),

@@ -10,7 +10,7 @@ import {
   plainContent,
   takeFingerprint,
 } from '../fingerprint.js';
-import { isGzip, peekGzip, readTrailer, surveyGzip } from '../gzip-file.js';
+import { inspectGzip, isGzip, peekGzip, readTrailer } from '../gzip-file.js';
 import { openFile } from '../open-files.js';
 import type { LogFile } from '../scan.js';
 import type { Stream } from '../stream.js';
@@ -42,7 +42,7 @@ export async function inspectFile(
     const trailer = isPacked ? readTrailer(fd) : undefined;
     const ends = alike.map(({ entry }) => entry.fingerprint.length);
     const { content, length }: { content: Content; length: number } = isPacked
-      ? await surveyGzip(fd, ends, signal)
+      ? await inspectGzip(fd, ends, signal)
       : { content: head, length: fstatSync(fd).size };
     const fingerprint = takeFingerprint(content, length);
     const isGzipToBe = !isPacked && length < 2 && file.path.endsWith('.gz');

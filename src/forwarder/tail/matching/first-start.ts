@@ -7,11 +7,11 @@ import type { ForwarderContext } from '../../context.js';
 import { readAt } from '../../read-at.js';
 import type { Ledger } from '../../state/ledger.js';
 import { testStateFolder } from '../../state/state-folder.js';
+import { FILE_CLOCK_MS } from '../file-version.js';
 import { EMPTY_FINGERPRINT, plainContent, takeFingerprint } from '../fingerprint.js';
 import { isGzip, quickFingerprint, readTrailer } from '../gzip-file.js';
 import { openFile } from '../open-files.js';
 import { isWanted, type LogFile } from '../scan.js';
-import { FILE_CLOCK_MS } from '../stamp.js';
 import type { NewStream, Streams } from '../streams.js';
 
 interface SourceEntry {

@@ -25,7 +25,7 @@ export class Matcher {
   readonly #onShortCopy: OnShortCopy;
   readonly #aborting = new AbortController();
   /** By inode, gzips that would not unpack. They are tried again once they change. */
-  readonly #brokenGzips = new Map<string, { stamp: string | undefined; retryAt: number }>();
+  readonly #brokenGzips = new Map<string, { version: string | undefined; retryAt: number }>();
   #gzipBytes = 0;
 
   constructor(context: ForwarderContext, streams: Streams, onShortCopy: OnShortCopy) {
@@ -96,7 +96,7 @@ export class Matcher {
 
     const broken = this.#brokenGzips.get(file.inode);
     const startedAt = performance.now();
-    const isStillBroken = broken && (startedAt < broken.retryAt || (file.stamp && broken.stamp === file.stamp));
+    const isStillBroken = broken && (startedAt < broken.retryAt || (file.version && broken.version === file.version));
     if (isStillBroken || (orphans.length === 0 && this.#postpones(state, file))) {
       state.waitFor(file, isStillBroken ? orphans : []);
       return undefined;
@@ -112,7 +112,7 @@ export class Matcher {
       state.waitFor(file, isHalfWritten ? orphans : []);
       if (isHalfWritten) {
         const retryAt = performance.now() + GZIP_PAUSE_PER_COST * (performance.now() - startedAt);
-        this.#brokenGzips.set(file.inode, { stamp: file.stamp, retryAt });
+        this.#brokenGzips.set(file.inode, { version: file.version, retryAt });
       } else if (mayBeNew && !this.#aborting.signal.aborted) state.report(file.path, error);
       return undefined;
     }

@@ -1,10 +1,10 @@
 import { type Dirent, statSync } from 'node:fs';
 import { basename, dirname, join, sep } from 'node:path';
 import type { ForwarderConfig, LogSource } from '../../config/config.js';
+import { versionAt } from '../file-version.js';
 import { Folders } from '../folders.js';
 import { shapeOf, stemOf } from '../rotated-names.js';
 import { describeStats, type FileStats, type NearbyMatch, type Scan } from '../scan.js';
-import { stampAt } from '../stamp.js';
 import type { Stream } from '../stream.js';
 import type { MatchState } from './match-state.js';
 
@@ -171,7 +171,7 @@ function isLost({ entry: { inode, bornAt, nearbyShape, path } }: Stream, scan: S
   if (inode === undefined) return true;
   const file = scan.files.get(inode);
   if (file) return file.bornAt !== (bornAt ?? file.bornAt);
-  return !nearbyShape || stampAt(path).inode !== inode;
+  return !nearbyShape || versionAt(path).inode !== inode;
 }
 
 function asksFor({ stem, shapes, lost }: Query, name: string, anyName: boolean): boolean {

@@ -53,10 +53,10 @@ function verify(
   stream: Stream,
   file: LogFile | undefined,
 ): 'kept' | 'overwritten' | 'gone' | 'unknown' {
-  if (file?.stamp && file.stamp === stream.stamp) return 'kept';
+  if (file?.version && file.version === stream.version) return 'kept';
   try {
     if (!stream.refresh(file?.path)) return 'overwritten';
-    stream.stamp = file?.stamp;
+    stream.version = file?.version;
   } catch (error) {
     // The descriptor may have gone stale, and a file that only it reached is then lost to us.
     stream.close();

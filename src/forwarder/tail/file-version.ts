@@ -4,9 +4,9 @@ import { type BigIntStats, statSync } from 'node:fs';
 export const FILE_CLOCK_MS = 50;
 
 /** Changes with any write. Undefined while the last write is so recent that the next could get the same time. */
-export type Stamp = string | undefined;
+export type FileVersion = string | undefined;
 
-export const MISSING: Stamp = 'missing';
+export const MISSING: FileVersion = 'missing';
 
 export function inodeOf({ dev, ino }: BigIntStats): string {
   return `${dev}:${ino}`;
@@ -16,16 +16,16 @@ export function deviceOf(inode: string | undefined): string | undefined {
   return inode?.split(':')[0];
 }
 
-export function stampOf({ size, mtimeNs, ctimeNs, ctimeMs }: BigIntStats): Stamp {
+export function versionOf({ size, mtimeNs, ctimeNs, ctimeMs }: BigIntStats): FileVersion {
   return Math.abs(Date.now() - Number(ctimeMs)) > FILE_CLOCK_MS ? `${size} ${mtimeNs} ${ctimeNs}` : undefined;
 }
 
-/** What is at `path` now. Whatever is missing has one and the same stamp, and so has whatever cannot be reached. */
-export function stampAt(path: string): { inode?: string; stamp: Stamp } {
+/** What is at `path` now. Whatever is missing has one and the same version, and so has whatever cannot be reached. */
+export function versionAt(path: string): { inode?: string; version: FileVersion } {
   try {
     const stats = statSync(path, { bigint: true, throwIfNoEntry: false });
-    return stats ? { inode: inodeOf(stats), stamp: stampOf(stats) } : { stamp: MISSING };
+    return stats ? { inode: inodeOf(stats), version: versionOf(stats) } : { version: MISSING };
   } catch {
-    return { stamp: 'unreachable' };
+    return { version: 'unreachable' };
   }
 }

@@ -1,11 +1,11 @@
 import type { PlacedText } from '../byte-text.js';
-import { type Clue, findClues } from './clue-index.js';
+import { findKeywords, type KeywordMatch } from './keyword-index.js';
 import { ANY_LONG_NUMBER } from './personal-numbers.js';
 import { matchAt } from './secret.js';
 
 const AT_SIGN = /@/g;
-export const NO_CLUES: Clue[] = [];
-/** A longer text is searched a piece at a time, since its clues could take twenty times its own memory. */
+export const NO_MATCHES: KeywordMatch[] = [];
+/** A longer text is searched a piece at a time, since its keywords could take twenty times its own memory. */
 const PIECE = 256 * 1024;
 
 /** Remembers where a pattern matches next, so that the parts before that place need no search. */
@@ -34,13 +34,13 @@ class NextMatch {
  * Where in a stretch of text a secret could be. Searching a chunk once costs less than searching each of its records,
  * as long as they are asked about in their order.
  */
-export class Survey {
+export class Prefilter {
   readonly longNumber: NextMatch;
   readonly atSign: NextMatch;
   readonly #stretch: PlacedText;
   /** Found at the first question, which a masker with a user's patterns never asks. */
-  #clues: Clue[] | undefined;
-  #nextClue = 0;
+  #keywords: KeywordMatch[] | undefined;
+  #nextKeyword = 0;
   #reached = 0;
   #clearFrom = 0;
   #clearUntil = 0;
@@ -62,27 +62,27 @@ export class Survey {
     return start >= this.#clearFrom && start + part.text.length <= this.#clearUntil;
   }
 
-  cluesIn(start: number, end: number): Iterable<Clue> {
-    if (end - start > PIECE) return this.#cluesByPiece(start, end);
-    this.#clues ??= findClues(this.#stretch);
-    const clues = this.#clues;
-    let first = start < this.#reached ? 0 : this.#nextClue;
-    while (first < clues.length && (clues[first] as Clue).at < start) first++;
+  keywordsIn(start: number, end: number): Iterable<KeywordMatch> {
+    if (end - start > PIECE) return this.#keywordsByPiece(start, end);
+    this.#keywords ??= findKeywords(this.#stretch);
+    const keywords = this.#keywords;
+    let first = start < this.#reached ? 0 : this.#nextKeyword;
+    while (first < keywords.length && (keywords[first] as KeywordMatch).at < start) first++;
     let next = first;
-    while (next < clues.length && (clues[next] as Clue).at < end) next++;
-    this.#nextClue = next;
+    while (next < keywords.length && (keywords[next] as KeywordMatch).at < end) next++;
+    this.#nextKeyword = next;
     this.#reached = end;
     this.#clearFrom = start;
     this.#clearUntil = Math.min(
-      clues[first]?.at ?? this.#stretch.text.length,
+      keywords[first]?.at ?? this.#stretch.text.length,
       this.longNumber.from(start),
       this.atSign.from(start),
     );
-    return next === first ? NO_CLUES : clues.slice(first, next);
+    return next === first ? NO_MATCHES : keywords.slice(first, next);
   }
 
-  *#cluesByPiece(start: number, end: number): Iterable<Clue> {
+  *#keywordsByPiece(start: number, end: number): Iterable<KeywordMatch> {
     for (let from = start; from < end; from += PIECE)
-      yield* findClues(this.#stretch, from, Math.min(from + PIECE, end));
+      yield* findKeywords(this.#stretch, from, Math.min(from + PIECE, end));
   }
 }

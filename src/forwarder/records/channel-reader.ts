@@ -9,7 +9,7 @@ import type { RecordJoiner } from './record-joiner.js';
 const QUIET_BYTES = 1024 * 1024;
 
 /** One channel's way from fragments of raw lines to records. */
-export class Lane {
+export class ChannelReader {
   readonly channel: Channel;
   readonly joiner: RecordJoiner;
   /** A container's line whose last fragment is still to come. */

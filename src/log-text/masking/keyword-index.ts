@@ -5,16 +5,16 @@ import type { Rule } from './secret.js';
 // of its characters. Wherever those stand, they begin or end a group of four that starts at an even index, so one
 // group is looked up for every two characters.
 
-export interface Clue {
+export interface KeywordMatch {
   rule: Rule;
   at: number;
 }
 
-interface IndexedClue {
+interface IndexedKeyword {
   rule: Rule;
   /** In lower case. */
-  clue: Buffer;
-  /** Where in the clue its three characters start. */
+  keyword: Buffer;
+  /** Where in the keyword its three characters start. */
   lead: number;
 }
 
@@ -28,7 +28,7 @@ const COMMON_WORDS =
 
 // One table for the whole process: as a constant, it is read with no bounds check.
 const BITS = new Int32Array(1 << 16);
-const byThree = new Map<number, IndexedClue[]>();
+const byThree = new Map<number, IndexedKeyword[]>();
 
 const wordOf = (four: number): number => Math.imul(four | FOLD, 0x9e3779b1 | 0) >>> 16;
 /** In the lowest bit. The hash picks a word, and the first character a bit of it. */
@@ -47,46 +47,46 @@ function rarityOf(group: string): number {
 }
 
 /** Where the three characters start that, with their neighbours, ordinary text is least likely to have. */
-function rarestThree(clue: string): number {
+function rarestThree(keyword: string): number {
   let best = { lead: 0, rarity: 0 };
-  for (let lead = 0, before = rarityOf(clue.slice(0, 3)); lead + 3 <= clue.length; lead++) {
-    const after = rarityOf(clue.slice(lead, lead + 4));
+  for (let lead = 0, before = rarityOf(keyword.slice(0, 3)); lead + 3 <= keyword.length; lead++) {
+    const after = rarityOf(keyword.slice(lead, lead + 4));
     if (Math.min(before, after) > best.rarity) best = { lead, rarity: Math.min(before, after) };
     before = after;
   }
   return best.lead;
 }
 
-/** A clue has at least three characters. One that ends the text may be missed, since no secret can follow it. */
-export function indexClues(rule: Rule): void {
-  for (const text of rule.clues) {
-    const clue = Buffer.from(Buffer.from(text, 'latin1').map(lowerCase));
+/** A keyword has at least three characters. One that ends the text may be missed, since no secret can follow it. */
+export function indexKeywords(rule: Rule): void {
+  for (const text of rule.keywords) {
+    const keyword = Buffer.from(Buffer.from(text, 'latin1').map(lowerCase));
     const lead = rarestThree(text.toLowerCase());
-    const three = clue.readUIntLE(lead, 3);
-    const neighbours = (at: number): number[] => (at in clue ? [clue[at] as number] : EVERY_FOLDED_BYTE);
+    const three = keyword.readUIntLE(lead, 3);
+    const neighbours = (at: number): number[] => (at in keyword ? [keyword[at] as number] : EVERY_FOLDED_BYTE);
     for (const before of neighbours(lead - 1)) setBit((three << 8) | before);
     for (const after of neighbours(lead + 3)) setBit(three | (after << 24));
-    byThree.set(firstThree(three), [...(byThree.get(firstThree(three)) ?? []), { rule, clue, lead }]);
+    byThree.set(firstThree(three), [...(byThree.get(firstThree(three)) ?? []), { rule, keyword, lead }]);
   }
 }
 
-function verifyCandidates({ text, view, at }: PlacedText, index: number, three: number, found: Clue[]): void {
+function verifyCandidates({ text, view, at }: PlacedText, index: number, three: number, found: KeywordMatch[]): void {
   const entries = byThree.get(three);
   if (!entries) return;
-  for (const { rule, clue, lead } of entries) {
+  for (const { rule, keyword, lead } of entries) {
     const start = index - lead;
-    if (start < 0 || start + clue.length > text.length) continue;
+    if (start < 0 || start + keyword.length > text.length) continue;
     let same = 0;
-    while (same < clue.length && lowerCase(view.getUint8(at + start + same)) === clue[same]) same++;
-    if (same === clue.length) found.push({ rule, at: start });
+    while (same < keyword.length && lowerCase(view.getUint8(at + start + same)) === keyword[same]) same++;
+    if (same === keyword.length) found.push({ rule, at: start });
   }
 }
 
-/** Every place where a clue starts, in any case. Ranges that meet at an even index give each clue once. */
-export function findClues(input: PlacedText, from = 0, to: number = input.text.length): Clue[] {
+/** Every place where a keyword starts, in any case. Ranges that meet at an even index give each keyword once. */
+export function findKeywords(input: PlacedText, from = 0, to: number = input.text.length): KeywordMatch[] {
   const { view, at } = input;
   const last = at + Math.min(to - 1, input.text.length - 4);
-  const found: Clue[] = [];
+  const found: KeywordMatch[] = [];
   for (let next = at + from; next <= last; ) {
     for (; next + 6 <= last; next += 8) {
       const bits =
