@@ -1,5 +1,5 @@
 import { formatAgo, formatBytes, formatCount, formatDuration, plural } from '../common/format.js';
-import { loadStateDir } from '../forwarder/config/state-dir.js';
+import { loadStateDir } from '../forwarder/config/find-source.js';
 import type { ForwarderStatus } from '../forwarder/reports.js';
 import { type Answer, askDaemon } from '../forwarder/state/daemon-socket.js';
 import type { FileStatus } from '../forwarder/state/status-report.js';

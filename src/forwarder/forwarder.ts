@@ -7,7 +7,6 @@ import { Delivery } from './delivery/delivery.js';
 import { startProbes } from './health/probes.js';
 import { HeartbeatSender } from './heartbeat.js';
 import { startInputs } from './inputs/inputs.js';
-import { limitLog } from './limit-log.js';
 import { describeMetrics } from './metrics/gauges.js';
 import { startMetrics } from './metrics/metrics.js';
 import { describeHeartbeat, type Parts, reportStatus } from './reports.js';
@@ -71,4 +70,26 @@ function announce(config: ForwarderConfig, log: Logger): void {
   for (const { journal } of journals) log.info(`Watching ${journal} in the journal`);
   if (metrics) log.info(`Sampling ${describeMetrics(metrics)} every ${formatDuration(metrics.intervalMs)}`);
   for (const { name, intervalMs } of health) log.info(`Probing ${name} every ${formatDuration(intervalMs)}`);
+}
+
+const WINDOW_MS = 60_000;
+const LINES_PER_WINDOW = 60;
+
+/** Our own log may be one of the files that we forward, so nothing that flaps may fill it. */
+export function limitLog(log: Logger, onMessage: () => void): Logger {
+  let windowEndsAt = 0;
+  let lines = 0;
+  const limited =
+    (level: keyof Logger) =>
+    (message: string): void => {
+      if (performance.now() >= windowEndsAt) {
+        windowEndsAt = performance.now() + WINDOW_MS;
+        lines = 0;
+      }
+      onMessage();
+      lines++;
+      if (lines <= LINES_PER_WINDOW) log[level](message);
+      else if (lines === LINES_PER_WINDOW + 1) log.warn('Too many messages: quiet for up to a minute. Run `status`');
+    };
+  return { info: limited('info'), warn: limited('warn'), error: limited('error') };
 }

@@ -1,6 +1,6 @@
 import { expect, onTestFinished, test, vi } from 'vitest';
+import { limitLog } from '../../src/forwarder/forwarder.js';
 import { HeartbeatSender } from '../../src/forwarder/heartbeat.js';
-import { limitLog } from '../../src/forwarder/limit-log.js';
 
 function beatAgainst(status: number) {
   vi.useFakeTimers();

@@ -1,10 +1,12 @@
 import { existsSync } from 'node:fs';
+import { currentLoad } from 'systeminformation/cpu-current-load';
+import { mem } from 'systeminformation/mem';
 import { displayUrl } from '../../common/urls.js';
 import type { MetricScope, Usage } from '../../protocol/wire.js';
 import type { MetricsConfig } from '../config/config.js';
 import { readJvmUsage } from './actuator.js';
 import { createCgroupReader } from './cgroup.js';
-import { readHostUsage } from './host.js';
+import { toUsage } from './usage.js';
 
 export interface Gauge {
   scope: MetricScope;
@@ -36,4 +38,11 @@ export function describeMetrics({ scope, actuatorUrl }: MetricsConfig): string {
 
 export function isInContainer(): boolean {
   return existsSync('/.dockerenv') || existsSync('/run/.containerenv') || 'KUBERNETES_SERVICE_HOST' in process.env;
+}
+
+/** CPU is the average since the previous call, so the first call's is the average since boot. */
+async function readHostUsage(): Promise<Usage> {
+  const [load, { total, available }] = await Promise.all([currentLoad(), mem()]);
+  // Not `used`, which counts the page cache.
+  return toUsage(load.cpus.length > 0 ? load.currentLoad / 100 : null, total - available, total);
 }

@@ -1,8 +1,8 @@
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
+import { loadStateDir } from '../../../src/forwarder/config/find-source.js';
 import { loadConfig, loadLogSettings } from '../../../src/forwarder/config/load.js';
 import { forwarderJsonSchema } from '../../../src/forwarder/config/schema.js';
-import { loadStateDir } from '../../../src/forwarder/config/state-dir.js';
 import { scratchFolder } from '../../support/scratch.js';
 
 const MINIMAL = 'server: shop\nbackend:\n  url: https://doctor.example.com\n  token: s3cr3t-value\n';
