@@ -1,9 +1,9 @@
 import { unescape as percentDecode } from 'node:querystring';
 import type { PeerCertificate } from 'node:tls';
-import { Client } from 'undici';
 import { withDeadline } from '../common/deadline.js';
 import { VERSION } from '../common/package-info.js';
 import { readBeginning } from '../common/read-beginning.js';
+import { httpRequest } from './http-request.js';
 
 export interface GetOptions {
   timeoutMs: number;
@@ -36,25 +36,14 @@ export function localGet(url: URL, options: GetOptions): Promise<GetReply> {
       // Not imported, so that a forwarder with no HTTPS never loads it.
       return process.getBuiltinModule('node:tls').checkServerIdentity(host, certificate);
     };
-    // The socket gets the signal, because undici does not abort a request that is still connecting.
-    const client = new Client(url.origin, { connect: { timeout: 0, signal, checkServerIdentity } });
-    try {
-      const response = await client.request({
-        path: url.pathname + url.search,
-        method: 'GET',
-        headers: requestHeaders(url, headers),
-        reset: true,
-        signal,
-      });
-      return {
-        status: response.statusCode,
-        location: response.headers.location?.toString(),
-        body: await readBeginning(response.body, maxBytes).catch(() => ''),
-        certificateExpiresAt,
-      };
-    } finally {
-      await client.destroy();
-    }
+    const request = { headers: requestHeaders(url, headers), agent: false, signal, checkServerIdentity };
+    const response = await httpRequest(url, request);
+    return {
+      status: response.statusCode as number,
+      location: response.headers.location,
+      body: await readBeginning(response, maxBytes).catch(() => ''),
+      certificateExpiresAt,
+    };
   });
 }
 

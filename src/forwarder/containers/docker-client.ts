@@ -1,13 +1,11 @@
 import { statSync } from 'node:fs';
-import type { IncomingMessage, RequestOptions } from 'node:http';
+import type { IncomingMessage } from 'node:http';
 import { withDeadline } from '../../common/deadline.js';
 import { errorCode, errorMessage } from '../../common/errors.js';
 import { describeNetworkError } from '../../common/network-error.js';
 import { parseJson } from '../../common/parse-json.js';
 import { readBeginning } from '../../common/read-beginning.js';
-
-// An import would read every export, and under Node 22 and later that loads its WebSocket client.
-const http = process.getBuiltinModule('node:http');
+import { httpRequest } from '../http-request.js';
 
 export const NOT_DOCKER = "the reply is not the Docker Engine's; correct docker.socket";
 const TIMEOUT_MS = 5000;
@@ -32,23 +30,21 @@ export function isGone(error: unknown): boolean {
 /** The Engine API, on its socket or through a socket proxy. Paths carry no version, since no one version suits all engines. */
 export class DockerClient {
   readonly address: string;
-  readonly #target: RequestOptions;
+  readonly #origin: URL;
+  readonly #socketPath: string | undefined;
 
   /** `address` is a socket's path, or `tcp://host:port`. */
   constructor(address: string) {
     this.address = address;
-    const url = address.startsWith('tcp://') ? new URL(address) : undefined;
-    this.#target = url ? { host: url.hostname.replace(/^\[|\]$/g, ''), port: url.port } : { socketPath: address };
+    const isTcp = address.startsWith('tcp://');
+    this.#origin = new URL(isTcp ? address.replace('tcp:', 'http:') : 'http://localhost');
+    this.#socketPath = isTcp ? undefined : address;
   }
 
   /** Resolves once a reply of 2xx or 304 begins. It has no deadline, so that it can be a stream. */
   async request(method: 'GET' | 'POST', path: string, signal?: AbortSignal): Promise<IncomingMessage> {
-    const response = await new Promise<IncomingMessage>((resolve, reject) => {
-      http
-        .request({ ...this.#target, method, path, signal, agent: false }, resolve)
-        .on('error', reject)
-        .end();
-    }).catch((error: unknown) => {
+    const options = { socketPath: this.#socketPath, method, path, signal, agent: false };
+    const response = await httpRequest(this.#origin, options).catch((error: unknown) => {
       throw new DockerError(this.#describeFailure(error));
     });
     const { statusCode: status = 0 } = response;

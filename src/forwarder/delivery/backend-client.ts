@@ -1,15 +1,14 @@
 import { promisify } from 'node:util';
 import { gzip } from 'node:zlib';
-import type { Dispatcher } from 'undici';
 import { withDeadline } from '../../common/deadline.js';
 import { VERSION } from '../../common/package-info.js';
-import { dispatcherFor } from '../../common/proxy.js';
 import { readBeginning } from '../../common/read-beginning.js';
 import { isLoopbackHost } from '../../common/urls.js';
 import { CLOCK_HEADER, type IngestRoute, RECEIPT_HEADER, TOKEN_HEADER, WEBHOOK_HEADER } from '../../protocol/wire.js';
 import type { BackendConfig, ForwarderConfig } from '../config/config.js';
 import { readToken } from '../config/token.js';
 import { isAcknowledgement } from './describe-reply.js';
+import { openTransport, type Transport } from './transport.js';
 
 export interface BackendReply {
   status: number;
@@ -38,7 +37,7 @@ export class BackendClient {
   readonly #headers: Record<string, string>;
   readonly #loopback: boolean;
   /** By origin, since metrics and health may have URLs of their own. */
-  readonly #dispatchers = new Map<string, Dispatcher>();
+  readonly #transports = new Map<string, Transport>();
   #gzipOffered = false;
 
   constructor({ backend, discordWebhookUrl }: Pick<ForwarderConfig, 'backend' | 'discordWebhookUrl'>) {
@@ -51,7 +50,7 @@ export class BackendClient {
     };
     this.#loopback = isLoopbackHost(new URL(backend.url).hostname);
     for (const origin of new Set(Object.values(backend.routes).map((url) => new URL(url).origin))) {
-      this.#dispatchers.set(origin, dispatcherFor(new URL(origin), { ca: backend.ca }));
+      this.#transports.set(origin, openTransport(new URL(origin), backend.ca));
     }
   }
 
@@ -69,7 +68,7 @@ export class BackendClient {
   }
 
   async close(): Promise<void> {
-    await Promise.all([...this.#dispatchers.values()].map((dispatcher) => dispatcher.destroy()));
+    await Promise.all([...this.#transports.values()].map((transport) => transport.close()));
   }
 
   async #request(route: Route, body: Buffer | string, signal: AbortSignal): Promise<BackendReply> {
@@ -78,10 +77,7 @@ export class BackendClient {
       route === 'test-alert' || route === 'actions' ? new URL(route, routes.heartbeat) : new URL(routes[route]);
     const compressed = this.#gzipOffered && !this.#loopback && body.length >= MIN_GZIP_BYTES;
     const payload = compressed ? await compress(body, { level: 1 }) : body;
-    const response = await (this.#dispatchers.get(url.origin) as Dispatcher).request({
-      origin: url.origin,
-      path: url.pathname + url.search,
-      method: 'POST',
+    const response = await (this.#transports.get(url.origin) as Transport).post(url, {
       headers: {
         ...this.#headers,
         [CLOCK_HEADER]: String(Date.now()),

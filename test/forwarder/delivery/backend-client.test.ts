@@ -160,3 +160,24 @@ test('reads only the beginning of an endless answer', async () => {
   const { url } = await recorder((_, response) => response.write('x'.repeat(100_000)));
   expect((await clientFor(url).client.post('logs', '[]')).body).toHaveLength(16 * 1024);
 });
+
+test('rejects a reply that switches protocols', async () => {
+  const { url } = await recorder((_, response) =>
+    response.writeHead(101, { connection: 'upgrade', upgrade: 'websocket' }).end(),
+  );
+  await expect(clientFor(url).client.post('logs', '[]')).rejects.toMatchObject({ code: 'ECONNRESET' });
+});
+
+test('stops sending a body that has been refused', async () => {
+  const size = 64 * 1024 * 1024;
+  let received;
+  const server = createServer((socket) => {
+    socket.once('data', () => socket.write('HTTP/1.1 413 Content Too Large\r\ncontent-length: 0\r\n\r\n'));
+    socket.on('error', () => {}).on('close', () => (received = socket.bytesRead));
+  }).listen(0, '127.0.0.1');
+  await once(server, 'listening');
+  onTestFinished(() => void server.close());
+  const { client } = clientFor(`http://127.0.0.1:${server.address().port}`);
+  expect((await client.post('logs', Buffer.alloc(size))).status).toBe(413);
+  await expect.poll(() => received).toBeLessThan(size);
+});
