@@ -170,7 +170,7 @@ test('rejects a reply that switches protocols', async () => {
 
 test('stops sending a body that has been refused', async () => {
   const size = 64 * 1024 * 1024;
-  let received;
+  let received = size;
   const server = createServer((socket) => {
     socket.once('data', () => socket.write('HTTP/1.1 413 Content Too Large\r\ncontent-length: 0\r\n\r\n'));
     socket.on('error', () => {}).on('close', () => (received = socket.bytesRead));
