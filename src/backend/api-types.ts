@@ -1,3 +1,5 @@
+import type { ContainerInfo } from '../protocol/wire.js';
+
 // What the admin's routes answer. The browser imports this file too, so it imports nothing.
 
 export type ChannelKind = 'discord' | 'slack' | 'telegram' | 'webhook';
@@ -70,4 +72,11 @@ export interface RulePreview {
   servers: { serverName: string; firings: number; matches: number; lastMatchAt: number | null }[];
   /** All this in words. */
   summary: string;
+}
+
+export interface ContainerReport {
+  reportedAt: number;
+  stale: boolean;
+  /** Their strings are untrusted. */
+  containers: ContainerInfo[];
 }

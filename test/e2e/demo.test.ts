@@ -25,7 +25,8 @@ test('backend --demo lists the two demo servers and no real one', async () => {
   const backend = await startBackendProcess(['--demo'], { TMPDIR: scratchFolder() });
   await backend.register('payroll');
   const mcp = await connectTestClient(backend.url, backend.adminToken);
-  await expect.poll(() => mcp.text('list_demo_servers')).toMatch(/demo.*UP[\s\S]*target.*DOWN/);
+  await expect.poll(() => mcp.text('list_demo_servers')).toMatch(/^- demo:.*health UP/m);
+  await expect.poll(() => mcp.text('list_demo_servers')).toMatch(/^- target:.*health DOWN/m);
   expect(await mcp.text('list_demo_servers')).not.toContain('payroll');
   expect((await backend.stop()).code).toBe(0);
 });

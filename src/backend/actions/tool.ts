@@ -5,7 +5,6 @@ import { DAY_MS } from '../../common/time.js';
 import { ALLOWED_GLOB, CONTAINER_ACTIONS } from '../../protocol/actions.js';
 import type { ContainerInfo } from '../../protocol/wire.js';
 import type { BackendContext } from '../context.js';
-import { containersOf, heartbeatOf } from '../diagnosis/state.js';
 import { requireServer } from '../http/known-server.js';
 import { cleanText } from '../ingest/text.js';
 import { oneLine, withEvidence } from '../mcp/text/fence.js';
@@ -15,6 +14,7 @@ import { serverName } from '../mcp/tools/arguments.js';
 import { defineTool, type Tool } from '../mcp/tools/tool.js';
 import { listActions } from '../store/actions.js';
 import type { Server } from '../store/schema.js';
+import { containersOf, heartbeatOf } from '../store/servers.js';
 import { proposeAction } from './actions.js';
 import { describeState } from './view.js';
 

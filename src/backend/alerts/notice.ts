@@ -19,6 +19,8 @@ export interface Notice {
   quiet?: boolean;
 }
 
+export type ServerNotice = Notice & { serverId: number };
+
 export interface QueuedNotice extends Notice {
   id: number;
   /** Null when it is about the backend itself. */

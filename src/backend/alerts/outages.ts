@@ -1,12 +1,13 @@
 import { DAY_MS, MINUTE_MS } from '../../common/time.js';
-import { activeUntil, type Incident, isEffect, roleRank, severityRank } from '../incidents/incident.js';
-import { deployBefore, rankAcrossServers, rankIncidents } from '../incidents/ranking.js';
+import { activeUntil, type Incident, isEffect, isSameTrouble, roleRank, severityRank } from '../incidents/incident.js';
+import { deployBefore, onsetOf, rankAcrossServers, rankIncidents } from '../incidents/ranking.js';
 import { RULES } from '../incidents/rules.js';
+import type { AlertedServer } from '../store/alerts/outages.js';
 import { type Outage, saveOutage, type Told } from '../store/alerts/outages.js';
-import { incidentKey, isMuted, type Mute, WHOLE_SERVER } from '../store/alerts/settings.js';
+import { isMuted, type Mute, WHOLE_SERVER } from '../store/alerts/settings.js';
 import { readIncidents } from '../store/incidents.js';
 import type { Store } from '../store/store.js';
-import type { Notice } from './notice.js';
+import type { ServerNotice } from './notice.js';
 import { announce, announceEnd, announceRepeat } from './wording.js';
 
 // An outage is a cause and its effects. It gets one message, its notable updates, and one recovery.
@@ -30,10 +31,10 @@ export interface Round {
   store: Store;
   now: number;
   /** `audience` is equal for servers whose alerts go to the same places. */
-  servers: Map<number, { name: string; audience: string; alertsFrom: number }>;
+  servers: Map<number, AlertedServer & { audience: string }>;
   mutes: Mute[];
   outages: Outage[];
-  notices: { serverId: number; notice: Notice }[];
+  notices: ServerNotice[];
 }
 
 export function isSilenced({ mutes }: Round, incident: Incident): boolean {
@@ -47,7 +48,7 @@ const standsAlone = ({ role, kind }: Incident): boolean =>
 
 /** Whether `effect` is what one would expect to follow from `cause`. */
 function explains({ servers }: Round, cause: Incident, effect: Incident): boolean {
-  const afterMs = effect.start - (cause.worsenedAt ?? cause.start);
+  const afterMs = effect.start - onsetOf(cause);
   const quietMs = effect.start - activeUntil(cause);
   if (standsAlone(cause) || standsAlone(effect) || afterMs < -MINUTE_MS) return false;
   if (quietMs > (cause.severity === 'critical' ? 30_000 : 15_000)) return false;
@@ -79,7 +80,8 @@ function findOutage(round: Round, incident: Incident): { outage: Outage; isNotab
   const isWorse = ({ told }: Outage): boolean => severityRank(incident) > severityRank(told.lead);
   const known = open.find(
     (outage) =>
-      outage.id === incident.outageId || (isLike(outage, incident) && outage.told.relapses >= FLAPPING.relapses),
+      outage.id === incident.outageId ||
+      (isSameTrouble(outage.told.lead, incident) && outage.told.relapses >= FLAPPING.relapses),
   );
   if (known) return { outage: known, isNotable: isWorse(known) || (incident.worsenedAt ?? 0) > known.told.at };
 
@@ -94,14 +96,6 @@ function findOutage(round: Round, incident: Incident): { outage: Outage; isNotab
   if (ofCause) return { outage: ofCause, isNotable: isWorse(ofCause) };
   const ofEffect = having((member) => member.end === null && explains(round, incident, member));
   return ofEffect && { outage: ofEffect, isNotable: true };
-}
-
-function isLike({ told: { lead } }: Outage, incident: Incident): boolean {
-  return lead.serverId === incident.serverId && incidentKey(lead) === incidentKey(incident);
-}
-
-function leadOf({ id, serverId, kind, subject, severity, summary, start, count, recovery }: Incident): Told['lead'] {
-  return { id, serverId, kind, subject, severity, summary, start, count, recovery };
 }
 
 const nameIn =
@@ -122,8 +116,8 @@ export async function tellOutages(round: Round, fresh: Incident[]): Promise<Set<
     const isOld = incident.start < alertsFrom && incident.kind !== 'silent' && !incident.outageId;
     let { outage, isNotable = true } = findOutage(round, incident) ?? {};
     if (!outage) {
-      const relapses = outages.filter((earlier) => isLike(earlier, incident)).length;
-      const told = { lead: leadOf(incident), at: now, repeats: isOld ? 9 : 0, relapses };
+      const relapses = outages.filter((earlier) => isSameTrouble(earlier.told.lead, incident)).length;
+      const told = { lead: incident, at: now, repeats: isOld ? 9 : 0, relapses };
       outage = { id: 0, dueAt: now, endedAt: null, told, members: [] };
       outage.id = await saveOutage(store.db, outage);
       outages.push(outage);
@@ -142,14 +136,9 @@ export async function tellOutages(round: Round, fresh: Incident[]): Promise<Set<
     const { told } = outage;
     const deploy = deployBefore(lead, await readIncidents(store, lead.serverId, lead.start - RULES.deploy.blameMs));
     const circumstances = { others, deploy, relapses: told.relapses, nameOf: nameIn(round) };
-    const notice = announce(started.has(outage) ? 'start' : 'update', lead, circumstances);
-    round.notices.push({ serverId: lead.serverId, notice });
+    round.notices.push(announce(started.has(outage) ? 'start' : 'update', lead, circumstances));
     const worst = incidents.reduce((a, b) => (severityRank(b) > severityRank(a) ? b : a));
-    outage.told = {
-      ...told,
-      at: now,
-      lead: severityRank(worst) >= severityRank(told.lead) ? leadOf(worst) : told.lead,
-    };
+    outage.told = { ...told, at: now, lead: severityRank(worst) >= severityRank(told.lead) ? worst : told.lead };
   }
   return changed;
 }
@@ -171,7 +160,7 @@ export async function followUp(round: Round, outage: Outage): Promise<void> {
       // An error from before an upgrade was never announced.
       const wasTold = members.length === 0 || heard.some(({ alert, kind }) => alert === 'sent' || kind !== 'errors');
       const notice = wasTold && announceEnd(told.lead, heard, now, nameIn(round));
-      if (notice) round.notices.push({ serverId: told.lead.serverId, notice });
+      if (notice) round.notices.push(notice);
     }
   }
   await saveOutage(round.store.db, outage);
@@ -187,7 +176,7 @@ function tellOngoing({ now, notices }: Round, outage: Outage, open: Incident[]):
     Math.min(at, now) + Math.min(REPEAT_MS.first * 3 ** repeats, REPEAT_MS.longest);
 
   // An effect that outlasts its cause is a trouble of its own, and perhaps was from the start.
-  const alike = members.filter((member) => isLike(outage, member));
+  const alike = members.filter((member) => isSameTrouble(told.lead, member));
   const leadUntil = alike.length > 0 ? Math.max(...alike.map(activeUntil)) : Infinity;
   const hasEnded = alike.every(({ end }) => end !== null);
   const outlasting = open.find((member) => {
@@ -205,11 +194,11 @@ function tellOngoing({ now, notices }: Round, outage: Outage, open: Incident[]):
   );
   if (outlasting && (hasEnded || !isTold)) {
     const ended = hasEnded && lead?.recovery ? lead : undefined;
-    notices.push({ serverId: outlasting.serverId, notice: announce('update', outlasting, { ended }) });
-    outage.told = { ...told, lead: leadOf(outlasting), at: now };
+    notices.push(announce('update', outlasting, { ended }));
+    outage.told = { ...told, lead: outlasting, at: now };
   } else if (now >= repeatAt(told) && Math.min(activeUntil(loudest), now) > told.at) {
-    notices.push({ serverId: loudest.serverId, notice: announceRepeat(loudest, told.lead, now) });
-    outage.told = { ...told, lead: leadOf(loudest), at: now, repeats: told.repeats + 1 };
+    notices.push(announceRepeat(loudest, told.lead, now));
+    outage.told = { ...told, lead: loudest, at: now, repeats: told.repeats + 1 };
   }
   const mayOutlast = leadUntil < Infinity && open.some((member) => !alike.includes(member));
   return mayOutlast

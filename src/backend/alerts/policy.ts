@@ -1,10 +1,12 @@
 import { groupBy } from '../../common/group-by.js';
 import { DAY_MS, MINUTE_MS } from '../../common/time.js';
+import type { Heartbeat } from '../../protocol/wire.js';
 import type { BackendContext } from '../context.js';
-import { activeUntil, type Incident, isEffect } from '../incidents/incident.js';
+import { activeUntil, canAlert, type Incident, isEffect, isLate } from '../incidents/incident.js';
 import { rankIncidents } from '../incidents/ranking.js';
 import { RULES } from '../incidents/rules.js';
 import {
+  readAlertedServers,
   readDue,
   readFlagged,
   readOutages,
@@ -26,92 +28,96 @@ const STORM = { messages: 3, withinMs: 10 * MINUTE_MS };
 /** How soon an incident that is held back or muted is looked at again. */
 const RETRY_MS = 2000;
 
+/** For up to `longestMs` after a forwarder is back, its backlog is waited for while a batch comes every `batchMs`. */
+const BACKLOG = { longestMs: 10 * MINUTE_MS, batchMs: 15_000 };
+
 /** Turns changes of incidents into notices in the outbox, and returns those. Forwarders could be heard from `listeningSince`. */
-export async function raiseAlerts(
-  { store: outer, now: clock }: BackendContext,
-  listeningSince: number,
-): Promise<Notice[]> {
-  const due = await readDue(outer.db, clock());
+export async function raiseAlerts(context: BackendContext, listeningSince: number): Promise<Notice[]> {
+  const due = await readDue(context.store.db, context.now());
   if (due.serverIds.length === 0 && !due.outages) return [];
-  const audienceOf = await readAudiences(outer.db);
-  const rows = await outer.db.selectFrom('servers').select(['id', 'name', 'webhook', 'alertsFrom']).execute();
+  const audienceOf = await readAudiences(context.store.db);
+  const rows = await readAlertedServers(context.store.db);
   const servers = new Map(rows.map((row) => [row.id, { ...row, audience: audienceOf(row) }]));
   // The others' incidents wait, so that a channel which is added during an outage hears of it.
   const serverIds = due.serverIds.filter((id) => servers.get(id)?.audience);
   if (serverIds.length === 0 && !due.outages) return [];
 
-  return withAlertLock(outer, serverIds, async (store) => {
-    const now = clock();
+  return withAlertLock(context.store, serverIds, async (store) => {
+    const now = context.now();
     const outages = await readOutages(store, now - FLAPPING.withinMs);
     const round: Round = { store, now, servers, outages, mutes: await readMutes(store.db, now), notices: [] };
     const flagged = await readFlagged(store.db, serverIds);
-    const stops = await readStops(store.db, now - RULES.stopped.restartMs);
 
-    const fresh: Incident[] = [];
-    for (const incident of flagged.filter(({ end, alertAt }) => end === null && (alertAt ?? 0) <= now)) {
-      if (!canAlert(incident))
-        Object.assign(incident, { alertAt: null, alert: incident.outageId ? incident.alert : null });
-      else if (await mustWait(round, incident, stops, listeningSince)) {
-        Object.assign(incident, { alertAt: now + RETRY_MS, alert: incident.outageId ? incident.alert : 'held' });
-      } else fresh.push(incident);
+    const changed = await tellOutages(round, await takeReady(round, flagged, listeningSince));
+    tellPast(round, flagged);
+    for (const outage of outages.filter(({ endedAt }) => endedAt === null)) {
+      const isDue = (outage.dueAt ?? now) <= now && !isCatchingUp(round, outage.told.lead);
+      if (isDue || changed.has(outage)) await followUp(round, outage);
     }
-    const changed = await tellOutages(round, fresh);
-    tellPast(
-      round,
-      flagged.filter(({ end }) => end !== null),
-    );
-    for (const outage of outages) {
-      if (outage.endedAt === null && (changed.has(outage) || (outage.dueAt ?? now) <= now))
-        await followUp(round, outage);
-    }
+
     await saveAlertStates(store.db, flagged);
-    for (const [serverId, own] of groupBy(round.notices, ({ serverId }) => serverId)) {
-      await enqueue(
-        store.db,
-        serverId,
-        own.map(({ notice }) => notice),
-        now,
-      );
-    }
-    return round.notices.map(({ notice }) => notice);
+    for (const [serverId, own] of groupBy(round.notices, ({ serverId }) => serverId))
+      await enqueue(store.db, serverId, own, now);
+    return round.notices;
   });
 }
 
-function canAlert({ severity, noAlert }: Incident): boolean {
-  return severity !== 'info' && !noAlert;
+/** Returns the open incidents to tell now. The others are put off, or dropped if they no longer count. */
+async function takeReady(round: Round, flagged: Incident[], listeningSince: number): Promise<Incident[]> {
+  const { store, now } = round;
+  const stops = await readStops(store.db, now - RULES.stopped.restartMs);
+  const ready: Incident[] = [];
+  for (const incident of flagged.filter(({ alertAt }) => (alertAt ?? 0) <= now)) {
+    const { kind, serverId, end, outageId, alert } = incident;
+    if (isLate(incident, now) && isCatchingUp(round, incident)) incident.alertAt = now + RETRY_MS;
+    if (end !== null || (incident.alertAt ?? 0) > now) continue;
+    // While the backend was away, no forwarder could be heard.
+    const isUnproven =
+      kind === 'silent' && now - listeningSince < (await readThresholds(store.db, serverId)).silenceSeconds * 1000;
+    const mustWait =
+      isUnproven ||
+      isSilenced(round, incident) ||
+      stops.some((stop) => followsRestart(round, incident, stop)) ||
+      isInStorm(round, incident);
+    if (!canAlert(incident)) Object.assign(incident, { alertAt: null, alert: outageId ? alert : null });
+    else if (mustWait) Object.assign(incident, { alertAt: now + RETRY_MS, alert: outageId ? alert : 'held' });
+    else ready.push(incident);
+  }
+  return ready;
 }
 
-async function mustWait(round: Round, incident: Incident, stops: Incident[], listeningSince: number): Promise<boolean> {
-  const { store, now, outages, servers } = round;
-  const { kind, serverId, start, role, severity, count } = incident;
-  if (isSilenced(round, incident)) return true;
-  // While the backend was away, no forwarder could be heard.
-  if (kind === 'silent') return now - listeningSince < (await readThresholds(store.db, serverId)).silenceSeconds * 1000;
+/** Until the rest of its server's backlog is in, an incident may yet turn out longer, shorter or not over. */
+function isCatchingUp({ servers, now }: Round, { serverId }: Incident): boolean {
+  const { heartbeat, contactSince, lastLogAt } = servers.get(serverId) ?? {};
+  const isArriving = now - (contactSince ?? 0) < BACKLOG.longestMs && now - (lastLogAt ?? 0) < BACKLOG.batchMs;
+  return isArriving && !!heartbeat && (JSON.parse(heartbeat) as Heartbeat).spoolBytes > 0;
+}
 
-  const isInRestart = stops.some((stop) => {
-    const isOwn = stop.serverId === serverId;
-    const follows =
-      isEffect(incident) || (isOwn && (kind === 'down' || (role === 'error' && stop.source === incident.source)));
-    // A service may stay stopped for days, so only its own server's incidents wait for that long.
-    const isApproved =
-      stop.memo?.isApproved && start <= stop.start + RULES.action.effectsMs && (isOwn || stop.kind === 'action');
-    if (!(stop.memo?.isRestart || isApproved) || !follows || start < stop.start - 5000) return false;
-    // Nothing shows that another server depends on it, so that one's outage is always told.
-    const isNear =
-      isOwn || (kind !== 'down' && servers.get(stop.serverId)?.audience === servers.get(serverId)?.audience);
-    if (!isNear && !isApproved) return false;
-    if (stop.end === null) return true;
-    if (isApproved && role !== 'error') return Math.min(activeUntil(incident), now) < stop.end + RULES.action.effectsMs;
-    // An app answers some time after its first line.
-    const bootMs = isOwn && kind === 'down' ? stop.start + RULES.stopped.graceMs.app : 0;
-    const settledAt =
-      count === undefined
-        ? Math.max(stop.end + 30_000, bootMs)
-        : stop.end + (role === 'error' ? 0 : RULES.errors.blipMs);
-    return Math.min(activeUntil(incident), now) < settledAt;
-  });
-  if (isInRestart || kind !== 'errors' || severity === 'critical') return isInRestart;
+/** Whether a clean shutdown or an approved action explains the incident, and the service may still come back in time. */
+function followsRestart({ now, servers }: Round, incident: Incident, stop: Incident): boolean {
+  const { kind, serverId, start, role, count } = incident;
+  const isOwn = stop.serverId === serverId;
+  const follows =
+    isEffect(incident) || (isOwn && (kind === 'down' || (role === 'error' && stop.source === incident.source)));
+  if (!follows || start < stop.start - 5000) return false;
+  // A service may stay stopped for days, so only its own server's incidents wait for that long.
+  const isApproved =
+    stop.memo?.isApproved && start <= stop.start + RULES.action.effectsMs && (isOwn || stop.kind === 'action');
+  // Nothing shows that another server's probe depends on this service, so that outage is always told.
+  const isNear = isOwn || (kind !== 'down' && servers.get(stop.serverId)?.audience === servers.get(serverId)?.audience);
+  if (!isApproved && !(stop.memo?.isRestart && isNear)) return false;
+  if (stop.end === null) return true;
 
+  const lastSeenAt = Math.min(activeUntil(incident), now);
+  if (isApproved && role !== 'error') return lastSeenAt < stop.end + RULES.action.effectsMs;
+  if (count !== undefined) return lastSeenAt < stop.end + (role === 'error' ? 0 : RULES.errors.blipMs);
+  // An app answers some time after its first line.
+  const bootedAt = isOwn && kind === 'down' ? stop.start + RULES.stopped.graceMs.app : 0;
+  return lastSeenAt < Math.max(stop.end + 30_000, bootedAt);
+}
+
+function isInStorm({ now, outages }: Round, { kind, severity, serverId }: Incident): boolean {
+  if (kind !== 'errors' || severity === 'critical') return false;
   const told = outages
     .map(({ told }) => told)
     .filter(({ lead, at }) => lead.serverId === serverId && lead.kind === kind && now - at < STORM.withinMs);
@@ -119,8 +125,9 @@ async function mustWait(round: Round, incident: Incident, stops: Incident[], lis
 }
 
 /** Incidents that were over before anyone could be told, as in a backlog, become one summary for each server. */
-function tellPast(round: Round, ended: Incident[]): void {
+function tellPast(round: Round, flagged: Incident[]): void {
   const { now, servers } = round;
+  const ended = flagged.filter(({ end }) => end !== null);
   for (const [serverId, own] of groupBy(ended, (incident) => incident.serverId)) {
     const times = own.map(({ alertAt }) => alertAt ?? 0);
     // More of the backlog is still arriving.
@@ -135,7 +142,7 @@ function tellPast(round: Round, ended: Incident[]): void {
         incident.lastAt > from &&
         (incident.alertAt ?? 0) > now - 5 * MINUTE_MS,
     );
-    if (untold.length > 0) round.notices.push({ serverId, notice: announcePast(rankIncidents(untold)) });
+    if (untold.length > 0) round.notices.push(announcePast(rankIncidents(untold)));
     for (const incident of own) {
       incident.alertAt = null;
       if (untold.includes(incident)) incident.alert = 'sent';

@@ -1,20 +1,16 @@
 import { Hono } from 'hono';
 import { z } from 'zod';
 import { DAY_MS } from '../../common/time.js';
-import { WEBHOOK_HEADER } from '../../protocol/wire.js';
-import { sendTestAlert } from '../channels/test-alert.js';
 import type { BackendContext } from '../context.js';
 import { ApiError } from '../http/api-error.js';
 import { requireRole } from '../http/auth.js';
-import { requireIngestToken } from '../http/ingest-auth.js';
 import { requireServer } from '../http/known-server.js';
 import { readJson } from '../http/read-json.js';
-import { groupOf } from '../incidents/incident.js';
+import { groupOf, incidentKey } from '../incidents/incident.js';
 import { catchUp } from '../incidents/judge.js';
 import { DEFAULT_THRESHOLDS } from '../incidents/thresholds.js';
 import {
   deleteMutes,
-  incidentKey,
   readMutes,
   readThresholds,
   saveMute,
@@ -109,10 +105,5 @@ export function alertRoutes(context: BackendContext): Hono {
       const { target, key } = await requireTarget(server, c.req.param('target'));
       await deleteMutes(db, server.id, target, key);
       return c.json(await readAlertStatus(context, server));
-    })
-    .post('/api/servers/:name/ingest/test-alert', requireIngestToken(context), async (c) =>
-      c.json(
-        await sendTestAlert(context, await requireServer(context, c.get('server').name), c.req.header(WEBHOOK_HEADER)),
-      ),
-    );
+    });
 }

@@ -1,22 +1,14 @@
 import { formatDuration, formatTimes, plural } from '../../common/format.js';
 import { isoTime } from '../../common/time.js';
-import { groupOf, type Incident, severityRank } from '../incidents/incident.js';
-import type { Told } from '../store/alerts/outages.js';
-import type { Notice } from './notice.js';
+import { groupOf, type Incident, isSameTrouble, severityRank } from '../incidents/incident.js';
+import type { ServerNotice } from './notice.js';
 
 const MAX_LINES = 6;
 
-function about(incident: Told['lead'] & Partial<Incident>): Omit<Notice, 'phase' | 'detail'> {
-  const { id, kind, severity, summary, start, evidence } = incident;
-  return {
-    kind,
-    headline: summary,
-    evidence,
-    since: start,
-    incidentId: id,
-    group: groupOf(incident),
-    severity: severity === 'critical' ? 'critical' : 'warning',
-  };
+function about(incident: Incident): Omit<ServerNotice, 'phase' | 'detail'> {
+  const { id: incidentId, serverId, kind, summary: headline, start: since, evidence } = incident;
+  const severity = incident.severity === 'critical' ? 'critical' : 'warning';
+  return { serverId, incidentId, kind, severity, headline, evidence, since, group: groupOf(incident) };
 }
 
 const sentences = (...parts: (string | false | undefined)[]): string => parts.filter(Boolean).join(' ');
@@ -48,7 +40,7 @@ export function announce(
   phase: 'start' | 'update',
   lead: Incident,
   { others = [], nameOf, deploy, relapses, ended }: Circumstances,
-): Notice {
+): ServerNotice {
   const where = (other: Incident): string => (other.serverId === lead.serverId ? '' : `${nameOf?.(other)}: `);
   const detail = sentences(
     ended && `${ended.recovery}, but this goes on.`,
@@ -68,7 +60,7 @@ export function announce(
   };
 }
 
-export function announceRepeat(incident: Incident, told: Told['lead'], now: number): Notice {
+export function announceRepeat(incident: Incident, told: Incident, now: number): ServerNotice {
   const more = told.id === incident.id && (incident.count ?? 0) - (told.count ?? 0);
   const detail = sentences(
     `Still going on, for ${formatDuration(now - incident.start)} now.`,
@@ -80,21 +72,19 @@ export function announceRepeat(incident: Incident, told: Told['lead'], now: numb
 
 /** Nothing for an outage of single events, which have no end to speak of. */
 export function announceEnd(
-  told: Told['lead'],
+  told: Incident,
   members: Incident[],
   now: number,
   nameOf: (incident: Incident) => string,
-): Notice | undefined {
-  const isLike = ({ serverId, kind, subject }: Incident): boolean =>
-    serverId === told.serverId && kind === told.kind && subject === told.subject;
-  const alike = members.filter(isLike);
+): ServerNotice | undefined {
+  const alike = members.filter((member) => isSameTrouble(told, member));
   const lead =
     alike.findLast(({ recovery }) => recovery) ??
     members.find(({ serverId, recovery, alert }) => serverId === told.serverId && recovery && alert === 'sent');
   if (alike.length === 0 && !lead) {
     // A backlog has filled the silence, or a threshold was raised.
-    const headline = told.kind === 'silent' ? told.recovery : `No longer counts: ${told.summary}`;
-    return { ...about(told), phase: 'recovery', headline: headline ?? '', detail: '', until: now, quiet: true };
+    const headline = (told.kind === 'silent' && told.recovery) || `No longer counts: ${told.summary}`;
+    return { ...about(told), phase: 'recovery', headline, detail: '', evidence: [], until: now, quiet: true };
   }
   if (!lead?.recovery) return undefined;
   const affected = [...new Set(members.filter(({ serverId }) => serverId !== told.serverId).map(nameOf))];
@@ -114,7 +104,7 @@ export function announceEnd(
 }
 
 /** `incidents` are ranked. */
-export function announcePast(incidents: Incident[]): Notice {
+export function announcePast(incidents: Incident[]): ServerNotice {
   const [lead] = incidents as [Incident];
   const describe = (incident: Incident): string =>
     sentences(

@@ -2,11 +2,14 @@ import { Hono } from 'hono';
 import { z } from 'zod';
 import { printable } from '../../common/format.js';
 import { isPublicPlainHttp, parseHttpUrl } from '../../common/urls.js';
+import { WEBHOOK_HEADER } from '../../protocol/wire.js';
 import type { ChannelKind, ChannelView } from '../api-types.js';
 import type { BackendContext } from '../context.js';
 import { ApiError } from '../http/api-error.js';
 import { requireRole } from '../http/auth.js';
 import { serverGlobs } from '../http/fields.js';
+import { requireIngestToken } from '../http/ingest-auth.js';
+import { requireServer } from '../http/known-server.js';
 import { readJson } from '../http/read-json.js';
 import {
   type Channel,
@@ -18,7 +21,7 @@ import {
 import { countWaitingFor } from '../store/channels/outbox.js';
 import { isBroken } from './health.js';
 import { SERVICES } from './services.js';
-import { testChannel } from './test-alert.js';
+import { sendTestAlert, testChannel } from './test-alert.js';
 
 const MAX_CHANNELS = 100;
 const MAX_URL_LENGTH = 2000;
@@ -69,6 +72,10 @@ export function channelRoutes(context: BackendContext): Hono {
     .post('/api/channels/:id/test', admin, async (c) =>
       c.json(await testChannel(context, await requireChannel(c.req.param('id')))),
     )
+    .post('/api/servers/:name/ingest/test-alert', requireIngestToken(context), async (c) => {
+      const server = await requireServer(context, c.get('server').name);
+      return c.json(await sendTestAlert(context, server, c.req.header(WEBHOOK_HEADER)));
+    })
     .delete('/api/channels/:id', admin, async (c) => {
       const channel = await requireChannel(c.req.param('id'));
       await removeChannel(db, channel);

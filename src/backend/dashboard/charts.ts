@@ -1,13 +1,15 @@
 import { groupBy } from '../../common/group-by.js';
+import type { Series } from '../../common/series.js';
+import { stepFor, toSeries } from '../../common/series.js';
 import { floorTo, HOUR_MS, MINUTE_MS, type TimeRange } from '../../common/time.js';
 import type { MetricScope } from '../../protocol/wire.js';
-import { stepFor, toSeries } from '../diagnosis/series.js';
-import type { Series, ServerCharts, ServerStatus, ServerSummary } from '../diagnosis/types.js';
+import type { ServerStatus } from '../diagnosis/types.js';
 import { readCheckSteps } from '../store/evidence/health.js';
 import { type LogVolume, readLogTotals, readLogVolume } from '../store/evidence/logs.js';
 import { wholeMinutes } from '../store/evidence/range.js';
 import { readUsageSteps, type UsageStep } from '../store/evidence/usage.js';
 import type { Store } from '../store/store.js';
+import type { ServerCharts, ServerSummary } from './types.js';
 
 const POINTS = 160;
 

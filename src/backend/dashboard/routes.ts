@@ -3,20 +3,21 @@ import { type Context, Hono } from 'hono';
 import { every } from 'hono/combine';
 import { compress } from 'hono/compress';
 import type { BackendContext } from '../context.js';
-import { diagnose, readKnownIncidents } from '../diagnosis/diagnose.js';
+import { diagnose } from '../diagnosis/diagnose.js';
+import { readKnownIncidents } from '../diagnosis/findings.js';
 import { diagnoseFleet } from '../diagnosis/fleet.js';
 import { errorGroupDetail } from '../diagnosis/groups.js';
-import { containersOf } from '../diagnosis/state.js';
-import type { Finding, Question, ServerSummary } from '../diagnosis/types.js';
+import type { Finding, Question } from '../diagnosis/types.js';
 import { toQuestion } from '../diagnosis/verdict.js';
 import { ApiError } from '../http/api-error.js';
 import { type BackendEnv, requireRole } from '../http/auth.js';
 import { requireServer } from '../http/known-server.js';
 import { readRange } from '../http/read-range.js';
+import { containersOf } from '../store/servers.js';
 import { readSparklines, type Sparklines, serverCharts } from './charts.js';
 import { pageRoutes } from './page.js';
 import { sessionRoutes } from './session.js';
-import type { ServerList, ServerOverview } from './types.js';
+import type { ServerList, ServerOverview, ServerSummary } from './types.js';
 
 /** Each group comes with its own series, and the page asks every few seconds. */
 const MAX_ITEMS = 100;
@@ -78,7 +79,7 @@ export function dashboardRoutes(context: BackendContext): Hono<BackendEnv> {
     })
     .get('/api/servers/:name/incidents', forReaders, async (c) => {
       const server = await requireServer(context, c.req.param('name'));
-      const { incidents, describe } = await readKnownIncidents(context, server, questionOf(c));
+      const { incidents, describe } = await readKnownIncidents(context, questionOf(c), { server });
       return c.json({ incidents: incidents.map(describe) });
     })
     .get('/api/servers/:name/groups/:id', forReaders, async (c) => {

@@ -1,5 +1,8 @@
 // What the dashboard's own routes answer. The browser imports this file too.
-import type { ContainerReport, Diagnosis, Fleet, ServerCharts, ServerSummary } from '../diagnosis/types.js';
+import type { Series } from '../../common/series.js';
+import type { MetricScope } from '../../protocol/wire.js';
+import type { ContainerReport } from '../api-types.js';
+import type { Diagnosis, Fleet, ServerStatus } from '../diagnosis/types.js';
 
 export interface Session {
   tokenId: string;
@@ -21,4 +24,26 @@ export interface ServerOverview {
   incidentCount: number;
   charts: ServerCharts;
   containers: ContainerReport | null;
+}
+
+/** All on one time axis. CPU, memory and disks are percentages. */
+export interface ServerCharts {
+  usage: { scope: MetricScope; cpu: Series; memory: Series; memoryBytes: Series }[];
+  disks: { mount: string; used: Series }[];
+  /** `up` is the share of checks that passed, from 0 to 1. */
+  probes: { name: string; up: Series; latencyMs: Series }[];
+  /** Events per minute. */
+  logs: { total: Series; warnings: Series; errors: Series };
+}
+
+/** With its last hour. */
+export interface ServerSummary extends ServerStatus {
+  /** The worst probe's share of passed checks, from 0 to 1. */
+  health: Series;
+  /** Percentages of the app's own scope when it has one, else the host's. */
+  cpu: Series;
+  memory: Series;
+  errorsPerMinute: Series;
+  /** How many there were in the hour. */
+  errors: number;
 }

@@ -1,19 +1,19 @@
 import { groupBy } from '../../common/group-by.js';
 import { sum } from '../../common/numbers.js';
+import { stepFor, toSeries } from '../../common/series.js';
 import { sortByKeys } from '../../common/sort-by-keys.js';
 import { HOUR_MS, MINUTE_MS, type TimeRange } from '../../common/time.js';
 import type { BackendContext } from '../context.js';
 import { groupOf, type Incident } from '../incidents/incident.js';
-import { catchUp } from '../incidents/judge.js';
 import { rankIncidents } from '../incidents/ranking.js';
 import { RULES } from '../incidents/rules.js';
-import { type Mute, readMutes } from '../store/alerts/settings.js';
+import type { Mute } from '../store/alerts/settings.js';
 import { type Count, type GroupRow, readGroupCounts, readGroupSamples, readGroups } from '../store/evidence/groups.js';
-import { readOverlapping } from '../store/incidents.js';
 import { isOverflowGroup } from '../store/ingest/group-limit.js';
 import type { Server } from '../store/schema.js';
 import type { Store } from '../store/store.js';
-import { stepFor, toSeries } from './series.js';
+import type { KnownIncidents } from './findings.js';
+import { perMinute, readKnownIncidents } from './findings.js';
 import type { ErrorGroup, ErrorGroupDetail, GroupTrend } from './types.js';
 
 const SERIES_POINTS = 60;
@@ -30,91 +30,81 @@ const TRENDS: Record<string, GroupTrend> = {
   persistent: 'steady',
 };
 
-interface Known {
-  store: Store;
-  server: Server;
-  range: TimeRange;
-  /** Those that overlap the range. */
-  incidents: Incident[];
-  mutes: Mute[];
-}
-
 /** Those of `rows` that occurred in the range, in the order of their incidents and then by level and count. */
-export async function describeGroups(known: Known, rows: GroupRow[], only?: string): Promise<ErrorGroup[]> {
-  const { store, server, range, incidents, mutes } = known;
+export async function describeGroups(
+  store: Store,
+  server: Server,
+  range: TimeRange,
+  { incidents, mutes }: KnownIncidents,
+  rows: GroupRow[],
+  only?: string,
+): Promise<ErrorGroup[]> {
   if (rows.length === 0) return [];
   const unitMs = range.until - range.since <= MINUTE_RANGE_MS ? MINUTE_MS : HOUR_MS;
   const counts = await readGroupCounts(store, server.id, range, unitMs, only ? [only] : []);
-  const own = incidents.filter((incident) => groupOf(incident) && incident.memo?.trend !== 'steady');
-  const ranked = [
-    ...rankIncidents(own.filter(({ end }) => end === null)),
-    ...rankIncidents(own.filter(({ end }) => end !== null)),
-  ];
-  const places = new Map(
-    ranked.map((incident, index) => [incident, incident.severity === 'info' ? ranked.length : index]),
-  );
+  const own = incidents.filter(groupOf);
+  const ranked = [true, false].flatMap((isOpen) => rankIncidents(own.filter(({ end }) => (end === null) === isOpen)));
+  const places = new Map(ranked.map((one, index) => [one, one.severity === 'info' ? ranked.length : index]));
+  const placeOf = (incident?: Incident): number => (incident && places.get(incident)) ?? ranked.length + 1;
   const incidentsOf = groupBy(
-    sortByKeys(ranked, (incident) => [places.get(incident) ?? 0]),
+    ranked.toSorted((a, b) => placeOf(a) - placeOf(b)),
     ({ subject }) => subject,
   );
+  const leadOf = (id: string): Incident | undefined => incidentsOf.get(id)?.[0];
 
+  const span = { ...range, watchedSince: server.watchedSince ?? 0, stepMs: stepFor(range, SERIES_POINTS, unitMs) };
   const groups = rows
     .filter(({ fingerprint }) => only || counts.has(fingerprint))
-    .map((row) => {
-      const [incident] = incidentsOf.get(row.fingerprint) ?? [];
-      const muted = mutes.some(({ fingerprint }) => fingerprint === row.fingerprint);
-      const group = toGroup(
-        row,
-        counts.get(row.fingerprint) ?? [],
-        incident,
-        known,
-        stepFor(range, SERIES_POINTS, unitMs),
-      );
-      return { group: { ...group, muted }, place: incident ? (places.get(incident) ?? 0) : ranked.length + 1 };
-    });
-  return sortByKeys(groups, ({ group, place }) => [+group.muted, place, +(group.level === 'WARN'), -group.count]).map(
-    ({ group }) => group,
-  );
+    .map((row) => toGroup(row, counts.get(row.fingerprint) ?? [], leadOf(row.fingerprint), mutes, span));
+  return sortByKeys(groups, ({ id, muted, level, count }) => [
+    +muted,
+    placeOf(leadOf(id)),
+    +(level === 'WARN'),
+    -count,
+  ]);
 }
 
 function toGroup(
-  { fingerprint: id, title, rootCause, appFrame, source, isError, firstAt, lastAt, count: totalCount }: GroupRow,
+  row: GroupRow,
   counts: Count[],
   incident: Incident | undefined,
-  { range, server }: Known,
-  stepMs: number,
-): Omit<ErrorGroup, 'muted'> {
+  mutes: Mute[],
+  range: TimeRange & { watchedSince: number; stepMs: number },
+): ErrorGroup {
+  const {
+    fingerprint: id,
+    count: totalCount,
+    isError,
+    firstAt,
+    lastAt,
+    firstReceivedAt,
+    lastReceivedAt,
+    ...names
+  } = row;
   const count = sum(counts.map((step) => step.count));
   const level = isError && (count === 0 || counts.some((step) => step.warnings < step.count)) ? 'ERROR' : 'WARN';
   const noun = level === 'ERROR' ? 'error' : 'warning';
   const isSteady = lastAt - firstAt >= RULES.errors.learningMs;
-  const series = toSeries(
-    range,
-    stepMs,
-    counts.map((step) => [step.at, step.count]),
-    sum,
-  );
-  const from = Math.max(range.since, incident?.start ?? server.watchedSince ?? 0);
+  const points = counts.map((step): [number, number] => [step.at, step.count]);
+  const series = toSeries(range, range.stepMs, points, sum);
+  const from = Math.max(range.since, incident?.start ?? range.watchedSince);
   const until = Math.min(range.until, incident?.end ?? Infinity);
-  const during =
-    incident && incident.start >= range.since && until >= incident.lastAt ? (incident.count ?? count) : count;
+  const isWithin = incident && incident.start >= range.since && until >= incident.lastAt;
   const plain = isOverflowGroup(id)
     ? `The overflow of too many different ${noun}s to group`
     : `${isSteady ? 'Background' : 'Occasional'} ${noun}`;
   return {
     id,
+    ...names,
     level,
-    title,
-    rootCause,
-    appFrame,
-    source,
     count,
     totalCount,
+    muted: mutes.some(({ fingerprint }) => fingerprint === id),
     firstSeen: firstAt,
     lastSeen: lastAt <= range.until ? lastAt : (counts.at(-1)?.at ?? lastAt),
     trend: TRENDS[String(incident?.memo?.trend)] ?? (isSteady ? 'steady' : 'unrated'),
     summary: incident?.summary ?? plain,
-    perMinute: Math.min(during, count) / Math.max(1, (until - from) / MINUTE_MS),
+    perMinute: perMinute(isWithin ? Math.min(incident.count ?? count, count) : count, from, until),
     baselinePerMinute: Number(incident?.memo?.usual) || null,
     series: { ...series, values: series.values.map((value) => value ?? 0) },
   };
@@ -127,11 +117,9 @@ export async function errorGroupDetail(
   groupId: string,
   range: TimeRange,
 ): Promise<ErrorGroupDetail | undefined> {
-  const { store, now } = context;
+  const { store } = context;
   const rows = /^[\w-]+$/.test(groupId) ? await readGroups(store, server.id, groupId) : [];
-  await catchUp(context, server).catch(() => {});
-  const incidents = await readOverlapping(store, range, { serverId: server.id });
-  const mutes = await readMutes(store.db, now(), server.id);
-  const [group] = await describeGroups({ store, server, range, incidents, mutes }, rows, groupId);
+  const known = await readKnownIncidents(context, range, { server });
+  const [group] = await describeGroups(store, server, range, known, rows, groupId);
   return group && { ...group, samples: await readGroupSamples(store, server.id, groupId, range) };
 }

@@ -1,18 +1,18 @@
 import { groupBy, type Some } from '../../common/group-by.js';
 import { sum } from '../../common/numbers.js';
+import { stepFor } from '../../common/series.js';
 import { HOUR_MS, MINUTE_MS, type TimeRange } from '../../common/time.js';
-import type { Heartbeat } from '../../protocol/wire.js';
 import { type Incident, overlaps } from '../incidents/incident.js';
 import { RULES } from '../incidents/rules.js';
 import { type Check, readChecks } from '../store/evidence/health.js';
 import { readUsageSteps, type UsageStep } from '../store/evidence/usage.js';
 import { significantSkew } from '../store/ingest/clock.js';
 import type { Server } from '../store/schema.js';
+import { heartbeatOf } from '../store/servers.js';
 import type { Store } from '../store/store.js';
-import { stepFor } from './series.js';
-import type { ContainerReport, ForwarderState, ProbeState, ResourceUsage } from './types.js';
+import type { ForwarderState, ProbeState, ResourceUsage } from './types.js';
 
-// What the probes, the resources, the forwarder and the containers last said. Nothing here judges.
+// What the probes, the resources and the forwarder last said. Nothing here judges.
 
 export interface ProbeHistory {
   state: ProbeState;
@@ -85,13 +85,6 @@ function summarize(all: Some<UsageStep>): ResourceHistory {
   return { steps, usage: { resource, of, unit, latest, latestAt, average, peak, peakAt, usedBytes, totalBytes } };
 }
 
-/** With its times on the backend's clock. Null if none has come for an hour of contact, as from a client that sends none. */
-export function heartbeatOf({ heartbeat, heartbeatAt, lastContactAt, clockSkewMs }: Server): Heartbeat | null {
-  if (!heartbeat || (lastContactAt ?? 0) - (heartbeatAt ?? 0) >= HOUR_MS) return null;
-  const skewMs = significantSkew(clockSkewMs);
-  return JSON.parse(heartbeat, (key, value) => (key.endsWith('At') && value ? value - skewMs : value));
-}
-
 export function forwarderState(server: Server, silent: boolean): ForwarderState {
   const { lastContactAt, heartbeatAt, clockSkewMs } = server;
   const heartbeat = heartbeatOf(server);
@@ -101,11 +94,4 @@ export function forwarderState(server: Server, silent: boolean): ForwarderState 
     clockSkewMs: significantSkew(clockSkewMs),
     heartbeat: heartbeat && { ...heartbeat, containers: undefined, receivedAt: heartbeatAt ?? 0 },
   };
-}
-
-/** Null when the latest heartbeat listed none, as it does with no Docker socket configured. */
-export function containersOf(server: Server, now: number): ContainerReport | null {
-  const containers = heartbeatOf(server)?.containers;
-  const reportedAt = server.heartbeatAt ?? 0;
-  return containers ? { reportedAt, stale: now - reportedAt > MINUTE_MS, containers } : null;
 }

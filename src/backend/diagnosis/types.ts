@@ -1,18 +1,11 @@
 // Plain data that the MCP tools and the dashboard render. Times are epoch milliseconds on the backend's clock.
 // Fields marked "untrusted" hold text from the monitored server, and must stay text wherever they go.
 
+import type { Series } from '../../common/series.js';
 import type { TimeRange } from '../../common/time.js';
-import type { ContainerInfo, HealthStatus, Heartbeat, MetricScope } from '../../protocol/wire.js';
-import type { Incident, Severity } from '../incidents/incident.js';
-
-export type { Severity, TimeRange };
-
-/** Value `i` covers `start + i * stepMs` up to the next. Null is a gap: nothing was received for that time. */
-export interface Series {
-  start: number;
-  stepMs: number;
-  values: (number | null)[];
-}
+import type { HealthStatus, Heartbeat } from '../../protocol/wire.js';
+import type { Incident } from '../incidents/incident.js';
+import type { RunbookPassage } from '../knowledge/passages.js';
 
 export type Verdict = 'healthy' | 'degraded' | 'down' | 'unknown';
 
@@ -48,13 +41,6 @@ export interface Note {
   evidence: string[];
   /** A range that holds what this one misses. */
   elsewhere?: TimeRange;
-}
-
-export interface RunbookPassage {
-  /** Relative to the runbook folder. */
-  file: string;
-  heading: string;
-  text: string;
 }
 
 export interface Diagnosis {
@@ -157,23 +143,6 @@ export interface ForwarderState {
   heartbeat: (Heartbeat & { receivedAt: number }) | null;
 }
 
-export interface ContainerReport {
-  reportedAt: number;
-  stale: boolean;
-  /** Their strings are untrusted. */
-  containers: ContainerInfo[];
-}
-
-/** All on one time axis. CPU, memory and disks are percentages. */
-export interface ServerCharts {
-  usage: { scope: MetricScope; cpu: Series; memory: Series; memoryBytes: Series }[];
-  disks: { mount: string; used: Series }[];
-  /** `up` is the share of checks that passed, from 0 to 1. */
-  probes: { name: string; up: Series; latencyMs: Series }[];
-  /** Events per minute. */
-  logs: { total: Series; warnings: Series; errors: Series };
-}
-
 export interface ServerStatus {
   name: string;
   demo: boolean;
@@ -189,16 +158,4 @@ export interface Fleet<Server = ServerStatus> {
   servers: Server[];
   /** Servers whose troubles began together, in the order in which they began. */
   together: { name: string; start: number }[][];
-}
-
-/** With its last hour. */
-export interface ServerSummary extends ServerStatus {
-  /** The worst probe's share of passed checks, from 0 to 1. */
-  health: Series;
-  /** Percentages of the app's own scope when it has one, else the host's. */
-  cpu: Series;
-  memory: Series;
-  errorsPerMinute: Series;
-  /** How many there were in the hour. */
-  errors: number;
 }

@@ -1,12 +1,12 @@
 import { formatDuration, plural } from '../../common/format.js';
 import { isoTime, MINUTE_MS } from '../../common/time.js';
 import { DEFAULT_RANGE_MS } from '../../protocol/limits.js';
-import { groupOf, type Incident } from '../incidents/incident.js';
-import { deployBefore, isDown, rankIncidents } from '../incidents/ranking.js';
+import type { Incident } from '../incidents/incident.js';
+import { isDown, rankIncidents } from '../incidents/ranking.js';
 import { isMuted, type Mute } from '../store/alerts/settings.js';
 import type { Presence } from '../store/evidence/health.js';
 import type { Server } from '../store/schema.js';
-import type { Finding, Question, Verdict } from './types.js';
+import type { Question, Verdict } from './types.js';
 
 /** `since` and `until` are as the caller named them. */
 export function toQuestion({ since, until }: { since?: number; until?: number }, now: number): Question {
@@ -28,10 +28,16 @@ export interface Case {
   incidents: Incident[];
   mutes: Mute[];
   presence: Presence | undefined;
+  /** Whether the detectors have seen its latest data. */
+  isCurrent: boolean;
 }
 
 /** The incidents that decide the verdict. Muting what went unseen stops its alerts, but does not make it seen. */
-export function decisiveIncidents({ question, incidents, mutes }: Omit<Case, 'server' | 'presence'>): Incident[] {
+export function decisiveIncidents({
+  question,
+  incidents,
+  mutes,
+}: Pick<Case, 'question' | 'incidents' | 'mutes'>): Incident[] {
   return incidents.filter(
     (incident) =>
       incident.severity !== 'info' &&
@@ -92,6 +98,12 @@ export function judge(facts: Case): { verdict: Verdict; reason: string; lead?: I
   if (!isProbed && lastLogMinute === null) {
     return { verdict: 'unknown', reason: 'No data about the app in this range: no log lines and no health checks.' };
   }
+  if (!facts.isCurrent) {
+    return {
+      verdict: 'unknown',
+      reason: "Its latest data has not been judged yet. If this lasts, see the backend's log.",
+    };
+  }
   const muted = incidents.filter((incident) => incident.severity !== 'info' && (isPast || incident.end === null));
   const ended = incidents.filter(({ severity, end }) => severity !== 'info' && end !== null && !isPast).length;
   const noted = incidents.filter(({ severity, end }) => severity === 'info' && end === null).length;
@@ -104,28 +116,4 @@ export function judge(facts: Case): { verdict: Verdict; reason: string; lead?: I
     unseen && ` ${unseen}`,
   ];
   return { verdict: 'healthy', reason: reason.join('') };
-}
-
-/** `incidents` are all of the server's, among which a deploy is looked for. */
-export function toFinding(incident: Incident, incidents: Incident[], mutes: Mute[]): Finding {
-  const { id, kind, subject, source, severity, start, end, summary, evidence, count, lastAt, alert, role } = incident;
-  return {
-    id,
-    kind,
-    severity,
-    summary,
-    start,
-    end,
-    subject,
-    source,
-    evidence,
-    count,
-    lastAt,
-    perMinute: groupOf(incident) ? (count ?? 0) / Math.max(1, (lastAt - start) / MINUTE_MS) : undefined,
-    groupId: groupOf(incident),
-    unseen: role === 'unseen',
-    muted: isMuted(incident, mutes),
-    alert: alert === 'sent' || alert === 'joined' ? alert : null,
-    afterDeploy: severity === 'info' ? undefined : deployBefore(incident, incidents)?.evidence[0],
-  };
 }

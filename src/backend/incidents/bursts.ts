@@ -34,6 +34,8 @@ export interface GroupHistory {
   firstAt: number;
   /** Since when it would have been seen, had it occurred. */
   visibleSince: number;
+  /** Occurrences from here on are judged. */
+  since: number;
   /** From an hour before `since`, or before the last of `earlier` if that is open. */
   seconds: Tick[];
   hours: Tick[];
@@ -43,21 +45,23 @@ export interface GroupHistory {
   sign?: 'fatal' | 'exhausted';
   /** From this many a minute it is no background, since errors swamp a log that has no better past to compare with. */
   swampsFrom: number;
-}
-
-export interface Watch {
-  since: number;
-  seenUntil: number;
   watched: Watched;
   logged: Watched;
 }
 
+/** `countIn` counts the occurrences from one time to another, both included. */
+type CountedHistory = GroupHistory & { countIn(from: number, to: number): number };
+
 /** Returns the last of `earlier`, carried on, and those after it. */
-export function findBursts(history: GroupHistory, watch: Watch): Burst[] {
-  const { seconds, earlier } = history;
+export function findBursts(given: GroupHistory, seenUntil: number): Burst[] {
+  const { since, seconds, earlier, logged } = given;
+  let total = 0;
+  const totals = [0, ...seconds.map(({ count }) => (total += count))];
+  const countUpTo = (time: number): number => totals[indexAfter(seconds, time)] ?? 0;
+  const countIn = (from: number, to: number): number => Math.max(0, countUpTo(to) - countUpTo(from - 1));
+  const history = { ...given, countIn };
   const bursts = earlier.map((burst) => ({ ...burst }));
-  const countIn = createCounter(seconds);
-  const usualAt = createBaseline(history, bursts, watch, countIn);
+  const usualAt = createBaseline(history, bursts);
   let open = bursts.at(-1);
   if (open?.trend === 'steady') open = undefined;
   if (open) open.isOver = false;
@@ -65,7 +69,7 @@ export function findBursts(history: GroupHistory, watch: Watch): Burst[] {
   const isOverBy = (burst: Burst, time: number): boolean => {
     if (time - burst.lastAt <= RULE.quietMs.busy) return false;
     burst.quietMs = quietAfter(burst, seconds) ?? burst.quietMs;
-    return watch.logged(burst.lastAt, time) > burst.quietMs;
+    return logged(burst.lastAt, time) > burst.quietMs;
   };
 
   for (const { at } of seconds) {
@@ -75,28 +79,25 @@ export function findBursts(history: GroupHistory, watch: Watch): Burst[] {
       open = undefined;
     }
     if (!open) {
-      open = at < watch.since ? undefined : findOnset(at, history, bursts.at(-1), watch, countIn, usualAt);
+      open = at < since ? undefined : findOnset(at, history, bursts.at(-1), usualAt);
       if (open) bursts.push(open);
       // A spike goes on only while it outruns three times the usual rate.
     } else if (countIn(open.lastAt + 1, at) > (3 * open.usual * (at - open.lastAt)) / MINUTE_MS) {
       const comesOfAge = open.lastAt - open.start < RULE.learningMs && at - open.start >= RULE.learningMs;
       open.lastAt = at;
-      if (hasWorsened(open, countIn)) open.worsenedAt = at;
+      if (hasWorsened(open, history)) open.worsenedAt = at;
       if (!comesOfAge || (open.trend !== 'new' && open.trend !== 'unproven')) continue;
-      open.trend = isBackground(open.start, at, history, watch, countIn) ? 'steady' : 'new';
+      open.trend = isBackground(open.start, at, history) ? 'steady' : 'new';
       open.isOver = open.trend === 'steady';
       if (open.isOver) open = undefined;
     }
   }
   if (open) {
     open.quietMs = quietAfter(open, seconds) ?? open.quietMs;
-    open.isOver = isOverBy(open, watch.seenUntil);
+    open.isOver = isOverBy(open, seenUntil);
   }
   return bursts.slice(Math.max(0, earlier.length - 1));
 }
-
-/** Counts the occurrences from one time to another, both included. */
-type Counter = (from: number, to: number) => number;
 
 function indexAfter(ticks: Tick[], time: number): number {
   let [low, high] = [0, ticks.length];
@@ -112,14 +113,8 @@ function between(ticks: Tick[], from: number, to: number): Tick[] {
   return ticks.slice(indexAfter(ticks, from - 1), indexAfter(ticks, to));
 }
 
-function createCounter(ticks: Tick[]): Counter {
-  let total = 0;
-  const totals = [0, ...ticks.map(({ count }) => (total += count))];
-  return (from, to) => Math.max(0, (totals[indexAfter(ticks, to)] ?? 0) - (totals[indexAfter(ticks, from - 1)] ?? 0));
-}
-
 /** Whether its last minutes are a spike against its own pace before them. At most once an hour. */
-function hasWorsened({ start, lastAt, worsenedAt = -Infinity }: Burst, countIn: Counter): boolean {
+function hasWorsened({ start, lastAt, worsenedAt = -Infinity }: Burst, { countIn }: CountedHistory): boolean {
   const [from, to] = [Math.max(start, lastAt - HOUR_MS), lastAt - SHORT_WINDOW_MS];
   if (to - from < SHORT_WINDOW_MS || lastAt - worsenedAt < HOUR_MS) return false;
   const expected = (countIn(from, to) * SHORT_WINDOW_MS) / (to - from);
@@ -139,23 +134,14 @@ function quietAfter({ start, lastAt }: Burst, seconds: Tick[]): number | undefin
   return Math.min(most, Math.max(count < RULE.oneOffCount ? rare : busy, 3 * longestPause));
 }
 
-interface Baseline {
-  /** Occurrences a minute. */
-  usual: number;
-  /** Whether it rests on hours of history, or only on minutes. */
-  isLong: boolean;
-}
+/** The occurrences a minute before a time, and whether that figure rests on hours of history or only on minutes. */
+type Baseline = (time: number) => { usual: number; isLong: boolean } | undefined;
 
 /**
  * The upper quartile of the last week's hours: busy days count, and one flood does not. Hours in which the group had a
  * burst, or the server was unseen, are left out. A young server has only the minutes before to go by.
  */
-function createBaseline(
-  { hours, visibleSince }: GroupHistory,
-  bursts: Burst[],
-  { watched }: Watch,
-  countIn: Counter,
-): (time: number) => Baseline | undefined {
+function createBaseline({ hours, visibleSince, watched, countIn }: CountedHistory, bursts: Burst[]): Baseline {
   const counts = new Map(hours.map(({ at, count }) => [at, count]));
   const unusual = (from: number, to: number): Burst[] =>
     bursts.filter(({ trend, start, lastAt }) => trend !== 'steady' && start <= to && lastAt >= from);
@@ -187,24 +173,11 @@ function createBaseline(
 }
 
 /** The burst that the occurrence at `at` begins or reveals, if any. */
-function findOnset(
-  at: number,
-  history: GroupHistory,
-  previous: Burst | undefined,
-  watch: Watch,
-  countIn: Counter,
-  usualAt: (time: number) => Baseline | undefined,
-): Burst | undefined {
-  const { firstAt, seconds, hours, sign } = history;
-  const burst = (trend: Trend, start: number, usual = 0): Burst => ({
-    trend,
-    start,
-    lastAt: at,
-    isOver: false,
-    quietMs: RULE.quietMs.rare,
-    usual,
-  });
-  if (at <= firstAt) return burst(watch.watched(history.visibleSince, at) < RULE.learningMs ? 'unproven' : 'new', at);
+function findOnset(at: number, history: CountedHistory, last: Burst | undefined, usualAt: Baseline): Burst | undefined {
+  const { firstAt, seconds, hours, sign, watched, countIn } = history;
+  const fresh = { lastAt: at, isOver: false, quietMs: RULE.quietMs.rare };
+  const burst = (trend: Trend, start: number, usual = 0): Burst => ({ ...fresh, trend, start, usual });
+  if (at <= firstAt) return burst(watched(history.visibleSince, at) < RULE.learningMs ? 'unproven' : 'new', at);
   if (sign === 'fatal') return burst('persistent', at);
 
   const dayBefore = floorTo(at - RULE.awayMs - HOUR_MS, HOUR_MS);
@@ -212,17 +185,17 @@ function findOnset(
     at - firstAt >= RULE.awayMs &&
     countIn(at - HOUR_MS, at - 1) === 0 &&
     between(hours, dayBefore, floorTo(at, HOUR_MS) - 1).length === 0 &&
-    watch.watched(dayBefore, at) > RULE.awayMs / 2;
+    watched(dayBefore, at) > RULE.awayMs / 2;
   if (wasAway) return burst('returned', at);
 
-  const lookBack = (windowMs: number): number => Math.max(at - windowMs + 1, (previous?.lastAt ?? -Infinity) + 1);
+  const lookBack = (windowMs: number): number => Math.max(at - windowMs + 1, (last?.lastAt ?? -Infinity) + 1);
   if (countIn(lookBack(LONG_WINDOW_MS), at) < RULE.returnCount) return undefined;
   const baseline = usualAt(at);
   const ticksOf = (windowMs: number): Tick[] => between(seconds, lookBack(windowMs), at);
 
-  if (previous && previous.trend !== 'steady' && !baseline?.usual) {
+  if (last && last.trend !== 'steady' && !baseline?.usual) {
     const start = ticksOf(LONG_WINDOW_MS)[0]?.at ?? at;
-    const isRelapse = start - previous.lastAt <= RULE.relapseMs && !isBackground(start, at, history, watch, countIn);
+    const isRelapse = start - last.lastAt <= RULE.relapseMs && !isBackground(start, at, history);
     if (isRelapse) return burst('relapsed', findStart(ticksOf(LONG_WINDOW_MS), 0));
   }
   for (const windowMs of baseline?.isLong ? RULE.windowsMs : baseline ? [SHORT_WINDOW_MS] : []) {
@@ -252,10 +225,11 @@ function findStart(ticks: Tick[], usual: number): number {
 }
 
 /** Whether its own pace explains why it was not seen before its first occurrence: it may always have been there. */
-function isBackground(from: number, to: number, history: GroupHistory, watch: Watch, countIn: Counter): boolean {
+function isBackground(from: number, to: number, history: CountedHistory): boolean {
+  const { sign, swampsFrom, visibleSince, firstAt, watched, countIn } = history;
   const meanPauseMs = (to - from) / Math.max(1, countIn(from, to) - 1);
-  if (history.sign === 'fatal' || (history.sign && meanPauseMs <= MINUTE_MS)) return false;
-  if (meanPauseMs <= MINUTE_MS / history.swampsFrom) return false;
-  const quietMs = watch.watched(history.visibleSince, history.firstAt);
+  if (sign === 'fatal' || (sign && meanPauseMs <= MINUTE_MS)) return false;
+  if (meanPauseMs <= MINUTE_MS / swampsFrom) return false;
+  const quietMs = watched(visibleSince, firstAt);
   return quietMs < 12 * meanPauseMs || (to - from >= RULE.learningMs && quietMs < MINUTE_MS / 2);
 }

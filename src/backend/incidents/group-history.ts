@@ -6,7 +6,7 @@ import { readLogTotals } from '../store/evidence/logs.js';
 import { readGroupsPast } from '../store/incidents.js';
 import type { SourceState } from '../store/ingest/sources.js';
 import type { Store } from '../store/store.js';
-import type { Tick } from './bursts.js';
+import type { GroupHistory, Tick } from './bursts.js';
 import type { Window } from './detector.js';
 import { type Detection, groupOf, overlaps } from './incident.js';
 import { RULES } from './rules.js';
@@ -20,11 +20,8 @@ const REJUDGE_MS = 6 * HOUR_MS;
 
 export type Level = 'errors' | 'warnings';
 
-export interface Group {
+export interface Group extends Pick<GroupHistory, 'since' | 'visibleSince'> {
   row: GroupRow;
-  since: number;
-  /** Since when it would have been seen, had it occurred. */
-  visibleSince: number;
   /** It was first seen just after an upgrade of the forwarder, whose old version may have taken it for INFO. */
   followsUpgrade: boolean;
   seconds: Count[];
@@ -33,12 +30,10 @@ export interface Group {
   countBefore: Map<Detection, number>;
 }
 
-export interface GroupsData {
+export interface GroupsData extends Pick<GroupHistory, 'swampsFrom'> {
   groups: Group[];
   /** The groups' incidents, the server's one-off errors and its silences, over the last days. Oldest first. */
   past: Detection[];
-  /** From this many a minute an error is no background, since errors have swamped the log from its first minutes. */
-  swampsFrom: number;
 }
 
 export const identity = ({ kind, subject, start }: Detection): string => `${kind} ${subject} ${start}`;
@@ -68,9 +63,8 @@ export async function readGroupHistories(store: Store, window: Window): Promise<
   const ids = rows.map(({ fingerprint }) => fingerprint);
   const hasPast = rows.length > 0 && since - watchedSince >= HOUR_MS;
   const older = hasPast ? await readGroupsPast(store, server.id, days, ids, RULE.oneOffCount) : [];
-  const past = [...older.filter((incident) => !known.has(identity(incident))), ...incidents].sort(
-    (a, b) => a.start - b.start,
-  );
+  const past = [...older.filter((incident) => !known.has(identity(incident))), ...incidents];
+  past.sort((a, b) => a.start - b.start);
 
   const groups: Group[] = [];
   for (const [from, alike] of groupBy(rows, sinceOf))
@@ -124,16 +118,12 @@ async function readCounts(
 }
 
 async function readSwamping(store: Store, { server, since }: Window, groups: Group[]): Promise<number> {
-  const { visibleSince } =
-    groups.find(
-      ({ row, visibleSince }) =>
-        row.count >= 50 && since - visibleSince < HOUR_MS && row.firstAt - visibleSince < RULE.learningMs,
-    ) ?? {};
-  if (visibleSince === undefined) return Infinity;
-  const { total, errors, warnings } = await readLogTotals(store, server.id, {
-    since: visibleSince,
-    until: visibleSince + RULE.learningMs,
-  });
+  const isLoudFromStart = ({ row, visibleSince }: Group): boolean =>
+    row.count >= 50 && since - visibleSince < HOUR_MS && row.firstAt - visibleSince < RULE.learningMs;
+  const from = groups.find(isLoudFromStart)?.visibleSince;
+  if (from === undefined) return Infinity;
+  const firstMinutes = { since: from, until: from + RULE.learningMs };
+  const { total, errors, warnings } = await readLogTotals(store, server.id, firstMinutes);
   // A log of errors alone says nothing about how much succeeds, so there it takes more.
   return errors < total / 2 ? Infinity : total > errors + warnings ? 5 : 30;
 }
@@ -141,7 +131,6 @@ async function readSwamping(store: Store, { server, since }: Window, groups: Gro
 /** Counts from before schema version 4 do not tell warnings from errors, so the group's own level decides. */
 export function toTicks(counts: Count[], level: Level, { isError }: GroupRow): Tick[] {
   if (!isError) return level === 'warnings' ? counts : [];
-  if (counts.every(({ warnings }) => warnings === 0)) return level === 'errors' ? counts : [];
   return counts
     .map(({ at, count, warnings }) => ({ at, count: level === 'errors' ? count - warnings : warnings }))
     .filter(({ count }) => count > 0);

@@ -1,3 +1,5 @@
+import { MINUTE_MS } from '../../common/time.js';
+
 // Times are epoch milliseconds on the backend's clock. The dashboard imports this file too.
 
 /** `critical` and `warning` count against the verdict; `info` is only noted. */
@@ -93,4 +95,22 @@ export function groupOf({ kind, subject }: Pick<Detection, 'kind' | 'subject'>):
 /** Whether it is mostly the effect of something else, perhaps on another server. */
 export function isEffect({ role }: Detection): boolean {
   return role === 'starved' || role === 'echo' || role === 'symptom';
+}
+
+/** Equal for the incidents of one probe, disk, source or group. */
+export function incidentKey({ kind, subject }: Pick<Detection, 'kind' | 'subject'>): string {
+  return `${kind} ${subject}`;
+}
+
+export function isSameTrouble(a: Incident, b: Incident): boolean {
+  return a.serverId === b.serverId && incidentKey(a) === incidentKey(b);
+}
+
+export function canAlert({ severity, noAlert }: Detection): boolean {
+  return severity !== 'info' && !noAlert;
+}
+
+/** Whether its latest evidence is minutes old, as in a backlog. A silence has no evidence but its start. */
+export function isLate({ kind, lastAt }: Detection, now: number): boolean {
+  return kind !== 'silent' && now - lastAt > 2 * MINUTE_MS;
 }

@@ -4,15 +4,16 @@ import { floorTo, HOUR_MS, MINUTE_MS } from '../../common/time.js';
 import type { BackendContext } from '../context.js';
 import { wakeOutages } from '../store/alerts/outages.js';
 import { readThresholds } from '../store/alerts/settings.js';
-import { deleteIncidents, insertIncidents, isSameIncident, readIncidents, updateIncident } from '../store/incidents.js';
+import { deleteIncidents, insertIncidents, readIncidents, updateIncident } from '../store/incidents.js';
 import { CONTACT_BREAK_MS } from '../store/ingest/arrival.js';
 import type { Server } from '../store/schema.js';
-import { type LockedServer, listDueServers, type Pending, serverUpdate, withServer } from '../store/server-lock.js';
+import type { ServerChanges } from '../store/server-lock.js';
+import { listDueServers, serverUpdate, withServer } from '../store/server-lock.js';
 import { chunks } from '../store/sql-helpers.js';
 import type { Store } from '../store/store.js';
 import type { Detector, Window } from './detector.js';
 import { DETECTORS } from './detectors/index.js';
-import { type Detection, type Incident, overlaps, severityRank } from './incident.js';
+import { canAlert, type Detection, type Incident, incidentKey, isLate, overlaps, severityRank } from './incident.js';
 
 // From an arrival to an incident: ingest notes in the server's row which topics have changed, and from what time.
 // `judgeServer` runs the detectors of those topics, and stores the difference. The alerts then follow the incidents.
@@ -51,74 +52,73 @@ export async function judgeDueServers(context: BackendContext, deadline = Infini
 export async function catchUp(context: BackendContext, server: Server): Promise<void> {
   const { id, sweptAt, lastContactAt, judgeAt } = server;
   const now = context.now();
-  const isFresh =
-    sweptAt &&
-    now >= sweptAt &&
-    now - sweptAt < FRESH_MS &&
-    sweptAt > (lastContactAt ?? 0) &&
-    (judgeAt ?? Infinity) > now;
-  if (isFresh) return;
+  const isFresh = sweptAt && sweptAt <= now && now - sweptAt < FRESH_MS && sweptAt > (lastContactAt ?? 0);
+  if (isFresh && (judgeAt ?? Infinity) > now) return;
   while ((await judgeServer(context, id, true)) === false) await yieldToIo();
 }
 
 /** Returns whether it got as far as the present. */
 function judgeServer(context: BackendContext, serverId: number, sweep: boolean): Promise<boolean | undefined> {
   return withServer(context.store, serverId, context.now, async (store, server, now) => {
-    const { lastContactAt, sweptAt, pending } = server;
+    const { lastContactAt, sweptAt, alertsFrom } = server;
     if (lastContactAt === null || sweptAt === null) return true;
     const watchedSince = Math.max(server.watchedSince ?? now, lastContactAt - context.options.retentionMs - HOUR_MS);
-    const isUpgrading = sweptAt < server.alertsFrom;
-    const sweepFrom = sweep || isUpgrading ? Math.max(sweptAt, watchedSince) - SWEEP_MARGIN_MS : Infinity;
-    const until = isUpgrading && sweepFrom + UPGRADE_STEP_MS < server.alertsFrom ? sweepFrom + UPGRADE_STEP_MS : now;
+    const isUpgrading = sweptAt < alertsFrom;
+    const isSweep = sweep || isUpgrading;
+    const sweepFrom = isSweep ? Math.max(sweptAt, watchedSince) - SWEEP_MARGIN_MS : Infinity;
+    const until = isUpgrading && sweepFrom + UPGRADE_STEP_MS < alertsFrom ? sweepFrom + UPGRADE_STEP_MS : now;
     const thresholds = await readThresholds(store.db, serverId);
-    const base = {
-      server,
-      thresholds,
-      until,
-      seenUntil: Math.min(until, lastContactAt),
-      watchedSince,
-      isSweep: sweepFrom < Infinity,
-    };
+    const seenUntil = Math.min(until, lastContactAt);
 
-    const changedSince = (detector: Detector): number =>
-      Math.min(sweepFrom, ...detector.topics.map((topic) => pending.changed[topic] ?? Infinity));
-    const earliest = Math.min(until, ...DETECTORS.map(changedSince));
-    let loadedSince = earliest - CONTEXT_MS;
-    let incidents = await readIncidents(store, serverId, loadedSince);
-    const isBacklog = Object.values(pending.changed).some((at) => at < now - 2 * MINUTE_MS);
-
-    let contextSince = Infinity;
-    for (const detector of DETECTORS) {
-      const isOwn = ({ kind }: Detection): boolean => (detector.kinds as string[]).includes(kind);
-      const isDue =
-        incidents.some((incident) => isOwn(incident) && incident.end === null && (incident.dueAt ?? Infinity) <= now) ||
-        (detector.topics.includes('contact') && now - lastContactAt > CONTACT_BREAK_MS);
-      let since = Math.min(changedSince(detector), contextSince, isDue ? until : Infinity);
-      if (since === Infinity) continue;
-      since = floorTo(Math.min(until, Math.max(since, watchedSince - SWEEP_MARGIN_MS)), 1000);
-      for (;;) {
-        if (!detector.readsOwnPast) since = reachBack(since, incidents.filter(isOwn));
-        if (since - CONTEXT_MS >= loadedSince) break;
-        loadedSince = since - 2 * CONTEXT_MS;
-        incidents = await readIncidents(store, serverId, loadedSince);
-      }
-
-      const window: Window = { ...base, since, incidents };
-      const found = detector.detect(await detector.read(store, window), window);
-      const alertAt = until < now ? null : now;
-      const saved = await save(store, { serverId, since, alertAt, isBacklog }, incidents.filter(isOwn), found);
-      incidents = [...incidents.filter((incident) => !isOwn(incident)), ...saved.incidents];
-      if (detector.isContext) contextSince = Math.min(contextSince, saved.changedSince - 10_000);
-    }
-
+    const base = { server, thresholds, until, seenUntil, watchedSince, isSweep };
+    const incidents = await runDetectors(store, base, sweepFrom, now);
     const silentAt = lastContactAt + thresholds.silenceSeconds * 1000 + 1;
-    const next = {
-      ...planNext(server, incidents, until, now, silentAt),
-      sweptAt: sweepFrom === Infinity ? sweptAt : until,
-    };
-    await store.db.executeQuery(serverUpdate(store, serverId, next));
+    const next = until < now ? { judgeAt: now } : planNext(incidents, now, silentAt);
+    await store.db.executeQuery(serverUpdate(store, serverId, { ...next, sweptAt: isSweep ? until : sweptAt }));
     return until === now;
   });
+}
+
+/** Runs each detector that has a reason to, from the time that the reason is about. Returns the recent incidents. */
+async function runDetectors(
+  store: Store,
+  base: Omit<Window, 'since' | 'incidents'>,
+  sweepFrom: number,
+  now: number,
+): Promise<Incident[]> {
+  const { server, until, watchedSince } = base;
+  const { id: serverId, pending, lastContactAt } = server;
+  const newsSince = ({ topics }: Detector): number =>
+    Math.min(sweepFrom, ...topics.map((topic) => pending.changed[topic] ?? Infinity));
+  const isBacklog = Object.values(pending.changed).some((at) => at < now - 2 * MINUTE_MS);
+  let loadedSince = Math.min(until, ...DETECTORS.map(newsSince)) - CONTEXT_MS;
+  let incidents = await readIncidents(store, serverId, loadedSince);
+  let contextSince = Infinity;
+
+  for (const detector of DETECTORS) {
+    const isOwn = ({ kind }: Detection): boolean => (detector.kinds as string[]).includes(kind);
+    const isDue =
+      incidents.some((incident) => isOwn(incident) && incident.end === null && (incident.dueAt ?? Infinity) <= now) ||
+      (detector.topics.includes('contact') && now - (lastContactAt ?? now) > CONTACT_BREAK_MS);
+    let since = Math.min(newsSince(detector), contextSince, isDue ? until : Infinity);
+    if (since === Infinity) continue;
+    since = floorTo(Math.min(until, Math.max(since, watchedSince - SWEEP_MARGIN_MS)), 1000);
+    // Older incidents may widen the window again.
+    for (;;) {
+      if (!detector.readsOwnPast) since = reachBack(since, incidents.filter(isOwn));
+      if (since - CONTEXT_MS >= loadedSince) break;
+      loadedSince = since - 2 * CONTEXT_MS;
+      incidents = await readIncidents(store, serverId, loadedSince);
+    }
+
+    const window: Window = { ...base, since, incidents };
+    const found = detector.detect(await detector.read(store, window), window);
+    const pass = { serverId, since, isBacklog, alertAt: until < now ? null : now };
+    const saved = await save(store, pass, incidents.filter(isOwn), found);
+    incidents = [...incidents.filter((incident) => !isOwn(incident)), ...saved.incidents];
+    if (detector.isContext) contextSince = Math.min(contextSince, saved.changedSince - 10_000);
+  }
+  return incidents;
 }
 
 /** Widens a window until it holds the latest evidence of each incident that it overlaps. */
@@ -128,30 +128,16 @@ function reachBack(since: number, incidents: Incident[]): number {
     .reduce((from, incident) => (overlaps(incident, from) ? Math.min(from, incident.lastAt) : from), since);
 }
 
-function planNext(
-  server: LockedServer,
-  incidents: Incident[],
-  until: number,
-  now: number,
-  silentAt: number,
-): { pending: Pending; judgeAt: number | null } {
-  if (until < now) return { pending: server.pending, judgeAt: now };
+/** What the next run waits for: the topics of open incidents, or the moment at which time alone changes something. */
+function planNext(incidents: Incident[], now: number, silentAt: number): ServerChanges {
   const open = incidents.filter(({ end }) => end === null);
   const kinds = new Set(open.filter(({ dueAt }) => dueAt === undefined).map(({ kind }) => kind));
-  const watched = DETECTORS.filter((detector) => detector.kinds.some((kind) => kinds.has(kind)));
-  // What is overdue waits for the forwarder, whose silence shows nothing.
-  const dueAt = open.reduce(
-    (first, { dueAt = Infinity }) => Math.min(first, dueAt > now ? dueAt + 1 : now + 2000),
-    Infinity,
-  );
-  const judgeAt = silentAt > now ? Math.min(dueAt, silentAt) : Infinity;
+  const watched = DETECTORS.filter((one) => one.kinds.some((kind) => kinds.has(kind))).flatMap(({ topics }) => topics);
+  // One that is overdue can end only once more has been heard, so it is tried again soon.
+  const dueAt = Math.min(...open.map(({ dueAt = Infinity }) => (dueAt > now ? dueAt + 1 : now + 2000)));
   return {
-    pending: {
-      changed: {},
-      watched: watched.flatMap(({ topics }) => topics),
-      dueAt: dueAt < Infinity ? dueAt : undefined,
-    },
-    judgeAt: judgeAt < Infinity ? judgeAt : null,
+    pending: { changed: {}, watched, dueAt: dueAt < Infinity ? dueAt : undefined },
+    judgeAt: silentAt > now ? Math.min(dueAt, silentAt) : null,
   };
 }
 
@@ -170,11 +156,10 @@ async function save(
   stored: Incident[],
   all: Detection[],
 ): Promise<{ incidents: Incident[]; changedSince: number }> {
-  const keyOf = ({ kind, subject }: Detection): string => `${kind} ${subject}`;
   const unmatched = new Set(stored);
-  const candidates = groupBy(stored, keyOf);
+  const candidates = groupBy(stored, incidentKey);
   const take = (found: Detection, matches: (old: Incident) => boolean): Incident | undefined => {
-    const match = candidates.get(keyOf(found))?.find((old) => unmatched.has(old) && matches(old));
+    const match = candidates.get(incidentKey(found))?.find((old) => unmatched.has(old) && matches(old));
     return match && unmatched.delete(match) ? match : undefined;
   };
   const pairs = all
@@ -198,7 +183,7 @@ async function save(
     if (!old) fresh.push(incident);
     else {
       incidents.push({ ...incident, id: old.id });
-      if (!isSameIncident(incident, old)) await updateIncident(store, old.id, incident);
+      await updateIncident(store, old, incident);
     }
     if (old?.start !== found.start || old.end !== found.end || old.severity !== found.severity) {
       moved.push({ ...incident, start: Math.min(found.start, old?.start ?? Infinity) });
@@ -213,17 +198,17 @@ async function save(
 /** Hands an incident to the alerts when it begins to count, worsens, or opens again. */
 function flag(found: Detection, old: Incident | undefined, pass: Pass): Pick<Incident, 'alert' | 'alertAt'> {
   const { alert = null, alertAt = null } = old ?? {};
-  if (found.severity === 'info' || found.noAlert || pass.alertAt === null) return { alert, alertAt };
+  if (!canAlert(found) || pass.alertAt === null) return { alert, alertAt };
   const isOpen = found.end === null;
   const isNews =
     alert === null
-      ? isOpen || !old || old.severity === 'info' || old.noAlert
+      ? isOpen || !old || !canAlert(old)
       : isOpen &&
         (old?.end !== null ||
           severityRank(found) > severityRank(old) ||
           (found.kind === 'errors' && found.worsenedAt !== old.worsenedAt));
   const isChanging = alert === 'waiting' && old?.lastAt !== found.lastAt;
   if (!isNews && !isChanging) return { alert, alertAt };
-  const isPast = !isOpen || (pass.isBacklog && found.lastAt < pass.alertAt - 2 * MINUTE_MS && found.kind !== 'silent');
+  const isPast = !isOpen || (pass.isBacklog && isLate(found, pass.alertAt));
   return { alert: alert ?? 'waiting', alertAt: pass.alertAt + (isPast ? BACKLOG_SETTLE_MS : 0) };
 }

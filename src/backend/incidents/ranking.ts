@@ -10,19 +10,17 @@ const WAVE_MS = 45_000;
 /** Waves within this of one another are one trouble: on a server, and across servers. */
 const TROUBLE_MS = { server: 10 * MINUTE_MS, fleet: 2 * MINUTE_MS };
 
-const onsetOf = ({ worsenedAt, start }: Detection): number => worsenedAt ?? start;
+export const onsetOf = ({ worsenedAt, start }: Detection): number => worsenedAt ?? start;
 
 /** Whether it makes the verdict "down". */
 export function isDown({ kind, severity, count }: Detection): boolean {
-  return (
-    severity === 'critical' && (kind === 'down' || kind === 'stopped' || (kind === 'restart' && count === undefined))
-  );
+  const isDead = kind === 'restart' && count === undefined;
+  return severity === 'critical' && (kind === 'down' || kind === 'stopped' || isDead);
 }
 
 function isSlight({ kind, severity, count = 0, noAlert }: Detection, fewerThan: number): boolean {
-  return (
-    severity === 'warning' && ((noAlert === true && kind !== 'stopped') || (kind === 'errors' && count < fewerThan))
-  );
+  const isRare = kind === 'errors' && count < fewerThan;
+  return severity === 'warning' && (isRare || (noAlert === true && kind !== 'stopped'));
 }
 
 /** Cuts incidents into runs in which each begins within `gapMs` of the one before. */
@@ -39,11 +37,8 @@ function chain<T extends Detection>(incidents: T[], gapMs: number): T[][] {
 
 /** Incidents that count, as troubles that began together: the current one first, and the leftovers of earlier ones last. */
 function toTroubles<T extends Detection>(incidents: T[], gapMs: number, slightBelow: number): T[][] {
-  const [waveStart] =
-    chain(
-      incidents.filter((incident) => !isSlight(incident, slightBelow)),
-      WAVE_MS,
-    ).at(-1) ?? [];
+  const notable = incidents.filter((incident) => !isSlight(incident, slightBelow));
+  const [waveStart] = chain(notable, WAVE_MS).at(-1) ?? [];
   const isOver = (incident: T): boolean =>
     waveStart !== undefined && activeUntil(incident) < onsetOf(waveStart) - WAVE_MS;
   return [incidents.filter((incident) => !isOver(incident)), incidents.filter(isOver)].flatMap((part) =>
@@ -94,19 +89,10 @@ function weighBlame<T extends Detection>(trouble: T[], serverNameOf: (incident: 
     const text = incident.evidence.join(' ').toLowerCase();
     // Not the segments of a path, where "api" is no host.
     const hosts = new Set(text.match(/(?<![\w-]|\w\/|\s\/)[a-z][\w-]*/g));
-    for (const other of trouble) {
-      const own = other.evidence[0]?.toLowerCase() ?? '';
-      const isQuoted =
-        other.kind === 'errors' &&
-        own.length >= 20 &&
-        text.length > own.length + 10 &&
-        !other.memo?.hasTrace &&
-        text.includes(own);
-      if (
-        serverNameOf(other) === serverNameOf(incident) ||
-        !(isQuoted || passesOn(incident, other) || hosts.has(serverNameOf(other).toLowerCase()))
-      )
-        continue;
+    for (const other of trouble.filter((other) => serverNameOf(other) !== serverNameOf(incident))) {
+      const own = other.kind === 'errors' && !other.memo?.hasTrace ? (other.evidence[0]?.toLowerCase() ?? '') : '';
+      const isQuoted = own.length >= 20 && text.length > own.length + 10 && text.includes(own);
+      if (!isQuoted && !passesOn(incident, other) && !hosts.has(serverNameOf(other).toLowerCase())) continue;
       accused.add(serverNameOf(other));
       accusers.add(serverNameOf(incident));
     }

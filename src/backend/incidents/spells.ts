@@ -23,7 +23,7 @@ interface Spell<Reading> {
   earlier?: Detection;
 }
 
-type Description = Omit<Detection, 'kind' | 'subject' | 'source' | 'start' | 'end' | 'lastAt'> & { source?: string };
+type Description = Omit<Detection, 'kind' | 'subject' | 'source' | 'start' | 'end' | 'lastAt'> & Partial<Detection>;
 
 interface SpellRule<Reading> {
   kind: Kind;
@@ -47,17 +47,14 @@ export function findIncidents<Reading extends { at: number }>(
   window: Window,
   rule: SpellRule<Reading>,
 ): Detection[] {
+  const { kind, subject, describe, describeVoid } = rule;
   return findSpells(readings, window, rule).flatMap((spell) => {
     const { start, end, lastAt, bad, earlier, endedBy } = spell;
     const last = bad.at(-1);
     if (!last)
-      return earlier
-        ? { ...earlier, end, recovery: (endedBy && rule.describeVoid?.(endedBy)) ?? earlier.recovery }
-        : [];
-    const description = rule.describe(last, spell);
-    return description
-      ? { kind: rule.kind, subject: rule.subject, source: null, start, end, lastAt, ...description }
-      : [];
+      return earlier ? { ...earlier, end, recovery: (endedBy && describeVoid?.(endedBy)) ?? earlier.recovery } : [];
+    const description = describe(last, spell);
+    return description ? { kind, subject, source: null, start, end, lastAt, ...description } : [];
   });
 }
 
@@ -67,17 +64,9 @@ function findSpells<Reading extends { at: number }>(
   { kind, subject, isBad, needed = 1, neededToEnd, staleMs = Infinity }: SpellRule<Reading>,
 ): Spell<Reading>[] {
   const watched = watchedTime(incidents, 'samples');
-  const earlier = incidents.find(
-    (stored) => stored.kind === kind && stored.subject === subject && stored.start < since && overlaps(stored, since),
-  );
-  let open: Spell<Reading> | undefined = earlier && {
-    start: earlier.start,
-    end: null,
-    lastAt: earlier.lastAt,
-    confirmed: true,
-    bad: [],
-    earlier,
-  };
+  const own = incidents.filter((stored) => stored.kind === kind && stored.subject === subject);
+  const earlier = own.find((stored) => stored.start < since && overlaps(stored, since));
+  let open: Spell<Reading> | undefined = earlier && { ...earlier, end: null, confirmed: true, bad: [], earlier };
   const spells = open ? [open] : [];
   let good: Reading[] = [];
   let previousAt = since;

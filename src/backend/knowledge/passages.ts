@@ -1,4 +1,9 @@
-import type { RunbookPassage } from '../diagnosis/types.js';
+export interface RunbookPassage {
+  /** Relative to the runbook folder. */
+  file: string;
+  heading: string;
+  text: string;
+}
 
 const PASSAGE_LENGTH = 1500;
 

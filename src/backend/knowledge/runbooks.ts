@@ -6,7 +6,8 @@ import { errorCode, errorMessage } from '../../common/errors.js';
 import { formatBytes } from '../../common/format.js';
 import { createMasker } from '../../log-text/masking/masker.js';
 import type { BackendContext } from '../context.js';
-import type { RunbookPassage } from '../diagnosis/types.js';
+import type { Incident } from '../incidents/incident.js';
+import type { RunbookPassage } from './passages.js';
 import { splitPassages } from './passages.js';
 import { toTerms } from './terms.js';
 
@@ -129,4 +130,33 @@ export async function openRunbooks(context: BackendContext): Promise<Runbooks | 
   libraries.set(context, runbooks);
   await runbooks.refresh();
   return runbooks;
+}
+
+/** What a runbook about each kind would say. */
+const KEYWORDS: Record<string, string> = {
+  down: 'health check down 헬스 체크',
+  latency: 'slow latency response 지연 응답',
+  cpu: 'high CPU load usage 사용률 부하',
+  memory: 'memory leak heap OOM 메모리 누수',
+  disk: 'disk full space 디스크 용량',
+  'oom-kill': 'OOM kill out of memory 메모리',
+  restart: 'container restart crash loop 컨테이너 재시작',
+  surge: 'traffic surge spike 트래픽',
+};
+
+/** At most two passages, each the closest to one of the incidents. */
+export async function matchRunbooks(
+  context: BackendContext,
+  findings: Pick<Incident, 'kind' | 'subject' | 'summary' | 'evidence'>[],
+): Promise<RunbookPassage[]> {
+  const runbooks = findings.length > 0 ? await openRunbooks(context) : undefined;
+  const passages = findings.flatMap(({ kind, subject, summary, evidence }) => {
+    // With no reply the words are the forwarder's own, and "connection refused" fits any dependency's runbook.
+    const words = evidence.filter((line) => !line.includes('no reply') && !line.startsWith('at ')).join(' ');
+    const keywords = KEYWORDS[kind === 'growth' ? (subject.split(' ')[0] ?? '') : kind];
+    return (
+      runbooks?.closestMatch(kind === 'errors' ? words : `${keywords ?? summary} ${kind === 'down' ? words : ''}`) ?? []
+    );
+  });
+  return [...new Map(passages.map((passage) => [passage.text, passage])).values()].slice(0, 2);
 }

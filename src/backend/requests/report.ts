@@ -1,6 +1,7 @@
+import type { Series } from '../../common/series.js';
 import { sortByKeys } from '../../common/sort-by-keys.js';
+import type { TimeRange } from '../../common/time.js';
 import { DAY_MS, floorTo, HOUR_MS, MINUTE_MS } from '../../common/time.js';
-import type { Series, TimeRange } from '../diagnosis/types.js';
 import { type Histogram, percentile, select, totals } from '../store/requests/histogram.js';
 import { readCounts } from '../store/requests/read-counts.js';
 import { OTHER_ROUTE } from '../store/requests/route-limit.js';

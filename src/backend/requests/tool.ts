@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { formatCount, plural } from '../../common/format.js';
+import type { Series } from '../../common/series.js';
 import { routeOf } from '../../log-text/request-route.js';
-import type { Series } from '../diagnosis/types.js';
 import { requireServer } from '../http/known-server.js';
 import { takeWithin } from '../mcp/text/budget.js';
 import { readCaveats } from '../mcp/text/caveats.js';

@@ -1,4 +1,5 @@
-import type { Series, TimeRange } from '../diagnosis/types.js';
+import type { Series } from '../../common/series.js';
+import type { TimeRange } from '../../common/time.js';
 
 export interface Figures {
   count: number;

@@ -15,3 +15,11 @@ export function formatShare(part: number, whole: number): string {
 export function routeLabel({ method, route }: { method: string; route: string }): string {
   return `${method} ${route}`.trim();
 }
+
+/** Only plain characters, since the id goes into a suggested call outside any fence. */
+const REQUEST_ID =
+  /(?:\b(?:x[-_])?(?:req(?:uest)?|trace|correlation)[-_. ]?id\\?"?[=:] ?\\?"?|"req":\{"id":"|\[(?:[\w.-]+,)?(?=[\da-f-]{32}))((?=[\w-]*\d)[\w-]{6,64})(?![\w-])/i;
+
+export function findRequestId(record: string): string | undefined {
+  return REQUEST_ID.exec(record.slice(0, 4000))?.[1];
+}

@@ -1,4 +1,5 @@
-import type { Insertable, Selectable } from 'kysely';
+import { isDeepStrictEqual } from 'node:util';
+import { type Insertable, type Selectable, sql } from 'kysely';
 import type { TimeRange } from '../../common/time.js';
 import type { Incident } from '../incidents/incident.js';
 import type { Database } from './schema.js';
@@ -8,22 +9,23 @@ import type { Store } from './store.js';
 type Row = Selectable<Database['incidents']>;
 type NewIncident = Omit<Incident, 'id'>;
 
+/** What no query selects by is stored as JSON, which writes an infinite `dueAt` as null. */
+const DETAIL = [
+  'source',
+  'role',
+  'lastAt',
+  'worsenedAt',
+  'summary',
+  'evidence',
+  'noAlert',
+  'recovery',
+  'dueAt',
+  'memo',
+];
+
 function toRow(incident: NewIncident): Insertable<Database['incidents']> {
   const { serverId, kind, subject, severity, start, end, count = null, alert, alertAt, outageId } = incident;
-  const { source, role, lastAt, worsenedAt, summary, evidence, noAlert, recovery, dueAt, memo } = incident;
-  // JSON writes an infinite `dueAt` as null.
-  const detail = JSON.stringify({
-    source,
-    role,
-    lastAt,
-    worsenedAt,
-    summary,
-    evidence,
-    noAlert,
-    recovery,
-    dueAt,
-    memo,
-  });
+  const detail = JSON.stringify(Object.fromEntries(DETAIL.map((name) => [name, incident[name as keyof NewIncident]])));
   return { serverId, kind, subject, severity, start, end, count, alert, alertAt, outageId, detail };
 }
 
@@ -71,18 +73,13 @@ export async function readGroupsPast(
   groups: string[],
   fewerThan: number,
 ): Promise<Incident[]> {
+  const isRare = sql<boolean>`(kind = 'errors' and count < ${fewerThan})`;
   const rows = await db
     .selectFrom('incidents')
     .selectAll()
     .where('serverId', '=', serverId)
     .where((eb) => eb.between('end', since, until))
-    .where((eb) =>
-      eb.or([
-        eb('subject', 'in', groups),
-        eb('kind', '=', 'silent'),
-        eb('kind', '=', 'errors').and('count', '<', fewerThan),
-      ]),
-    )
+    .where((eb) => eb('subject', 'in', groups).or('kind', '=', 'silent').or(isRare))
     .orderBy('end', 'desc')
     .limit(MAX_ROWS / 10)
     .execute();
@@ -90,31 +87,23 @@ export async function readGroupsPast(
 }
 
 export async function findIncident({ db }: Store, serverId: number, id: number): Promise<Incident | undefined> {
-  const row = await db
-    .selectFrom('incidents')
-    .selectAll()
-    .where('serverId', '=', serverId)
-    .where('id', '=', id)
-    .executeTakeFirst();
-  return row && toIncident(row);
-}
-
-export function isSameIncident(a: NewIncident, b: NewIncident): boolean {
-  return JSON.stringify(toRow(a)) === JSON.stringify(toRow(b));
+  const row = await db.selectFrom('incidents').selectAll().where('id', '=', id).executeTakeFirst();
+  return row?.serverId === serverId ? toIncident(row) : undefined;
 }
 
 export async function insertIncidents({ db }: Store, incidents: NewIncident[]): Promise<Incident[]> {
   const stored: Incident[] = [];
   for (const chunk of chunks(incidents.toSorted((a, b) => a.start - b.start))) {
-    stored.push(
-      ...(await db.insertInto('incidents').values(chunk.map(toRow)).returningAll().execute()).map(toIncident),
-    );
+    const rows = await db.insertInto('incidents').values(chunk.map(toRow)).returningAll().execute();
+    stored.push(...rows.map(toIncident));
   }
   return stored;
 }
 
-export async function updateIncident({ db }: Store, id: number, incident: NewIncident): Promise<void> {
-  await db.updateTable('incidents').set(toRow(incident)).where('id', '=', id).execute();
+export async function updateIncident({ db }: Store, old: Incident, incident: NewIncident): Promise<void> {
+  const row = toRow(incident);
+  if (!isDeepStrictEqual(row, toRow(old)))
+    await db.updateTable('incidents').set(row).where('id', '=', old.id).execute();
 }
 
 export async function deleteIncidents({ db }: Store, incidents: Incident[]): Promise<void> {

@@ -1,4 +1,8 @@
+import { HOUR_MS, MINUTE_MS } from '../../common/time.js';
 import { SERVER_NAME_PATTERN } from '../../protocol/limits.js';
+import type { Heartbeat } from '../../protocol/wire.js';
+import type { ContainerReport } from '../api-types.js';
+import { significantSkew } from './ingest/clock.js';
 import type { Server } from './schema.js';
 import { rawQuery, toColumn } from './sql-helpers.js';
 import type { Store } from './store.js';
@@ -71,4 +75,18 @@ export async function removeServer({ db }: Store, name: string): Promise<void> {
     const removed = await transaction.deleteFrom('servers').where('name', '=', name).returning('id').executeTakeFirst();
     if (removed) await transaction.insertInto('removedServers').values({ serverId: removed.id }).execute();
   });
+}
+
+/** With its times on the backend's clock. Null if none has come for an hour of contact, as from a client that sends none. */
+export function heartbeatOf({ heartbeat, heartbeatAt, lastContactAt, clockSkewMs }: Server): Heartbeat | null {
+  if (!heartbeat || (lastContactAt ?? 0) - (heartbeatAt ?? 0) >= HOUR_MS) return null;
+  const skewMs = significantSkew(clockSkewMs);
+  return JSON.parse(heartbeat, (key, value) => (key.endsWith('At') && value ? value - skewMs : value));
+}
+
+/** Null when the latest heartbeat listed none, as it does with no Docker socket configured. */
+export function containersOf(server: Server, now: number): ContainerReport | null {
+  const containers = heartbeatOf(server)?.containers;
+  const reportedAt = server.heartbeatAt ?? 0;
+  return containers ? { reportedAt, stale: now - reportedAt > MINUTE_MS, containers } : null;
 }

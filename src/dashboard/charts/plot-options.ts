@@ -1,5 +1,6 @@
 import type uPlot from 'uplot';
-import type { Series, TimeRange } from '../../backend/diagnosis/types.js';
+import type { Series } from '../../common/series.js';
+import type { TimeRange } from '../../common/time.js';
 import { MINUTE_MS } from '../../common/time.js';
 import { themeColor } from '../theme.js';
 import { formatClock, formatDay } from '../time.js';

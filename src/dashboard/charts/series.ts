@@ -1,5 +1,5 @@
-import type { Series } from '../../backend/diagnosis/types.js';
 import { mean } from '../../common/numbers.js';
+import type { Series } from '../../common/series.js';
 
 export type Values = Series['values'];
 

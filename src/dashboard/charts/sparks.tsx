@@ -1,7 +1,7 @@
 import type { ComponentChildren, VNode } from 'preact';
-import type { Series } from '../../backend/diagnosis/types.js';
 import { formatDuration } from '../../common/format.js';
 import { mean } from '../../common/numbers.js';
+import type { Series } from '../../common/series.js';
 import { formatTime } from '../time.js';
 import { coarsen, known, type Values } from './series.js';
 

@@ -1,7 +1,8 @@
 import { createContext, type VNode } from 'preact';
 import { useContext, useLayoutEffect, useRef, useState } from 'preact/hooks';
 import uPlot from 'uplot';
-import type { Series, TimeRange } from '../../backend/diagnosis/types.js';
+import type { Series } from '../../common/series.js';
+import type { TimeRange } from '../../common/time.js';
 import { useTheme } from '../theme.js';
 import { formatTime } from '../time.js';
 import { Card } from '../ui/card.js';

@@ -1,5 +1,5 @@
 import type { VNode } from 'preact';
-import type { ContainerReport } from '../../backend/diagnosis/types.js';
+import type { ContainerReport } from '../../backend/api-types.js';
 import { formatAgo, plural } from '../../common/format.js';
 import type { ContainerInfo } from '../../protocol/wire.js';
 import { Badge, PresentBadge, type Tone } from '../ui/badges.js';

@@ -1,6 +1,7 @@
 import type { VNode } from 'preact';
 import type { ServerOverview } from '../../backend/dashboard/types.js';
-import type { Diagnosis, Finding, Note, RunbookPassage } from '../../backend/diagnosis/types.js';
+import type { Diagnosis, Finding, Note } from '../../backend/diagnosis/types.js';
+import type { RunbookPassage } from '../../backend/knowledge/passages.js';
 import { formatCount } from '../../common/format.js';
 import { hrefWith, type Route } from '../route.js';
 import { inLocalTime } from '../time.js';

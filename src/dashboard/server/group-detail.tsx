@@ -1,7 +1,8 @@
 import type { VNode } from 'preact';
 import { useLayoutEffect, useRef } from 'preact/hooks';
-import type { Diagnosis, ErrorGroupDetail, TimeRange } from '../../backend/diagnosis/types.js';
+import type { Diagnosis, ErrorGroupDetail } from '../../backend/diagnosis/types.js';
 import { formatAgo, formatCount, formatRate as rate } from '../../common/format.js';
+import type { TimeRange } from '../../common/time.js';
 import { serverPath } from '../api.js';
 import { href, hrefWith, queryString, type Route } from '../route.js';
 import { formatTime } from '../time.js';

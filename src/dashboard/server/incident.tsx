@@ -1,6 +1,8 @@
 import type { ComponentChildren, TargetedMouseEvent, VNode } from 'preact';
-import type { Diagnosis, Finding, Severity, TimeRange } from '../../backend/diagnosis/types.js';
+import type { Diagnosis, Finding } from '../../backend/diagnosis/types.js';
+import type { Severity } from '../../backend/incidents/incident.js';
 import { formatDuration, formatRate, formatTimes } from '../../common/format.js';
+import type { TimeRange } from '../../common/time.js';
 import { MINUTE_MS } from '../../common/time.js';
 import { href, hrefWith, type Route } from '../route.js';
 import { formatSpan, formatTime } from '../time.js';

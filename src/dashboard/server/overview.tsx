@@ -1,7 +1,8 @@
 import type { VNode } from 'preact';
 import { useEffect } from 'preact/hooks';
 import type { ServerOverview } from '../../backend/dashboard/types.js';
-import type { Diagnosis, Finding, TimeRange } from '../../backend/diagnosis/types.js';
+import type { Diagnosis, Finding } from '../../backend/diagnosis/types.js';
+import type { TimeRange } from '../../common/time.js';
 import { serverPath } from '../api.js';
 import { ChartContext } from '../charts/time-chart.js';
 import { href, hrefWith, queryString, type Route, removeParam } from '../route.js';

@@ -1,5 +1,6 @@
 import type { VNode } from 'preact';
-import type { Diagnosis, ProbeState, ServerCharts } from '../../backend/diagnosis/types.js';
+import type { ServerCharts } from '../../backend/dashboard/types.js';
+import type { Diagnosis, ProbeState } from '../../backend/diagnosis/types.js';
 import { formatAgo, formatDuration } from '../../common/format.js';
 import { sum } from '../../common/numbers.js';
 import { describeUptime, HealthStrip } from '../charts/sparks.js';

@@ -1,7 +1,7 @@
 import type { ComponentChildren, VNode } from 'preact';
 import { useState } from 'preact/hooks';
-import type { TimeRange } from '../../backend/diagnosis/types.js';
 import { parseMomentInUrl } from '../../common/moment.js';
+import type { TimeRange } from '../../common/time.js';
 import { MINUTE_MS } from '../../common/time.js';
 import { DEFAULT_RANGE_MS } from '../../protocol/limits.js';
 import { hrefWith, type Params, type Route } from '../route.js';

@@ -1,7 +1,8 @@
 import type { VNode } from 'preact';
-import type { Series, ServerCharts } from '../../backend/diagnosis/types.js';
+import type { ServerCharts } from '../../backend/dashboard/types.js';
 import { formatLatency } from '../../backend/requests/wording.js';
 import { formatBytes } from '../../common/format.js';
+import type { Series } from '../../common/series.js';
 import type { Line, Scale } from '../charts/plot-options.js';
 import { formatPercent, formatRate, known } from '../charts/series.js';
 import { TimeChart } from '../charts/time-chart.js';

@@ -1,6 +1,7 @@
 import type { ComponentChildren, VNode } from 'preact';
-import type { Series, ServerSummary } from '../../backend/diagnosis/types.js';
+import type { ServerSummary } from '../../backend/dashboard/types.js';
 import { formatAgo, formatCount } from '../../common/format.js';
+import type { Series } from '../../common/series.js';
 import { current, formatPercent, known } from '../charts/series.js';
 import { describeUptime, HealthStrip, SparkBars, SparkLine } from '../charts/sparks.js';
 import { href } from '../route.js';

@@ -175,6 +175,32 @@ test('a replayed backlog is one summary of the past', async () => {
   expect((await only()).content).toContain('Recent error back again');
 });
 
+test('a backlog that a slow link brings in parts is told once, whole, and ends nothing early', async () => {
+  const { server, clock, pass, news, only, allowSilence } = await startNight();
+  await allowSilence();
+  await pass(MINUTE, () => server.logs(errors('Payment failed', 20)), 10 * SECOND);
+  expect((await only()).content).toContain('Payment failed');
+
+  const then = clock.now;
+  clock.now += 20 * MINUTE;
+  const told = [];
+  for (let minute = 0; minute <= 21; minute++) {
+    await server.heartbeat({ spoolBytes: 4000 });
+    const at = (seconds: number) => Math.min(clock.now, then + minute * MINUTE + seconds * SECOND);
+    await server.logs([
+      ...[0, 20, 40].flatMap((seconds) => errors('Payment failed', 20, at(seconds))),
+      ...(minute >= 3 && minute < 9 ? errors(TRACE, 50, at(0)) : []),
+    ]);
+    told.push(...(await news()));
+  }
+  await server.heartbeat();
+  told.push(...(await news()));
+  expect(told.map(({ text }) => text)).toEqual([
+    expect.stringMatching(/Payment failed.*Still going on/s),
+    expect.stringMatching(/trouble earlier.*NullPointerException.*300 times/s),
+  ]);
+});
+
 test('log text can neither ping nor format', async () => {
   const { backend, only } = await startNight();
   const server = await backend.register('my_shop_api', { headers: webhookHeader() });

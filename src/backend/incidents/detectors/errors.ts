@@ -4,7 +4,8 @@ import { DAY_MS, HOUR_MS, MINUTE_MS } from '../../../common/time.js';
 import { blameOf, signOf } from '../../../log-text/signs.js';
 import type { GroupRow } from '../../store/evidence/groups.js';
 import { isOverflowGroup } from '../../store/ingest/group-limit.js';
-import { type Burst, findBursts, type Trend, type Watch } from '../bursts.js';
+import type { GroupHistory } from '../bursts.js';
+import { type Burst, findBursts, type Trend } from '../bursts.js';
 import { type Detector, loggedTime, type Window, watchedTime } from '../detector.js';
 import {
   type Group,
@@ -15,7 +16,7 @@ import {
   readGroupHistories,
   toTicks,
 } from '../group-history.js';
-import { type Detection, groupOf, isEffect } from '../incident.js';
+import { type Detection, groupOf, incidentKey, isEffect } from '../incident.js';
 import { RULES } from '../rules.js';
 
 const RULE = RULES.errors;
@@ -31,14 +32,13 @@ export const errors: Detector<GroupsData> = {
   detect({ groups, past, swampsFrom }, window) {
     const watched = watchedTime(past, 'logs');
     const gaps = { ...window, incidents: window.incidents.filter(({ role }) => role === 'unseen') };
-    const pastOf = groupBy(past, ({ kind, subject }) => `${kind} ${subject}`);
-    const found = groups.flatMap((group) =>
-      KINDS.flatMap((kind) => {
-        const own = pastOf.get(`${kind} ${group.row.fingerprint}`) ?? [];
-        const logged = loggedTime(gaps, group.row.source);
-        return judgeGroup(group, kind, own, swampsFrom, { ...window, since: group.since, watched, logged });
-      }),
-    );
+    const pastOf = groupBy(past, incidentKey);
+    const found = groups.flatMap((group) => {
+      const history = { ...group, swampsFrom, watched, logged: loggedTime(gaps, group.row.source) };
+      const pastAs = (kind: Level): Detection[] =>
+        pastOf.get(incidentKey({ kind, subject: group.row.fingerprint })) ?? [];
+      return KINDS.flatMap((kind) => judgeGroup(history, kind, pastAs(kind), window.seenUntil));
+    });
     const judged = new Map(groups.map(({ row, since }) => [row.fingerprint, since]));
     const isFound = new Set(found.map(identity));
     const others = past
@@ -58,23 +58,21 @@ function toBurst({ start, end, lastAt, worsenedAt, memo }: Detection): Burst {
   return { trend, start, lastAt, worsenedAt, isOver: end !== null, quietMs, usual };
 }
 
-function judgeGroup(group: Group, kind: Level, past: Detection[], swampsFrom: number, watch: Watch): Detection[] {
-  const { row, since, countBefore, visibleSince, followsUpgrade } = group;
-  const seconds = toTicks(group.seconds, kind, row);
+function judgeGroup(
+  group: Group & Pick<GroupHistory, 'swampsFrom' | 'watched' | 'logged'>,
+  kind: Level,
+  past: Detection[],
+  seenUntil: number,
+): Detection[] {
+  const { row, since, countBefore, followsUpgrade } = group;
+  const [seconds, hours] = [toTicks(group.seconds, kind, row), toTicks(group.hours, kind, row)];
   if (seconds.length === 0) return [];
   const earlier = past.filter(({ start }) => start < since);
   const sign = signOf(row);
+  const history = { ...group, seconds, hours, firstAt: row.firstAt, earlier: earlier.map(toBurst) };
   const bursts = findBursts(
-    {
-      seconds,
-      swampsFrom,
-      firstAt: row.firstAt,
-      hours: toTicks(group.hours, kind, row),
-      visibleSince,
-      earlier: earlier.map(toBurst),
-      sign: sign && (sign.fatal && kind === 'errors' ? 'fatal' : 'exhausted'),
-    },
-    watch,
+    { ...history, sign: sign && (sign.fatal && kind === 'errors' ? 'fatal' : 'exhausted') },
+    seenUntil,
   );
 
   const carried = earlier.pop();
@@ -118,19 +116,19 @@ function describe(
   const blame = blameOf(row);
   const isFatal = kind === 'errors' && sign?.fatal === true;
   const isHabit = !isFatal && repeatsHabit(burst, count, earlier);
+  const isBlip = blame === 'upstream' && !sign && lastAt - start < RULE.blipMs;
   const excuse =
     (isHabit && 'as it does at regular times') ||
     (blame === 'client' && 'caused by a client, such as a scanner') ||
-    (blame === 'upstream' &&
-      !sign &&
-      lastAt - start < RULE.blipMs &&
-      'for only seconds, as in a restart behind a proxy');
+    (isBlip && 'for only seconds, as in a restart behind a proxy');
   const counts =
     isFatal || (!excuse && trend !== 'steady' && (kind === 'errors' || (!!sign && count >= RULE.returnCount)));
+  const secondHand = /^[A-Z]+ \S+ returned 5/.test(row.title) ? 'symptom' : 'echo';
   const noun = `${kind === 'errors' ? 'error' : 'warning'}${sign ? ` about ${sign.about}` : ''}`;
   const words = isOverflowGroup(row.fingerprint)
     ? `Too many different ${kind} to group: the overflow is counted together`
     : TREND_WORDS[trend](noun, formatRate(usual)) + (worsenedAt ? ', which then grew far more frequent' : '');
+  const recovery = `The error ${usual > 0 ? 'is back at its usual rate' : 'has stopped'}`;
   return {
     kind,
     subject: row.fingerprint,
@@ -141,33 +139,19 @@ function describe(
     worsenedAt,
     count,
     severity: isFatal ? 'critical' : counts ? 'warning' : 'info',
-    role: isFatal
-      ? 'stopped'
-      : sign
-        ? 'starved'
-        : blame === 'own'
-          ? 'error'
-          : /^[A-Z]+ \S+ returned 5/.test(row.title)
-            ? 'symptom'
-            : 'echo',
+    role: isFatal ? 'stopped' : sign ? 'starved' : blame === 'own' ? 'error' : secondHand,
     summary: excuse && !isFatal ? `${words}, ${excuse}` : words,
     evidence: groupEvidence(row),
     noAlert: kind === 'warnings',
-    recovery:
-      count < RULE.returnCount || trend === 'steady'
-        ? undefined
-        : `The error ${usual > 0 ? 'is back at its usual rate' : 'has stopped'}`,
+    recovery: count < RULE.returnCount || trend === 'steady' ? undefined : recovery,
     dueAt: lastAt + quietMs,
     memo: { trend, quietMs, usual, isHabit, hasTrace: row.rootCause !== null, needed: stored?.memo?.needed },
   };
 }
 
 /** Untrusted. The root cause comes first, since it is what the reader is looking for. */
-export function groupEvidence({
-  title,
-  rootCause,
-  appFrame,
-}: Pick<GroupRow, 'title' | 'rootCause' | 'appFrame'>): string[] {
+export function groupEvidence(group: Pick<GroupRow, 'title' | 'rootCause' | 'appFrame'>): string[] {
+  const { title, rootCause, appFrame } = group;
   const where = appFrame ? [`at ${appFrame}`] : [];
   if (!rootCause) return [title, ...where];
   return [rootCause, ...where, ...(rootCause.includes(title) ? [] : [`logged as: ${title}`])];
@@ -177,9 +161,8 @@ export function groupEvidence({
 function repeatsHabit({ start, lastAt }: Burst, count: number, earlier: Detection[]): boolean {
   const alike = earlier.filter((other) => {
     const lengthMs = other.lastAt - other.start;
-    return (
-      lengthMs <= 3 * HOUR_MS && lastAt - start <= 2 * lengthMs + 5 * MINUTE_MS && count <= 2 * (other.count ?? 0) + 10
-    );
+    const isAsLong = lengthMs <= 3 * HOUR_MS && lastAt - start <= 2 * lengthMs + 5 * MINUTE_MS;
+    return isAsLong && count <= 2 * (other.count ?? 0) + 10;
   });
   const atThisTime = alike.some(({ start: then, memo }) => {
     const days = Math.round((start - then) / DAY_MS);
@@ -208,12 +191,8 @@ function discountOneOffs(found: Detection[], others: Detection[]): Detection[] {
     const { start, count = 0, severity, summary, memo } = incident;
     if (severity !== 'warning' || !isSmall(incident)) return incident;
     const sizes = oneOffs
-      .filter(
-        (other) =>
-          (other.subject !== incident.subject || memo?.trend === 'returned') &&
-          other.lastAt < start - RULE.quietMs.rare,
-      )
-      .filter((other) => other.start > start - 2 * RULE.baselineMs)
+      .filter((other) => other.subject !== incident.subject || memo?.trend === 'returned')
+      .filter((other) => other.start > start - 2 * RULE.baselineMs && other.lastAt < start - RULE.quietMs.rare)
       .map((other) => other.count ?? 0);
     const usual = sizes.length < 2 ? 1 : Math.max(RULE.oneOffCount / 2, 2 * Math.max(...sizes) + 1);
     const needed = Number(memo?.needed ?? usual);
@@ -228,11 +207,8 @@ function excuseRestart(incident: Detection, { incidents }: Window): Detection {
     incidents.some(({ kind, memo, start, end, source }) => {
       if (kind !== 'stopped' || time < start - 5000) return false;
       if (source === incident.source && time <= Math.min(end ?? Infinity, start + RULE.blipMs)) return true;
-      return (
-        memo?.isRestart &&
-        end !== null &&
-        (isEffect(incident) ? time <= end + RULE.blipMs : source === incident.source && time < end)
-      );
+      if (!memo?.isRestart || end === null) return false;
+      return isEffect(incident) ? time <= end + RULE.blipMs : source === incident.source && time < end;
     });
   if (incident.severity !== 'warning' || !isInRestart(incident.start) || !isInRestart(incident.lastAt)) return incident;
   return { ...incident, severity: 'info', summary: `${incident.summary}, during a clean shutdown` };

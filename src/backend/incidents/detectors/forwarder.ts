@@ -1,24 +1,18 @@
 import { formatBytes, plural } from '../../../common/format.js';
 import { groupBy } from '../../../common/group-by.js';
+import type { DatedReport } from '../../store/evidence/forwarder.js';
 import { readReports } from '../../store/evidence/forwarder.js';
-import type { Report } from '../../store/ingest/heartbeat.js';
+import type { Trouble } from '../../store/troubles.js';
 import { listTroubles } from '../../store/troubles.js';
 import type { Detector, Window } from '../detector.js';
 import type { Detection } from '../incident.js';
 import { RULES } from '../rules.js';
 import { findIncidents, withStored } from '../spells.js';
 
-type DatedReport = Report & { at: number };
-
-interface Data {
-  reports: DatedReport[];
-  restores: { startedAt: number; endedAt: number | null; message: string }[];
-}
-
 const UNSEEN = { severity: 'warning', role: 'unseen' } as const;
 
 /** What the forwarder's heartbeats say that it cannot read, cannot deliver or has lost. */
-export const forwarder: Detector<Data> = {
+export const forwarder: Detector<{ reports: DatedReport[]; restores: Trouble[] }> = {
   kinds: ['unreadable', 'undelivered', 'loss'],
   topics: ['heartbeat'],
   isContext: true,
@@ -35,21 +29,24 @@ export const forwarder: Detector<Data> = {
     ...findUnreadable(reports, window),
     ...findUndelivered(reports, window),
     ...findLosses(reports, window),
-    ...restores.map(
-      ({ startedAt: start, endedAt: end, message }): Detection => ({
-        ...UNSEEN,
-        kind: 'loss',
-        subject: 'restore',
-        source: null,
-        start,
-        end,
-        lastAt: start,
-        evidence: [message],
-        summary: 'The backend was restored from a backup, so what had arrived in this time is unseen',
-      }),
-    ),
+    ...restores.map(describeRestore),
   ],
 };
+
+function describeRestore({ startedAt: start, endedAt: end, message }: Trouble): Detection {
+  const summary = 'The backend was restored from a backup, so what had arrived in this time is unseen';
+  return {
+    ...UNSEEN,
+    kind: 'loss',
+    subject: 'restore',
+    source: null,
+    start,
+    end,
+    lastAt: start,
+    summary,
+    evidence: [message],
+  };
+}
 
 function findUnreadable(reports: DatedReport[], window: Window): Detection[] {
   const sources = reports.flatMap(({ unreadable }) => unreadable.map(({ source }) => source));

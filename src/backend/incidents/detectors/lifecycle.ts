@@ -7,6 +7,7 @@ import { type LifecycleRow, readLifecycle } from '../../store/evidence/logs.js';
 import { type Detector, loggedTime, type Watched, type Window } from '../detector.js';
 import type { Detection } from '../incident.js';
 import { RULES } from '../rules.js';
+import { findIncidents } from '../spells.js';
 
 /** Of each source, so that a job that runs every minute crowds out no other. */
 const MAX_MARKS = 500;
@@ -44,7 +45,10 @@ const isSupervised = ({ source, subject }: LifecycleRow): boolean => subject ===
 const isSignOfLife = ({ kind, subject }: LifecycleRow): boolean =>
   kind === 'resumed' || (kind === 'start' && !isFirstOfStart(subject));
 
-function about({ source }: Service, { detail }: LifecycleRow): Pick<Detection, 'subject' | 'source' | 'evidence'> {
+function about(
+  { source }: Service,
+  { detail }: { detail: string },
+): Pick<Detection, 'subject' | 'source' | 'evidence'> {
   return { subject: source, source: source || null, evidence: [source ? `${source}: ${detail}` : detail] };
 }
 
@@ -74,19 +78,12 @@ function findStops(service: Service): Detection[] {
     const grace = approved ? restartMs : graceMs[database ? 'database' : own.some(isSupervised) ? 'supervised' : 'app'];
     const isOverdue = watched(mark.at, end ?? window.seenUntil) > (end !== null && !database ? restartMs : grace);
     const name = database ?? 'A service';
-    const stop = {
-      ...about(service, mark),
-      kind: 'stopped',
-      role: 'stopped',
-      start: mark.at,
-      lastAt: mark.at,
-    } as const;
+    const stop = { ...about(service, mark), kind: 'stopped', role: 'stopped' as const, end, lastAt: mark.at };
     if (approved?.memo?.action === 'stop') {
       // It counts, since it may be why other things fail, but whoever approved it knows.
       stops.push({
         ...stop,
         start: Math.min(mark.at, approved.start),
-        end,
         severity: 'warning',
         noAlert: true,
         summary: `${name} ${end === null ? 'is' : 'was'} stopped, as an admin approved`,
@@ -100,7 +97,7 @@ function findStops(service: Service): Detection[] {
     if (!database && isMostlyAway && isJob(service, mark)) continue;
     stops.push({
       ...stop,
-      end,
+      start: mark.at,
       severity: isOverdue ? 'critical' : end === null ? 'warning' : 'info',
       summary: isOverdue
         ? `${name} ${end === null ? 'is' : 'was'} stopped, after a clean shutdown`
@@ -210,47 +207,29 @@ function findRestarts(service: Service): Detection[] {
 }
 
 function findUnhealthy(service: Service): Detection[] {
-  const changes = service.marks.filter(isSupervised).filter(({ kind }) => kind !== 'oom-kill');
-  return changes.flatMap((mark, index): Detection[] => {
-    if (mark.kind !== 'unhealthy' || changes[index - 1]?.kind === 'unhealthy') return [];
-    const end = changes.find(({ kind }, at) => at > index && kind !== 'unhealthy')?.at ?? null;
-    return [
-      {
-        ...about(service, mark),
-        kind: 'unhealthy',
-        severity: 'warning',
-        role: 'symptom',
-        start: mark.at,
-        end,
-        lastAt: mark.at,
-        dueAt: Infinity,
-        summary: 'A container fails its own health check',
-        recovery: 'The container no longer fails its health check',
-      },
-    ];
+  const changes = service.marks.filter((mark) => isSupervised(mark) && mark.kind !== 'oom-kill');
+  return findIncidents(changes, service.window, {
+    kind: 'unhealthy',
+    subject: service.source,
+    isBad: ({ kind }) => kind === 'unhealthy',
+    describe: (mark) => ({
+      ...about(service, mark),
+      severity: 'warning',
+      role: 'symptom',
+      dueAt: Infinity,
+      summary: 'A container fails its own health check',
+      recovery: 'The container no longer fails its health check',
+    }),
   });
 }
 
-function findDeploys({ source, marks }: Service): Detection[] {
-  const starts = marks.filter(({ version }) => version !== null);
-  return [...groupBy(starts, ({ subject }) => subject).values()].flatMap((alike) =>
-    alike.flatMap(({ at, version }, index): Detection[] => {
-      const before = alike[index - 1]?.version;
-      if (!before || before === version) return [];
-      return [
-        {
-          kind: 'deploy',
-          subject: source,
-          source: source || null,
-          severity: 'info',
-          role: 'stopped',
-          start: at,
-          end: at,
-          lastAt: at,
-          summary: 'A new version was deployed',
-          evidence: [`${source ? `${source}: ` : ''}${before} to ${version}`],
-        },
-      ];
-    }),
-  );
+function findDeploys(service: Service): Detection[] {
+  const versions = new Map<string, string>();
+  return service.marks.flatMap(({ subject, at, version }) => {
+    const before = versions.get(subject);
+    if (version) versions.set(subject, version);
+    if (!version || !before || before === version) return [];
+    const deploy = { ...about(service, { detail: `${before} to ${version}` }), start: at, end: at, lastAt: at };
+    return { ...deploy, kind: 'deploy', severity: 'info', role: 'stopped', summary: 'A new version was deployed' };
+  });
 }

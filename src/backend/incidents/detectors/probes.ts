@@ -183,7 +183,7 @@ function findGaps({ name, checks, window }: Probe): Detection[] {
   const { minMs, forgetAfterMs } = RULES['probe-stale'];
   const { server, seenUntil } = window;
   const watched = watchedTime(window.incidents, 'samples');
-  return checks.flatMap(({ at, receivedAt, intervalMs }, index): Detection[] => {
+  return checks.flatMap(({ at, receivedAt, intervalMs }, index): Detection | [] => {
     const [previous, next] = [checks[index - 1], checks[index + 1]];
     // A sender need not state its interval.
     const paceMs = Math.max(intervalMs ?? 0, previous ? Math.min(at - previous.at, GONE_MS) : next ? GONE_MS : 0);
@@ -193,20 +193,18 @@ function findGaps({ name, checks, window }: Probe): Detection[] {
     // More of a backlog may be on its way, and a forwarder that has restarted may have lost the probe on purpose.
     if (!next && (seenUntil - receivedAt <= minMs || (server.forwarderStartedAt ?? 0) > at)) return [];
     const forgetAt = at + limitMs + forgetAfterMs;
-    return [
-      {
-        kind: 'probe-stale',
-        subject: name,
-        source: null,
-        severity: 'warning',
-        role: 'unseen',
-        start: at,
-        end: until > forgetAt ? forgetAt : (next?.at ?? null),
-        lastAt: at,
-        summary: 'A health probe stopped reporting, so whether the app answers is unseen',
-        evidence: [`probe: ${name}`],
-        recovery: next && 'The health probe reports again',
-      },
-    ];
+    return {
+      kind: 'probe-stale',
+      subject: name,
+      source: null,
+      severity: 'warning',
+      role: 'unseen',
+      start: at,
+      end: until > forgetAt ? forgetAt : (next?.at ?? null),
+      lastAt: at,
+      summary: 'A health probe stopped reporting, so whether the app answers is unseen',
+      evidence: [`probe: ${name}`],
+      recovery: next && 'The health probe reports again',
+    };
   });
 }

@@ -2,11 +2,14 @@ import { formatBytes } from '../../../common/format.js';
 import { groupBy } from '../../../common/group-by.js';
 import { MINUTE_MS } from '../../../common/time.js';
 import type { Consumer } from '../../../protocol/wire.js';
-import { type Consumers, type Gauge, type Reading, readConsumers, readSamples } from '../../store/evidence/usage.js';
+import type { UsageStep } from '../../store/evidence/usage.js';
+import { type Consumers, type Gauge, readConsumers, readUsageSteps } from '../../store/evidence/usage.js';
 import type { Detector, Window } from '../detector.js';
 import type { Detection } from '../incident.js';
 import { RULES } from '../rules.js';
 import { findIncidents, withStored } from '../spells.js';
+
+type Reading = Gauge & { at: number; percent: number };
 
 const RESOURCES = ['cpu', 'memory', 'disk'] as const;
 
@@ -29,16 +32,19 @@ export function resourceName({ resource, of }: Gauge): string {
 }
 
 /** CPU, memory and disks above their thresholds. The host's, the JVM's and each container's figures are judged apart. */
-export const usage: Detector<{ readings: Reading[]; consumers: Consumers[] }> = {
+export const usage: Detector<{ samples: UsageStep[]; consumers: Consumers[] }> = {
   kinds: [...RESOURCES],
   topics: ['usage'],
 
   read: async (store, { server, since, until }) => ({
-    readings: await readSamples(store, server.id, { since, until }),
+    samples: await readUsageSteps(store, server.id, { since, until }, 1),
     consumers: await readConsumers(store, server.id, { since: since - GROWTH_MS, until }),
   }),
 
-  detect({ readings, consumers }, window) {
+  detect({ samples, consumers }, window) {
+    const readings = samples
+      .filter(({ unit }) => unit === 'percent')
+      .map(({ resource, of, start: at, value: percent }) => ({ resource, of, at, percent }));
     const ofContainers = consumers.flatMap(({ at, containers = [] }) =>
       containers.flatMap(({ name, memoryUsed, memoryMax }): Reading[] =>
         memoryMax ? [{ resource: 'memory', of: CONTAINER + name, at, percent: (100 * memoryUsed) / memoryMax }] : [],

@@ -21,27 +21,25 @@ export const volume: Detector<LogVolume[]> = {
 /** A log that was written without pause and then stopped: the app may hang, or write somewhere else now. */
 function findQuiet(minutes: LogVolume[], { incidents, seenUntil }: Window): Detection[] {
   const watched = watchedTime(incidents, 'logs');
-  return minutes.flatMap(({ start, lastAt }, index): Detection[] => {
+  return minutes.flatMap(({ start, lastAt }, index): Detection | [] => {
     const end = minutes[index + 1]?.firstAt ?? null;
     if (index < busyMinutes || watched(lastAt, end ?? seenUntil) < quietMs) return [];
     const before = minutes.slice(index - busyMinutes, index);
     if (before[0]?.start !== start - busyMinutes * MINUTE_MS || before.some(({ total }) => total < busyLines))
       return [];
-    return [
-      {
-        kind: 'quiet-log',
-        subject: '',
-        source: null,
-        severity: 'warning',
-        role: 'symptom',
-        noAlert: true,
-        start: lastAt,
-        end,
-        lastAt,
-        evidence: [],
-        summary: `Nothing is logged, after a steady ${formatRate(median(before.map(({ total }) => total)))}`,
-      },
-    ];
+    return {
+      kind: 'quiet-log',
+      subject: '',
+      source: null,
+      severity: 'warning',
+      role: 'symptom',
+      noAlert: true,
+      start: lastAt,
+      end,
+      lastAt,
+      evidence: [],
+      summary: `Nothing is logged, after a steady ${formatRate(median(before.map(({ total }) => total)))}`,
+    };
   });
 }
 

@@ -1,5 +1,5 @@
 import { clip } from '../../../common/format.js';
-import type { RunbookPassage } from '../../diagnosis/types.js';
+import type { RunbookPassage } from '../../knowledge/passages.js';
 import { oneLine, untrusted } from './fence.js';
 
 export function renderPassage({ file, heading, text }: RunbookPassage, length: number): string {

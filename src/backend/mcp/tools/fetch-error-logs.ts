@@ -1,9 +1,10 @@
 import { z } from 'zod';
 import { UserError } from '../../../common/errors.js';
 import { formatCount, formatDuration, plural } from '../../../common/format.js';
+import type { TimeRange } from '../../../common/time.js';
 import { diagnose } from '../../diagnosis/diagnose.js';
 import { errorGroupDetail } from '../../diagnosis/groups.js';
-import type { ErrorGroup, ErrorGroupDetail, Question, TimeRange } from '../../diagnosis/types.js';
+import type { ErrorGroup, ErrorGroupDetail, Question } from '../../diagnosis/types.js';
 import { requireServer } from '../../http/known-server.js';
 import { groupEvidence } from '../../incidents/detectors/errors.js';
 import { readGroupSamples } from '../../store/evidence/groups.js';

@@ -1,5 +1,5 @@
 import { plural } from '../../../common/format.js';
-import { readKnownIncidents } from '../../diagnosis/diagnose.js';
+import { readKnownIncidents } from '../../diagnosis/findings.js';
 import { type ProbeHistory, readProbes } from '../../diagnosis/state.js';
 import { requireServer } from '../../http/known-server.js';
 import { LIST_BUDGET, takeWithin } from '../text/budget.js';
@@ -19,7 +19,7 @@ export const getHealthStatus: Tool = defineTool({
   input: { serverName },
   async answer({ serverName: name }, { context, now }) {
     const server = await requireServer(context, name);
-    const { incidents } = await readKnownIncidents(context, server, { since: now, until: now });
+    const { incidents } = await readKnownIncidents(context, { since: now, until: now }, { server });
     const probes = await readProbes(context.store, server, now, incidents, server.lastHealthAt ?? now);
     const head = lines(`# Health of ${name}`, await readCaveats(context, server));
     if (probes.length === 0) {

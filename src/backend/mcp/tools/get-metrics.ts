@@ -1,6 +1,6 @@
 import { formatBytes, formatDuration } from '../../../common/format.js';
+import { stepFor, toSeries } from '../../../common/series.js';
 import { MINUTE_MS, type TimeRange } from '../../../common/time.js';
-import { stepFor, toSeries } from '../../diagnosis/series.js';
 import { type ResourceHistory, readResources } from '../../diagnosis/state.js';
 import { requireServer } from '../../http/known-server.js';
 import { nameCulprit, resourceName } from '../../incidents/detectors/usage.js';

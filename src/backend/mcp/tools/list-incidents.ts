@@ -1,16 +1,11 @@
 import { formatCount, formatDuration, plural } from '../../../common/format.js';
 import { groupBy } from '../../../common/group-by.js';
 import { DAY_MS, type TimeRange } from '../../../common/time.js';
-import type { BackendContext } from '../../context.js';
-import { readKnownIncidents } from '../../diagnosis/diagnose.js';
+import { readKnownIncidents } from '../../diagnosis/findings.js';
 import type { Finding } from '../../diagnosis/types.js';
-import { toFinding } from '../../diagnosis/verdict.js';
 import { requireServer } from '../../http/known-server.js';
 import type { Incident } from '../../incidents/incident.js';
-import { judgeDueServers } from '../../incidents/judge.js';
 import { isDown } from '../../incidents/ranking.js';
-import { readMutes } from '../../store/alerts/settings.js';
-import { readOverlapping } from '../../store/incidents.js';
 import type { Server } from '../../store/schema.js';
 import { listServers } from '../../store/servers.js';
 import { LIST_BUDGET, takeWithin } from '../text/budget.js';
@@ -36,9 +31,7 @@ export const listIncidents: Tool = defineTool({
     const range = parseRange(args, now);
     const only = args.serverName ? await requireServer(context, args.serverName) : undefined;
     const servers = only ? [only] : await listServers(context.store);
-    const { incidents, describe } = only
-      ? await readKnownIncidents(context, only, range)
-      : await readAll(context, range);
+    const { incidents, describe } = await readKnownIncidents(context, range, { server: only });
     const names = new Map(servers.map(({ id, name }) => [id, name]));
     const incidentsOf = groupBy(incidents, ({ serverId }) => serverId);
 
@@ -85,20 +78,6 @@ export const listIncidents: Tool = defineTool({
     );
   },
 });
-
-async function readAll(
-  context: BackendContext,
-  range: TimeRange,
-): Promise<{ incidents: Incident[]; describe(incident: Incident): Finding }> {
-  await judgeDueServers(context, performance.now() + 50).catch(() => {});
-  const incidents = (await readOverlapping(context.store, range, {})).filter(({ memo }) => memo?.trend !== 'steady');
-  const deploys = groupBy(
-    incidents.filter(({ kind }) => kind === 'deploy'),
-    ({ serverId }) => serverId,
-  );
-  const mutes = await readMutes(context.store.db, context.now());
-  return { incidents, describe: (incident) => toFinding(incident, deploys.get(incident.serverId) ?? [], mutes) };
-}
 
 function renderIncident(finding: Finding, where: string, now: number): string {
   const { id, severity, end, alert, muted, groupId } = finding;

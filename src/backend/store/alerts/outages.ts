@@ -2,7 +2,7 @@ import { type Kysely, sql } from 'kysely';
 import { groupBy } from '../../../common/group-by.js';
 import type { Incident } from '../../incidents/incident.js';
 import { toIncident } from '../incidents.js';
-import type { Database } from '../schema.js';
+import type { Database, Server } from '../schema.js';
 import { lockServer } from '../server-lock.js';
 import { chunks } from '../sql-helpers.js';
 import type { Store } from '../store.js';
@@ -12,10 +12,7 @@ type Db = Kysely<Database>;
 /** What has been said about an outage. */
 export interface Told {
   /** As it was at the last message. It may since have been withdrawn. */
-  lead: Pick<
-    Incident,
-    'id' | 'serverId' | 'kind' | 'subject' | 'severity' | 'summary' | 'start' | 'count' | 'recovery'
-  >;
+  lead: Incident;
   at: number;
   repeats: number;
   /** How often the same thing had ended shortly before. */
@@ -39,6 +36,14 @@ export async function readDue(db: Db, now: number): Promise<{ serverIds: number[
   const flagged = await db.selectFrom('incidents').select('serverId').distinct().where('alertAt', '<=', now).execute();
   const outage = await db.selectFrom('outages').select('id').where('dueAt', '<=', now).limit(1).executeTakeFirst();
   return { serverIds: flagged.map(({ serverId }) => serverId), outages: outage !== undefined };
+}
+
+const SERVER = ['id', 'name', 'webhook', 'alertsFrom', 'heartbeat', 'contactSince', 'lastLogAt'] as const;
+
+export type AlertedServer = Pick<Server, (typeof SERVER)[number]>;
+
+export function readAlertedServers(db: Db): Promise<AlertedServer[]> {
+  return db.selectFrom('servers').select(SERVER).execute();
 }
 
 /** Runs `decide` on one replica at a time, while no detector changes these servers' incidents. */
@@ -86,13 +91,7 @@ export async function readOutages({ db, dialect }: Store, since: number): Promis
   const open = db.selectFrom('outages').select('id').where('endedAt', 'is', null);
   const members = await db.selectFrom('incidents').selectAll().where('outageId', 'in', open).execute();
   const byOutage = groupBy(members.map(toIncident), ({ outageId }) => outageId);
-  return rows.map(({ id, dueAt, endedAt, told }) => ({
-    id,
-    dueAt,
-    endedAt,
-    told: JSON.parse(told),
-    members: byOutage.get(id) ?? [],
-  }));
+  return rows.map((row) => ({ ...row, told: JSON.parse(row.told), members: byOutage.get(row.id) ?? [] }));
 }
 
 /** Returns its id. A new one has 0. */
@@ -104,10 +103,8 @@ export async function saveOutage(db: Db, { id, dueAt, endedAt, told }: Outage): 
 }
 
 export async function saveAlertStates(db: Db, incidents: Incident[]): Promise<void> {
-  for (const alike of groupBy(
-    incidents,
-    ({ alert, alertAt, outageId }) => `${alert} ${alertAt} ${outageId}`,
-  ).values()) {
+  const stateOf = ({ alert, alertAt, outageId }: Incident): string => `${alert} ${alertAt} ${outageId}`;
+  for (const alike of groupBy(incidents, stateOf).values()) {
     const [{ alert, alertAt, outageId }] = alike;
     for (const ids of chunks(alike.map(({ id }) => id))) {
       await db.updateTable('incidents').set({ alert, alertAt, outageId }).where('id', 'in', ids).execute();

@@ -1,18 +1,16 @@
 import type { Kysely } from 'kysely';
-import { groupOf, type Incident } from '../../incidents/incident.js';
+import { groupOf, type Incident, incidentKey } from '../../incidents/incident.js';
 import { DEFAULT_THRESHOLDS, type Thresholds } from '../../incidents/thresholds.js';
 import type { Database } from '../schema.js';
 
-export async function readThresholds(db: Kysely<Database>, serverId: number): Promise<Thresholds> {
-  const row = await db
-    .selectFrom('alertSettings')
-    .select('thresholds')
-    .where('serverId', '=', serverId)
-    .executeTakeFirst();
+type Db = Kysely<Database>;
+
+export async function readThresholds(db: Db, serverId: number): Promise<Thresholds> {
+  const row = await db.selectFrom('alertSettings').selectAll().where('serverId', '=', serverId).executeTakeFirst();
   return { ...DEFAULT_THRESHOLDS, ...JSON.parse(row?.thresholds ?? '{}') };
 }
 
-export async function saveThresholds(db: Kysely<Database>, serverId: number, given: Thresholds): Promise<void> {
+export async function saveThresholds(db: Db, serverId: number, given: Thresholds): Promise<void> {
   const changed = Object.entries(given).filter(
     ([name, value]) => value !== DEFAULT_THRESHOLDS[name as keyof Thresholds],
   );
@@ -29,10 +27,8 @@ export type Mute = Database['alertMutes'];
 /** The target of a mute that holds back all of a server's alerts. Its incidents still count. */
 export const WHOLE_SERVER = 'all';
 
-export const incidentKey = ({ kind, subject }: Pick<Incident, 'kind' | 'subject'>): string => `${kind} ${subject}`;
-
 /** Those in force: of one server, or of all. */
-export function readMutes(db: Kysely<Database>, now: number, serverId?: number): Promise<Mute[]> {
+export function readMutes(db: Db, now: number, serverId?: number): Promise<Mute[]> {
   const mutes = db
     .selectFrom('alertMutes')
     .selectAll()
@@ -49,7 +45,7 @@ export function isMuted(incident: Incident, mutes: Mute[]): boolean {
   );
 }
 
-export async function saveMute(db: Kysely<Database>, mute: Mute): Promise<void> {
+export async function saveMute(db: Db, mute: Mute): Promise<void> {
   await db
     .insertInto('alertMutes')
     .values(mute)
@@ -57,7 +53,7 @@ export async function saveMute(db: Kysely<Database>, mute: Mute): Promise<void> 
     .execute();
 }
 
-export async function deleteMutes(db: Kysely<Database>, serverId: number, target: string, key = ''): Promise<void> {
+export async function deleteMutes(db: Db, serverId: number, target: string, key = ''): Promise<void> {
   await db
     .deleteFrom('alertMutes')
     .where('serverId', '=', serverId)

@@ -20,17 +20,11 @@ export async function readContacts({ db }: Store, serverId: number, range: TimeR
   return [...stretches, ...times.map((at) => ({ since: at, until: at }))];
 }
 
+export type DatedReport = Report & { at: number };
+
 /** Oldest first. */
-export async function readReports(
-  { db }: Store,
-  serverId: number,
-  range: TimeRange,
-): Promise<(Report & { at: number })[]> {
-  const rows = await db
-    .selectFrom('reports')
-    .select(['at', 'report'])
-    .where(within(serverId, 'at', range))
-    .orderBy('at')
-    .execute();
+export async function readReports({ db }: Store, serverId: number, range: TimeRange): Promise<DatedReport[]> {
+  const isWanted = within(serverId, 'at', range);
+  const rows = await db.selectFrom('reports').selectAll().where(isWanted).orderBy('at').execute();
   return rows.map(({ at, report }) => ({ at, ...JSON.parse(report) }));
 }

@@ -6,20 +6,10 @@ import type { GroupsTable } from '../schema.js';
 import type { Store } from '../store.js';
 import { forEachSecond, splitRange, wholeMinutes, within } from './range.js';
 
-const COLUMNS = [
-  'fingerprint',
-  'title',
-  'rootCause',
-  'appFrame',
-  'source',
-  'count',
-  'firstAt',
-  'lastAt',
-  'firstReceivedAt',
-  'lastReceivedAt',
-] as const;
+const NAMES = ['fingerprint', 'title', 'rootCause', 'appFrame', 'source'] as const;
+const FIGURES = ['count', 'firstAt', 'lastAt', 'firstReceivedAt', 'lastReceivedAt'] as const;
 
-export type GroupRow = Pick<GroupsTable, (typeof COLUMNS)[number]> & { isError: boolean };
+export type GroupRow = Pick<GroupsTable, (typeof NAMES | typeof FIGURES)[number]> & { isError: boolean };
 
 /** Those that occurred at `since` or later, those that arrived since then, or the one with this fingerprint. */
 export async function readGroups(
@@ -29,14 +19,14 @@ export async function readGroups(
 ): Promise<GroupRow[]> {
   const rows = await db
     .selectFrom('logGroups')
-    .select([...COLUMNS, 'severity'])
+    .select([...NAMES, ...FIGURES, 'severity'])
     .where('serverId', '=', serverId)
     .where((eb) => {
       if (typeof which === 'object') return eb('lastReceivedAt', '>=', which.arrivedSince);
       return typeof which === 'string' ? eb('fingerprint', '=', which) : eb('lastAt', '>=', which);
     })
     .execute();
-  return rows.map((row) => Object.assign(row, { isError: LEVELS[row.severity] === 'ERROR' }));
+  return rows.map(({ severity, ...row }) => ({ ...row, isError: LEVELS[severity] === 'ERROR' }));
 }
 
 /** The groups of which something dated `before` has arrived since about `arrivedSince`. */
@@ -78,9 +68,14 @@ export async function readGroupCounts(
   stepMs: number,
   only: string[] = [],
 ): Promise<Map<string, Count[]>> {
-  const counts = new Map<string, Count[]>();
-  const countsOf = (fingerprint: string): Count[] =>
-    counts.get(fingerprint) ?? (counts.set(fingerprint, []).get(fingerprint) as Count[]);
+  const counts = new Map<string, Map<number, Count>>();
+  // A step has a row for each minute in which some of it arrived, and a second an entry for each batch.
+  const add = (fingerprint: string, at: number, count: number, warnings: number): void => {
+    const own = counts.get(fingerprint) ?? new Map<number, Count>();
+    const step = own.get(at);
+    own.set(at, { at, count: count + (step?.count ?? 0), warnings: warnings + (step?.warnings ?? 0) });
+    counts.set(fingerprint, own);
+  };
   const isNamed = only.length > 0 && only.length <= MAX_NAMED;
 
   const read = async (part: TimeRange, unitMs: number): Promise<void> => {
@@ -91,23 +86,19 @@ export async function readGroupCounts(
         .where(within(serverId, 'minute', wholeMinutes(part)))
         .$if(isNamed, (query) => query.where('fingerprint', 'in', only))
         .execute();
-      for (const row of rows) {
-        const own = countsOf(row.fingerprint);
-        forEachSecond(row, part, (at, count, isWarning) => own.push({ at, count, warnings: isWarning ? count : 0 }));
-      }
+      for (const row of rows)
+        forEachSecond(row, part, (at, count, isWarning) => add(row.fingerprint, at, count, isWarning ? count : 0));
       return;
     }
     const { whole, edges } = splitRange(part, unitMs);
     for (const edge of edges) await read(edge, unitMs === HOUR_MS ? MINUTE_MS : 1000);
     if (!whole) return;
     const column = unitMs === HOUR_MS ? 'hour' : 'minute';
+    // One row for a group is several times cheaper to fetch than one for each of its steps.
+    const joined = sql<string>`string_agg(${sql.ref(column)} || ',' || count || ',' || warnings, ',')`;
     const rows = await store.db
       .selectFrom(unitMs === HOUR_MS ? 'groupHours' : 'groupMinutes')
-      // One row for a group is several times cheaper to fetch than one for each of its steps.
-      .select([
-        'fingerprint',
-        sql<string>`string_agg(${sql.ref(column)} || ',' || count || ',' || warnings, ',')`.as('steps'),
-      ])
+      .select(['fingerprint', joined.as('steps')])
       .where(within(serverId, column, whole))
       .$if(isNamed, (query) => query.where('fingerprint', 'in', only))
       // An expression, or SQLite walks the whole index by fingerprint to save itself a sort.
@@ -115,28 +106,12 @@ export async function readGroupCounts(
       .execute();
     for (const { fingerprint, steps } of rows) {
       const numbers: number[] = JSON.parse(`[${steps}]`);
-      const own = countsOf(fingerprint);
-      for (let index = 0; index < numbers.length; index += 3) {
-        own.push({ at: numbers[index] ?? 0, count: numbers[index + 1] ?? 0, warnings: numbers[index + 2] ?? 0 });
-      }
+      for (let index = 0; index < numbers.length; index += 3)
+        add(fingerprint, numbers[index] ?? 0, numbers[index + 1] ?? 0, numbers[index + 2] ?? 0);
     }
   };
   await read(range, stepMs);
-  return new Map(
-    [...counts].filter(([, own]) => own.length > 0).map(([fingerprint, own]) => [fingerprint, addUp(own)]),
-  );
-}
-
-/** A step has a row for each minute in which some of it arrived, and a second an entry for each batch. */
-function addUp(counts: Count[]): Count[] {
-  const steps: Count[] = [];
-  for (const step of counts.sort((a, b) => a.at - b.at)) {
-    const last = steps[steps.length - 1];
-    if (last?.at === step.at)
-      Object.assign(last, { count: last.count + step.count, warnings: last.warnings + step.warnings });
-    else steps.push(step);
-  }
-  return steps;
+  return new Map([...counts].map(([fingerprint, own]) => [fingerprint, [...own.values()].sort((a, b) => a.at - b.at)]));
 }
 
 export interface GroupSample {

@@ -4,25 +4,17 @@ import type { HealthChecksTable } from '../schema.js';
 import type { Store } from '../store.js';
 import { stepStart, within } from './range.js';
 
-const COLUMNS = [
-  ...['name', 'at', 'receivedAt', 'status', 'message', 'httpStatus', 'latencyMs'],
-  ...['intervalMs', 'starting', 'certificateExpiresAt'],
-] as const;
-
-export type Check = Pick<HealthChecksTable, (typeof COLUMNS)[number]>;
+export type Check = HealthChecksTable;
 
 /** Oldest first. */
 export function readChecks({ db }: Store, serverId: number, range: TimeRange): Promise<Check[]> {
-  const checks = db
-    .selectFrom('healthChecks')
-    .select(COLUMNS)
-    .where(within(serverId, 'at', range));
-  return checks.orderBy('at').orderBy('ts').orderBy('receivedAt').execute();
+  const isWanted = within(serverId, 'at', range);
+  return db.selectFrom('healthChecks').selectAll().where(isWanted).orderBy(sql`at, ts, received_at`).execute();
 }
 
 /** One for each probe. */
 export function readLatestChecks({ db }: Store, serverId: number): Promise<Check[]> {
-  return db.selectFrom('probes').select(COLUMNS).where('serverId', '=', serverId).execute();
+  return db.selectFrom('probes').selectAll().where('serverId', '=', serverId).execute();
 }
 
 export interface CheckStep {

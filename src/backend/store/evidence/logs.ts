@@ -38,25 +38,20 @@ export function readLogVolume({ db }: Store, serverId: number, range: TimeRange,
 }
 
 /** Exact to the second. */
-export async function readLogTotals({ db }: Store, serverId: number, range: TimeRange): Promise<LogTotals> {
-  const totals = { total: 0, warnings: 0, errors: 0 };
-  const add = (severity: number, count: number): void => {
-    totals.total += count;
-    if (LEVELS[severity] === 'WARN') totals.warnings += count;
-    if (LEVELS[severity] === 'ERROR') totals.errors += count;
-  };
+export async function readLogTotals(store: Store, serverId: number, range: TimeRange): Promise<LogTotals> {
   const { whole, edges } = splitRange(range, MINUTE_MS);
-  const minutes = (part: TimeRange) =>
-    db.selectFrom('levelMinutes').where(within(serverId, 'minute', wholeMinutes(part)));
-  const sums =
-    whole &&
-    minutes(whole)
-      .select(({ fn }) => ['severity', fn.sum<number>('count').as('sum')])
-      .groupBy('severity');
-  for (const { severity, sum } of (await sums?.execute()) ?? []) add(severity, sum);
+  // One step, as long as all time.
+  const [sums] = whole ? await readLogVolume(store, serverId, whole, Number.MAX_SAFE_INTEGER) : [];
+  const totals = { total: sums?.total ?? 0, warnings: sums?.warnings ?? 0, errors: sums?.errors ?? 0 };
   for (const edge of edges) {
-    for (const row of await minutes(edge).selectAll().execute())
-      forEachSecond(row, edge, (_, count) => add(row.severity, count));
+    const isWanted = within(serverId, 'minute', wholeMinutes(edge));
+    for (const row of await store.db.selectFrom('levelMinutes').selectAll().where(isWanted).execute()) {
+      forEachSecond(row, edge, (_, count) => {
+        totals.total += count;
+        if (LEVELS[row.severity] === 'WARN') totals.warnings += count;
+        if (LEVELS[row.severity] === 'ERROR') totals.errors += count;
+      });
+    }
   }
   return totals;
 }

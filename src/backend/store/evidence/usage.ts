@@ -10,44 +10,12 @@ export interface Gauge {
   of: string;
 }
 
-export interface Reading extends Gauge {
-  at: number;
-  percent: number;
-}
-
-const GAUGES = [
-  { resource: 'cpu', table: 'metrics', of: 'scope', percent: '100 * cpu_usage', used: 'null', total: 'null' },
-  {
-    resource: 'memory',
-    table: 'metrics',
-    of: 'scope',
-    percent: 'memory_percent',
-    used: 'memory_used',
-    total: 'memory_max',
-  },
-  {
-    resource: 'disk',
-    table: 'disks',
-    of: 'mount',
-    percent: '100 * used_bytes / nullif(total_bytes, 0)',
-    used: 'used_bytes',
-    total: 'total_bytes',
-  },
-] as const;
-
-/** Oldest first. */
-export async function readSamples({ db }: Store, serverId: number, range: TimeRange): Promise<Reading[]> {
-  const parts = GAUGES.map(
-    ({
-      resource,
-      table,
-      of,
-      percent,
-    }) => sql`select ${sql.raw(`'${resource}' as resource, ${of} as "of", at, ${percent} as percent`)}
-      from ${sql.table(table)} where ${within(serverId, 'at', range)} and ${sql.raw(percent)} is not null`,
-  );
-  return (await sql<Reading>`${sql.join(parts, sql` union all `)} order by at`.execute(db)).rows;
-}
+/** For each resource: its table, and the SQL of its scope, its percentage, and its used and total bytes. */
+const GAUGES = {
+  cpu: ['metrics', 'scope', '100 * cpu_usage', 'null', 'null'],
+  memory: ['metrics', 'scope', 'memory_percent', 'memory_used', 'memory_max'],
+  disk: ['disks', 'mount', '100 * used_bytes / nullif(total_bytes, 0)', 'used_bytes', 'total_bytes'],
+} as const;
 
 /** The samples of one step. */
 export interface UsageStep extends Gauge {
@@ -62,15 +30,15 @@ export interface UsageStep extends Gauge {
   totalBytes: number | null;
 }
 
-/** Oldest first. */
+/** Oldest first. A step of 1 ms gives each sample. */
 export async function readUsageSteps(
   { db }: Store,
   serverId: number,
   range: TimeRange,
   stepMs: number,
 ): Promise<UsageStep[]> {
-  const parts = GAUGES.map(({ resource, table, of, percent, ...bytes }) => {
-    const [used, total] = [bytes.used, bytes.total].map((column) => `cast(${column} as double precision)`);
+  const parts = Object.entries(GAUGES).map(([resource, [table, of, percent, ...bytes]]) => {
+    const [used, total] = bytes.map((column) => `cast(${column} as double precision)`);
     const columns = `'${resource}' as resource, ${of} as "of", max(at) as last_at, count(*) as samples,
       case when count(${percent}) > 0 then 'percent' else 'bytes' end as unit,
       coalesce(avg(${percent}), avg(${used})) as value, coalesce(max(${percent}), max(${used})) as peak,

@@ -1,6 +1,12 @@
-import { mean } from '../../common/numbers.js';
-import { floorTo, MINUTE_MS, type TimeRange } from '../../common/time.js';
-import type { Series } from './types.js';
+import { mean } from './numbers.js';
+import { floorTo, MINUTE_MS, type TimeRange } from './time.js';
+
+/** Value `i` covers `start + i * stepMs` up to the next. Null is a gap: nothing was received for that time. */
+export interface Series {
+  start: number;
+  stepMs: number;
+  values: (number | null)[];
+}
 
 /** A multiple of `unitMs` that cuts the range into at most about `points` steps. */
 export function stepFor({ since, until }: TimeRange, points: number, unitMs: number = MINUTE_MS): number {
