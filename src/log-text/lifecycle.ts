@@ -1,4 +1,5 @@
 import type { LifecycleKind } from '../protocol/wire.js';
+import { LiteralIndex } from './literal-index.js';
 
 /** A line in which a program says that it starts, stops or has died. */
 export interface LifecycleLine {
@@ -9,6 +10,7 @@ export interface LifecycleLine {
   head: string;
 }
 
+// A new pattern needs a text in `KEYWORDS`.
 // What differs from one start to the next is matched by a lookahead, so that it is not among the words.
 const PATTERNS: Partial<Record<LifecycleKind, RegExp[]>> = {
   start: [
@@ -38,7 +40,7 @@ const PATTERNS: Partial<Record<LifecycleKind, RegExp[]>> = {
     /Redis is now ready to exit/,
     /SIG(?:TERM|INT) (?:signal )?received|[Rr]eceived SIG(?:TERM|INT)/,
     // A part of a program, or its database, can be shutting down too.
-    /(?:S|(?<=(?:^|\W |["=]|\b(?:[Ss]erver|[Aa]pp|[Aa]pplication|[Ss]ervice|[Gg]racefully|INFO|WARN|info) +(?:is )?))s)hutting down(?: gracefully|\.{0,3}(?="|$))/,
+    /(?:S|s(?<=(?:^|\W |["=]|\b(?:[Ss]erver|[Aa]pp|[Aa]pplication|[Ss]ervice|[Gg]racefully|INFO|WARN|info) +(?:is )?)s))hutting down(?: gracefully|\.{0,3}(?="|$))/,
   ],
   crash: [
     /\(PID \d+\) was terminated by signal|database system was interrupted/,
@@ -56,7 +58,19 @@ const BY_KIND = Object.entries(PATTERNS).map(([kind, patterns]) => ({
   kind: kind as LifecycleKind,
   pattern: anyOf(patterns),
 }));
-const ANY_KIND = anyOf(Object.values(PATTERNS).flat());
+
+/**
+ * Every match of a pattern above holds one of these, in some case. Trying the patterns on every line took a quarter of
+ * ingest. A text of under 8 characters would slow the search for all.
+ */
+const KEYWORDS = new LiteralIndex(
+  [
+    ...['starting', 'started ', 'startup ', ' started', 'running on', 'listening', 'server running', 'is running'],
+    ...['ready to ', 'ready for connections', 'shutdown', 'shutting down', 'shut down', 'handling signal'],
+    ...['gracefully stopping', 'sigterm ', ' sigterm', 'sigint s', 'sigint r', 'd sigint', 'terminated by signal'],
+    ...['was interrupted', 'was sent sig', 'of memory', 'oom killer'],
+  ].map((text) => ({ text, value: true })),
+);
 
 /** All that stands before the kernel's own words, in dmesg, syslog and the journal. */
 const KERNEL_PREFIX = /^(?:[^"'=]{0,80}\bkernel: |kern +:\w+ *: )?(?:\[[\w .:]+\] )?(?:Memory cgroup o|O)$/;
@@ -69,7 +83,7 @@ const HEAD_LENGTH = 300;
 export function readLifecycleLine(message: string): LifecycleLine | undefined {
   const lineEnd = message.indexOf('\n');
   const head = message.slice(0, lineEnd < 0 ? HEAD_LENGTH : Math.min(lineEnd, HEAD_LENGTH));
-  if (!ANY_KIND.test(head)) return undefined;
+  if (!KEYWORDS.find(head)) return undefined;
   for (const { kind, pattern } of BY_KIND) {
     const match = pattern.exec(head);
     if (!match) continue;

@@ -1,4 +1,5 @@
 import { setImmediate as yieldToIo } from 'node:timers/promises';
+import { LiteralIndex, MIN_INDEXED_LENGTH } from '../../log-text/literal-index.js';
 import { requiredTexts } from '../pattern-literals.js';
 import { coversServer } from '../server-globs.js';
 import { enqueueForBackend } from '../store/channels/outbox.js';
@@ -7,7 +8,6 @@ import { readableText } from '../store/events/readable-text.js';
 import type { Arrival } from '../store/ingest/arrival.js';
 import { listRules, type Rule, suspendRule } from '../store/rules/rules.js';
 import type { Store } from '../store/store.js';
-import { LiteralIndex, MIN_INDEXED_LENGTH } from './literal-index.js';
 
 /** How long a replica may take to learn of a rule that was made on another. */
 const REFRESH_MS = 1000;

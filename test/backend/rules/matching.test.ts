@@ -2,7 +2,7 @@ import fc from 'fast-check';
 import { RE2JS } from 're2js';
 import { expect, test } from 'vitest';
 import { requiredTexts } from '../../../src/backend/pattern-literals.js';
-import { LiteralIndex } from '../../../src/backend/rules/literal-index.js';
+import { LiteralIndex } from '../../../src/log-text/literal-index.js';
 import { startTestBackend, type TestBackend } from '../../support/backend.js';
 import { startWebhook } from '../../support/channels.js';
 

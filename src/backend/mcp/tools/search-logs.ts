@@ -1,12 +1,12 @@
 import { z } from 'zod';
 import { UserError } from '../../../common/errors.js';
 import { formatCount, formatDuration, plural } from '../../../common/format.js';
+import { phraseExpression } from '../../../log-text/patterns.js';
 import { LEVELS } from '../../../protocol/wire.js';
 import { requireServer } from '../../http/known-server.js';
 import { level as levelName } from '../../ingest/fields.js';
 import { DAMAGE_REMEDY } from '../../store/damage.js';
 import type { StoredEvent } from '../../store/events/block.js';
-import { phraseExpression } from '../../store/events/matcher.js';
 import { readEvents } from '../../store/events/read.js';
 import {
   CURSOR_PATTERN,

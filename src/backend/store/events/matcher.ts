@@ -1,6 +1,7 @@
 import { createRequire } from 'node:module';
 import type { RE2JS } from 're2js';
 import { UserError } from '../../../common/errors.js';
+import { phraseExpression } from '../../../log-text/patterns.js';
 import { patternProblem } from '../../../log-text/user-pattern.js';
 import { requiredTexts } from '../../pattern-literals.js';
 import { readableText } from './readable-text.js';
@@ -25,16 +26,6 @@ export interface Matcher {
 
 /** Spelt as stored text is. */
 const asStored = (phrase: string): string => readableText(phrase).replaceAll('\0', '\ufffd').toWellFormed();
-
-/** The `i` flag would also fold other letters, and in byte text the bytes of different characters. */
-export function phraseExpression(phrase: string, flags?: string): RegExp {
-  const source = phrase.replace(/[^0-9]/g, (unit) =>
-    /[a-z]/i.test(unit)
-      ? `[${unit.toLowerCase()}${unit.toUpperCase()}]`
-      : `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`,
-  );
-  return new RegExp(source, flags);
-}
 
 /** `name` is a whole source, a file's name, or the name of a container or unit. */
 export function isSource(source: string | null, name: string): boolean {

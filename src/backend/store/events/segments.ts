@@ -2,13 +2,14 @@
 import { setImmediate as yieldToIo } from 'node:timers/promises';
 import { type RawBuilder, sql } from 'kysely';
 import { toByteText } from '../../../log-text/byte-text.js';
+import { phraseExpression } from '../../../log-text/patterns.js';
 import { LEVELS, type Level } from '../../../protocol/wire.js';
 import { chunks } from '../sql-helpers.js';
 import type { Store } from '../store.js';
 import type { StoredEvent } from './block.js';
 import { type BlockEntry, readServerLogs, type ServerLog } from './catalog.js';
 import { filterBits, mayHold } from './filter.js';
-import { createMatcher, isSource, type Matcher, phraseExpression, type TextQuery } from './matcher.js';
+import { createMatcher, isSource, type Matcher, type TextQuery } from './matcher.js';
 import { isUnreadable, readBlock, readRows, skipUnreadable } from './read.js';
 import { isShort, type RowRange, type RowSlice, rowCondition, sliceByCounts, sliceByScanning } from './row-slices.js';
 import type { Extent, SourceCount } from './tables.js';

@@ -1,5 +1,5 @@
-import { MAX_MESSAGE_BYTES } from '../../protocol/limits.js';
-import { phraseExpression } from '../store/events/matcher.js';
+import { MAX_MESSAGE_BYTES } from '../protocol/limits.js';
+import { phraseExpression } from './patterns.js';
 
 const GRAM_LENGTH = 3;
 const TABLE_BITS = 14;
