@@ -3,7 +3,7 @@ import type { GroupDescription } from '../../log-text/grouping/describe-group.js
 import { toTemplate } from '../../log-text/grouping/template.js';
 import { MASK } from '../../log-text/masking/masker.js';
 import type { GroupedEvent } from './ingest/logs.js';
-import { chunks } from './sql-helpers.js';
+import { chunks, selectRows } from './sql-helpers.js';
 import type { Store } from './store.js';
 
 // A group keeps the id that it was stored with. When the rules change, its messages get other fingerprints, and an
@@ -40,13 +40,16 @@ export function aliasesOf(message: string, group: GroupDescription, side: 'store
 }
 
 /** Moves the events that were known under earlier rules to their stored groups. */
-export async function useStoredGroups({ db }: Store, serverId: number, events: GroupedEvent[]): Promise<void> {
+export async function useStoredGroups(store: Store, serverId: number, events: GroupedEvent[]): Promise<void> {
   const parts = [...groupBy(events, ({ message, group }) => aliasInFormat(message, group)).values()];
   const candidates = parts.map(([{ message, group }]) => aliasesOf(message, group, 'arriving'));
-  const rows = db.withTables<GroupAliasTables>().selectFrom('groupAliases').select(['alias', 'fingerprint']);
   const ids = new Map<string, string>();
   for (const aliases of chunks(candidates.flat())) {
-    const found = await rows.where('serverId', '=', serverId).where('alias', 'in', aliases).execute();
+    const found = await selectRows<{ alias: string; fingerprint: string }>(
+      store,
+      'select alias, fingerprint from group_aliases where server_id = ? and alias in (?)',
+      [serverId, aliases],
+    );
     for (const { alias, fingerprint } of found) ids.set(alias, fingerprint);
   }
   parts.forEach((part, index) => {

@@ -50,10 +50,21 @@ export function rawQuery({ dialect }: Pick<Store, 'dialect'>, text: string, para
   return CompiledQuery.raw(dialect === 'postgres' ? text.replaceAll('?', () => `$${++position}`) : text, parameters);
 }
 
+/** As `rawQuery`, but an array fills a list such as `in (?)`. It must not be empty. */
+export async function selectRows<Row>(store: Store, text: string, parameters: unknown[]): Promise<Row[]> {
+  let position = 0;
+  const listed = text.replaceAll('?', () => {
+    const parameter = parameters[position++];
+    return Array.isArray(parameter) ? `?${',?'.repeat(parameter.length - 1)}` : '?';
+  });
+  return (await store.db.executeQuery<Row>(rawQuery(store, listed, ([] as unknown[]).concat(...parameters)))).rows;
+}
+
 /** How an upsert combines the value that is stored with the one that it brings. */
 type Combine = (kept: string, added: string) => string;
 
 export const total: Combine = (kept, added) => `${kept} + ${added}`;
+export const latest: Combine = (_, added) => added;
 export const least: Combine = (kept, added) => `case when ${added} < ${kept} then ${added} else ${kept} end`;
 export const greatest: Combine = (kept, added) => `case when ${added} > ${kept} then ${added} else ${kept} end`;
 
@@ -77,7 +88,8 @@ export function createUpsert<Table extends keyof Database>(
       const values = Array(chunk.length)
         .fill(`(?${',?'.repeat(names.length - 1)})`)
         .join();
-      const parameters = chunk.flatMap((row) => names?.map((name) => row[name]));
+      const parameters: unknown[] = [];
+      for (const row of chunk) for (const name of names) parameters.push(row[name]);
       return { compile: () => rawQuery(store, `${into} values ${values} ${onConflict}`, parameters) };
     });
 }

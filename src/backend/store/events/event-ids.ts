@@ -1,8 +1,8 @@
 // Recognises repeats without an index entry for each sealed event. A forwarder's ids rise within a stream, so one range
 // stands for all that a block holds of it, and a new batch lies beyond every range. Only ids with no order are listed.
 import { type RawBuilder, sql } from 'kysely';
-import { chunks } from '../sql-helpers.js';
-import type { Store } from '../store.js';
+import { chunks, selectRows } from '../sql-helpers.js';
+import type { Dialect, Store } from '../store.js';
 import { readBlock, skipUnreadable } from './read.js';
 
 /** Fewer random ids could be in order by chance, and their wide range would have every later batch unpack the block. */
@@ -96,16 +96,36 @@ function rangeOf(ids: string[]): Omit<IdRange, 'stream'> | undefined {
   return falls < MAX_FALLING_SHARE * ids.length && ASCII.test(firstId + lastId) ? { firstId, lastId } : undefined;
 }
 
-/** A table whose column `value` holds each of `items`: as text, or as JSON if they are arrays. */
-function listed({ dialect }: Store, items: string[] | string[][]): RawBuilder<unknown> {
-  const json = JSON.stringify(items);
-  if (dialect === 'sqlite') return sql`json_each(${json})`;
-  return Array.isArray(items[0]) ? sql`json_array_elements(${json})` : sql`json_array_elements_text(${json})`;
+/** A table whose column `value` holds each of `items`. */
+function listed({ dialect }: Store, items: string[]): RawBuilder<unknown> {
+  return sql`${sql.raw(LIST[dialect].ofTexts)}(${JSON.stringify(items)})`;
 }
+
+/** The functions that make a table of a JSON array. */
+const LIST = {
+  sqlite: { ofTexts: 'json_each', ofArrays: 'json_each' },
+  postgres: { ofTexts: 'json_array_elements_text', ofArrays: 'json_array_elements' },
+};
+
+/** Takes a list of ids, then twice a list of `[stream, firstId, lastId]`, each followed by the server. */
+function storedIdsQuery(dialect: Dialect): string {
+  const { ofTexts, ofArrays } = LIST[dialect];
+  // Each lookup must start from the list. SQLite keeps the order of a cross join, and PostgreSQL that of a lateral one.
+  const lookUp = (list: string, columns: string, table: string, where: string): string =>
+    dialect === 'sqlite'
+      ? `select ${columns} from ${list}(?) cross join ${table} where server_id = ? and ${where}`
+      : `select found.* from ${list}(?), lateral
+          (select ${columns} from ${table} where server_id = ? and ${where} offset 0) as found`;
+  const eventId = `event_id collate ${dialect === 'sqlite' ? 'binary' : '"C"'} as event_id, 0 as block_id`;
+  return `${lookUp(ofTexts, eventId, 'events', 'event_id = value')}
+    union all ${lookUp(ofArrays, eventId, 'sealed_ids', 'event_id between value->>1 and value->>2')}
+    union ${lookUp(ofArrays, "'', block_id", 'sealed_id_ranges', 'stream = value->>0 and last_id >= value->>1 and first_id <= value->>2')}`;
+}
+
+const STORED_IDS = { sqlite: storedIdsQuery('sqlite'), postgres: storedIdsQuery('postgres') };
 
 /** A set that holds those of `ids` that the server has stored, and perhaps other ids that it has stored. */
 export async function findStoredIds(store: Store, serverId: number, ids: (string | null)[]): Promise<Set<string>> {
-  const { db } = store;
   const { ranges, others } = sortIds(ids);
   const probes = [
     ...ranges.map(({ stream, firstId, lastId }) => [stream, firstId, lastId]),
@@ -113,26 +133,15 @@ export async function findStoredIds(store: Store, serverId: number, ids: (string
   ];
   const stored = new Set<string>();
   if (probes.length === 0) return stored;
-  const anyRow = db.selectFrom('events').select('seq').where('serverId', '=', serverId).limit(1);
-  const inRows = ids.length < MANY_IDS || (await anyRow.executeTakeFirst()) ? ids.filter((id) => id !== null) : [];
-
-  // Each lookup must start from the list. SQLite keeps the order of a cross join, and PostgreSQL that of a lateral one.
-  const lookUp = (
-    items: string[] | string[][],
-    columns: RawBuilder<unknown>,
-    table: string,
-    where: RawBuilder<unknown>,
-  ) =>
-    store.dialect === 'sqlite'
-      ? sql`select ${columns} from ${listed(store, items)} cross join ${sql.table(table)} where server_id = ${serverId} and ${where}`
-      : sql`select found.* from ${listed(store, items)}, lateral
-          (select ${columns} from ${sql.table(table)} where server_id = ${serverId} and ${where} offset 0) as found`;
-  const eventId = sql`event_id collate ${sql.raw(store.dialect === 'sqlite' ? 'binary' : '"C"')} as event_id, 0 as block_id`;
-  const { rows } = await sql<{ eventId: string; blockId: number }>`
-    ${lookUp(inRows, eventId, 'events', sql`event_id = value`)}
-    union all ${lookUp(probes, eventId, 'sealedIds', sql`event_id between value->>1 and value->>2`)}
-    union ${lookUp(probes, sql`'', block_id`, 'sealedIdRanges', sql`stream = value->>0 and last_id >= value->>1 and first_id <= value->>2`)}
-  `.execute(db);
+  const skipsRows =
+    ids.length >= MANY_IDS &&
+    (await selectRows(store, 'select seq from events where server_id = ? limit 1', [serverId])).length === 0;
+  const lists = [skipsRows ? [] : ids.filter((id) => id !== null), probes, probes];
+  const rows = await selectRows<{ eventId: string; blockId: number }>(
+    store,
+    STORED_IDS[store.dialect],
+    lists.flatMap((list) => [JSON.stringify(list), serverId]),
+  );
   for (const { eventId, blockId } of rows) {
     if (blockId === 0) stored.add(eventId);
     // The events of a damaged block are lost, so a second copy is welcome.

@@ -4,7 +4,7 @@ import { fingerprintOf, type GroupDescription } from '../../../log-text/grouping
 import { signOf } from '../../../log-text/signs.js';
 import { LEVELS } from '../../../protocol/wire.js';
 import { useStoredGroups } from '../group-aliases.js';
-import { chunks, countRows } from '../sql-helpers.js';
+import { chunks, countRows, selectRows } from '../sql-helpers.js';
 import type { Store } from '../store.js';
 import type { Arrival } from './arrival.js';
 import type { GroupedEvent } from './logs.js';
@@ -43,17 +43,20 @@ function overflowGroup(event: GroupedEvent): GroupDescription {
 /** Settles each event's group. A server's groups are bounded: events of one that finds no room move to a catch-all. */
 export async function admitGroups(store: Store, arrival: Arrival, events: GroupedEvent[]): Promise<void> {
   await useStoredGroups(store, arrival.serverId, events);
-  const groups = store.db.selectFrom('logGroups').where('serverId', '=', arrival.serverId);
   const parts = [...groupBy(events, ({ group }) => group.fingerprint).values()];
   const known = new Set<string>();
   for (const fingerprints of chunks(parts.map(([{ group }]) => group.fingerprint))) {
-    const rows = await groups.select('fingerprint').where('fingerprint', 'in', fingerprints).execute();
+    const rows = await selectRows<{ fingerprint: string }>(
+      store,
+      'select fingerprint from log_groups where server_id = ? and fingerprint in (?)',
+      [arrival.serverId, fingerprints],
+    );
     for (const { fingerprint } of rows) known.add(fingerprint);
   }
   const newcomers = parts.filter(([{ group }]) => !known.has(group.fingerprint)).sort((a, b) => b.length - a.length);
   if (newcomers.length === 0) return;
 
-  let count = await countRows(groups);
+  let count = await countRows(store.db.selectFrom('logGroups').where('serverId', '=', arrival.serverId));
   const lowestLimit = newcomers.reduce((lowest, [first]) => Math.min(lowest, limitFor(first)), Infinity);
   const excess = count + newcomers.length - lowestLimit;
   if (excess > 0) count -= await evictQuietGroups(store, arrival, excess, known);

@@ -2,7 +2,7 @@ import type { Compilable } from 'kysely';
 import { groupBy } from '../../../common/group-by.js';
 import { floorTo, HOUR_MS, MINUTE_MS } from '../../../common/time.js';
 import type { Arrival } from '../ingest/arrival.js';
-import { chunks } from '../sql-helpers.js';
+import { chunks, createUpsert, latest, selectRows } from '../sql-helpers.js';
 import type { Store } from '../store.js';
 import { histogramOf, inHour, withTime } from './histogram.js';
 import { foldRoutes, MAX_ROUTES, OTHER_ROUTE } from './route-limit.js';
@@ -39,6 +39,12 @@ interface Row extends RowKey {
 
 const keyOf = ({ kind, spanMs, start, source }: RowKey): string => `${kind} ${spanMs} ${start} ${source}`;
 
+const replaceRows = createUpsert('requestCounts', ['serverId', 'kind', 'spanMs', 'start', 'source'], {
+  receivedAt: latest,
+  routes: latest,
+  histograms: latest,
+});
+
 /** The writes that add new events to the counts of their minutes and hours. Call it under the server's lock. */
 export async function requestWrites(store: Store, arrival: Arrival, events: MeasuredEvent[]): Promise<Compilable[]> {
   const minutes = countByMinute(events);
@@ -63,27 +69,17 @@ export async function requestWrites(store: Store, arrival: Arrival, events: Meas
   }
 
   const { serverId, receivedAt } = arrival;
-  return [...chunks([...minutes, ...hours])].map((rows) =>
-    store.db
-      .insertInto('requestCounts')
-      .values(
-        rows.map(({ kind, spanMs, start, source, routes }) => ({
-          serverId,
-          kind,
-          spanMs,
-          start,
-          source,
-          receivedAt,
-          ...pack(routes),
-        })),
-      )
-      .onConflict((conflict) =>
-        conflict.columns(['serverId', 'kind', 'spanMs', 'start', 'source']).doUpdateSet(({ ref }) => ({
-          receivedAt: ref('excluded.receivedAt'),
-          routes: ref('excluded.routes'),
-          histograms: ref('excluded.histograms'),
-        })),
-      ),
+  return replaceRows(
+    store,
+    [...minutes, ...hours].map(({ kind, spanMs, start, source, routes }) => ({
+      serverId,
+      kind,
+      spanMs,
+      start,
+      source,
+      receivedAt,
+      ...pack(routes),
+    })),
   );
 }
 
@@ -120,18 +116,15 @@ function countByMinute(events: MeasuredEvent[]): Row[] {
 }
 
 /** The new routes come first, so that among equals the latest keep their place. */
-async function addStored({ db }: Store, serverId: number, rows: Row[]): Promise<void> {
+async function addStored(store: Store, serverId: number, rows: Row[]): Promise<void> {
   for (const chunk of chunks(rows)) {
     const distinct = <Key extends keyof RowKey>(key: Key): RowKey[Key][] => [...new Set(chunk.map((row) => row[key]))];
-    const found = await db
-      .selectFrom('requestCounts')
-      .selectAll()
-      .where('serverId', '=', serverId)
-      .where('kind', 'in', distinct('kind'))
-      .where('spanMs', 'in', distinct('spanMs'))
-      .where('start', 'in', distinct('start'))
-      .where('source', 'in', distinct('source'))
-      .execute();
+    const found = await selectRows<Omit<RequestCountsTable, 'serverId' | 'receivedAt'>>(
+      store,
+      `select kind, span_ms, start, source, routes, histograms from request_counts
+        where server_id = ? and kind in (?) and span_ms in (?) and start in (?) and source in (?)`,
+      [serverId, distinct('kind'), distinct('spanMs'), distinct('start'), distinct('source')],
+    );
     const stored = new Map(found.map((row) => [keyOf(row), row]));
     for (const row of chunk) {
       const earlier = stored.get(keyOf(row));
