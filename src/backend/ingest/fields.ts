@@ -55,6 +55,7 @@ const LEVEL_ALIASES: Record<string, Level> = { WARNING: 'WARN', FATAL: 'ERROR', 
 /** In any letter case. */
 export const level: z.ZodType<Level> = z.preprocess(
   (value) => {
+    if (LEVELS.includes(value as Level)) return value;
     const word = typeof value === 'string' ? value.trim().toUpperCase() : '';
     return LEVEL_ALIASES[word] ?? word;
   },

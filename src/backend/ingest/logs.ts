@@ -12,13 +12,16 @@ import { markOf } from '../store/ingest/sources.js';
 import type { Store } from '../store/store.js';
 import { eventId, level, lifecycle, time } from './fields.js';
 import type { IngestRequest } from './request.js';
-import { cleanText } from './text.js';
+import { cleanText, cleanTexts } from './text.js';
 
 const WARN = LEVELS.indexOf('WARN');
 const MAX_SOURCE_LENGTH = 500;
 
 /** About 20 ms of masking and grouping. */
 const CHARACTERS_BETWEEN_YIELDS = 1_000_000;
+
+/** Text that is cleaned at once. Joined, it stays below the size for which V8 maps memory of its own. */
+const PART_LENGTH = 32 * 1024;
 
 const logEvent = z.object({ ts: time, level, message: z.string(), eventId, source: z.string().nullish(), lifecycle });
 const logEvents = z.compile(z.object({ events: z.array(logEvent) }));
@@ -33,40 +36,63 @@ export async function ingestLogs(
   if (body.length === 0) return { accepted: 0, repeated: 0 };
   const sent = validate(logEvents, { events: body }).events;
 
-  const sources = new Map<string, string>();
   const events: NewEvent[] = [];
+  const sources = new Map<string, string>();
+  let sentSource: string | null | undefined;
+  let source: string | null = null;
   let characters = 0;
-  for (const event of sent) {
-    const message = cleanText(event.message, MAX_MESSAGE_BYTES);
-    const severity = LEVELS.indexOf(event.level);
-    if (event.source && !sources.has(event.source))
-      sources.set(event.source, cleanText(event.source, MAX_SOURCE_LENGTH));
-    events.push({
-      serverId,
-      seq: 0,
-      ts: event.ts,
-      at: event.ts,
-      receivedAt,
-      severity,
-      fingerprint: null,
-      eventId: event.eventId || null,
-      source: sources.get(event.source ?? '') ?? null,
-      message,
-      group: severity >= WARN ? describeGroup(message) : undefined,
-      lifecycle: markOf(message, event.lifecycle),
-      measurement: measure(message, serverId, event.source),
-      rules: undefined,
-    });
-    characters += event.message.length;
+  for (const part of splitByLength(sent)) {
     if (characters > CHARACTERS_BETWEEN_YIELDS) {
       characters = 0;
       await yieldToIo();
     }
+    const messages = cleanTexts(
+      part.map(({ message }) => message),
+      MAX_MESSAGE_BYTES,
+    );
+    part.forEach((event, index) => {
+      const message = messages[index] as string;
+      const severity = LEVELS.indexOf(event.level);
+      if (event.source !== sentSource) {
+        sentSource = event.source;
+        if (sentSource && !sources.has(sentSource)) sources.set(sentSource, cleanText(sentSource, MAX_SOURCE_LENGTH));
+        source = sources.get(sentSource ?? '') ?? null;
+      }
+      events.push({
+        serverId,
+        seq: 0,
+        ts: event.ts,
+        at: event.ts,
+        receivedAt,
+        severity,
+        fingerprint: null,
+        eventId: event.eventId || null,
+        source,
+        message,
+        group: severity >= WARN ? describeGroup(message) : undefined,
+        lifecycle: markOf(message, event.lifecycle),
+        measurement: measure(message, serverId, event.source),
+        rules: undefined,
+      });
+      characters += event.message.length;
+    });
   }
   numberEqualIds(events);
   await markRuleMatches(store, request, events);
   const accepted = await storeLogs(store, request, events);
   return { accepted, repeated: events.length - accepted };
+}
+
+/** Runs of events that have less text than `PART_LENGTH`, or else only one event. */
+function* splitByLength<Event extends { message: string }>(events: Event[]): Generator<Event[]> {
+  for (let start = 0, end = 1; start < events.length; start = end++) {
+    let length = (events[start] as Event).message.length;
+    for (; end < events.length; end++) {
+      length += (events[end] as Event).message.length + 1;
+      if (length > PART_LENGTH) break;
+    }
+    yield events.slice(start, end);
+  }
 }
 
 /**
