@@ -1,4 +1,4 @@
-import { Hono } from 'hono';
+import { type Handler, Hono } from 'hono';
 import { except } from 'hono/combine';
 import { getPath } from 'hono/utils/url';
 import { actionRoutes } from '../actions/routes.js';
@@ -11,11 +11,11 @@ import { mcpRoutes } from '../mcp/routes.js';
 import { oauthRoutes } from '../oauth/routes.js';
 import { requestRoutes } from '../requests/routes.js';
 import { ruleRoutes } from '../rules/routes.js';
+import { ping } from '../store/availability.js';
 import { adminRoutes } from './admin-routes.js';
 import { answerError, errorHandler } from './answer-error.js';
 import { ApiError } from './api-error.js';
 import { requireRole } from './auth.js';
-import { healthz } from './healthz.js';
 import { ingestRoutes } from './ingest-routes.js';
 import { logRoutes } from './log-routes.js';
 import { checkHost, checkOrigin } from './origins.js';
@@ -67,5 +67,17 @@ function withoutPrefix(publicUrl: string | undefined): (request: Request) => str
   return (request) => {
     const path = getPath(request);
     return `${path}/`.startsWith(prefix) ? path.slice(prefix.length - 1) || '/' : path;
+  };
+}
+
+/** 200 only while the backend can store and read data. It needs no token, so it names no path. */
+function healthz({ store, troubles }: BackendContext): Handler {
+  return async (c) => {
+    await ping(store);
+    const damage = troubles.describe('damage');
+    if (damage) throw new ApiError(503, damage);
+    if (troubles.isRefusingWrites) throw new ApiError(503, 'The database is full or read-only, so nothing is stored.');
+    const message = troubles.describe('disk');
+    return c.json(message ? { status: 'degraded', message } : { status: 'ok' });
   };
 }

@@ -2,11 +2,9 @@ import type { Generated, Selectable } from 'kysely';
 import type { HealthStatus, LifecycleKind, MetricScope } from '../../protocol/wire.js';
 import type { ActionTable } from './action-table.js';
 import type { AlertTables } from './alerts/tables.js';
-import type { ChannelTables } from './channels/tables.js';
 import type { BlockTables } from './events/tables.js';
 import type { GrantTables } from './grant-tables.js';
 import type { RequestTables } from './requests/rows.js';
-import type { RuleTables } from './rules/tables.js';
 
 // Names are camelCase here and snake_case in the database, so also in raw SQL. Times are epoch milliseconds.
 
@@ -268,3 +266,54 @@ export interface Database
 }
 
 export type Server = Selectable<ServersTable>;
+
+interface ChannelTables {
+  /** Those that an admin added. `url` is a secret. `servers` is a JSON list of globs, empty for all. */
+  channels: { id: Generated<number>; kind: string; name: string; url: string; servers: string; createdAt: number };
+  /** The outbox: one row for each notice and channel, until that channel has taken it. */
+  deliveries: {
+    id: Generated<number>;
+    /** Null for the webhook that the forwarder of `serverId` names at the time of sending. */
+    channelId: number | null;
+    serverId: number | null;
+    /** Null when the notice is about the backend itself. */
+    serverName: string | null;
+    /** JSON. */
+    notice: string;
+    createdAt: number;
+  };
+  /** How posting to a URL has gone, under a hash of it. Whoever moves `notBefore` forward may post. */
+  alertChannels: {
+    key: string;
+    notBefore: number;
+    /** When `notBefore` was set. */
+    updatedAt: Generated<number>;
+    failures: number;
+    problem: string | null;
+    stopped: Flag;
+  };
+}
+
+/** The other tables do not refer to `rules` by a key, so that removing a rule fails no batch that matched it. */
+interface RuleTables {
+  rules: {
+    id: Generated<number>;
+    name: string;
+    /** The JSON of a RuleDefinition. */
+    definition: string;
+    createdAt: number;
+    /** Why it is no longer applied. */
+    problem: string | null;
+  };
+  /** The events of one request that match one rule. */
+  ruleMatches: {
+    serverId: number;
+    ruleId: number;
+    receivedAt: number;
+    lastAt: number;
+    /** The JSON of a list of Hit, at most one a second. */
+    hits: string;
+  };
+  /** The newest match, which outlives retention, since a rule may wait for a monthly job. */
+  ruleLastMatches: { serverId: number; ruleId: number; at: number };
+}

@@ -1,5 +1,5 @@
 import { expect, test, vi } from 'vitest';
-import { createRefusalPace } from '../../../src/backend/http/refusal-pace.js';
+import { createRefusalPace } from '../../../src/backend/http/auth.js';
 import { setBuiltInTokens } from '../../../src/backend/store/tokens.js';
 import { readBackendFlags } from '../../../src/cli/backend-flags.js';
 import { apiClient, ingestClient, startTestBackend } from '../../support/backend.js';

@@ -6,7 +6,6 @@ import { brotliCompressSync, brotliDecompressSync, constants, crc32 } from 'node
 import type { EventsTable } from '../schema.js';
 import { buildFilter } from './filter.js';
 import type { BlocksTable, SourceCount } from './tables.js';
-import { readVarints, writeVarints } from './varints.js';
 
 /** An event as it is read back, from a row or from a block. */
 export type StoredEvent = Omit<EventsTable, 'eventId'>;
@@ -282,3 +281,32 @@ export class Block {
 }
 
 const toHex = (value: number, digits: number): string => value.toString(16).padStart(digits, '0');
+
+// Signed whole numbers at seven bits a byte, with the sign in the lowest. Each function returns where it stopped.
+
+/** Times need more than the 32 bits that shifts work on. */
+function writeVarints(values: Float64Array, bytes: Buffer, start: number): number {
+  let at = start;
+  for (let index = 0; index < values.length; index++) {
+    const value = values[index] as number;
+    let rest = value < 0 ? -2 * value - 1 : 2 * value;
+    for (; rest >= 128; rest = Math.floor(rest / 128)) bytes[at++] = (rest & 127) | 128;
+    bytes[at++] = rest;
+  }
+  return at;
+}
+
+function readVarints(values: Float64Array, bytes: Buffer, start: number): number {
+  let at = start;
+  for (let index = 0; index < values.length; index++) {
+    let byte = bytes[at++] as number;
+    const isNegative = (byte & 1) === 1;
+    let size = (byte & 127) >> 1;
+    for (let scale = 64; byte >= 128; scale *= 128) {
+      byte = bytes[at++] as number;
+      size += (byte & 127) * scale;
+    }
+    values[index] = isNegative ? -size - 1 : size;
+  }
+  return at;
+}

@@ -1,9 +1,9 @@
-import type { Compilable } from 'kysely';
+import { type Compilable, CompiledQuery } from 'kysely';
 import { DAY_MS } from '../../../common/time.js';
 import type { Server } from '../schema.js';
 import { type LockedServer, type ServerChanges, serverUpdate, type Topic, withServer } from '../server-lock.js';
+import { chunks } from '../sql-helpers.js';
 import type { Store } from '../store.js';
-import { writeAll } from './write-all.js';
 
 /** A forwarder is heard every 10 s, and the shortest silence that a server can be set to count is 30 s. */
 export const CONTACT_BREAK_MS = 25_000;
@@ -83,4 +83,25 @@ export function commitArrival(
       await writeAll(store, [...writes, contact]);
     },
   );
+}
+
+/** Their parameters together must stay under PostgreSQL's 65,535. */
+const WRITES_PER_STATEMENT = 6;
+
+/** Runs writes that touch different rows. On PostgreSQL they share a round trip, which costs more than most of them. */
+async function writeAll({ db, dialect }: Store, writes: Compilable[]): Promise<void> {
+  const queries = writes.map((write) => write.compile());
+  for (const query of dialect === 'sqlite' ? queries : [...chunks(queries, WRITES_PER_STATEMENT)].map(asOne)) {
+    await db.executeQuery(query);
+  }
+}
+
+function asOne(queries: CompiledQuery[]): CompiledQuery {
+  const parameters: unknown[] = [];
+  const steps = queries.map((query, index) => {
+    const renumbered = query.sql.replace(/\$(\d+)/g, (_, position) => `$${Number(position) + parameters.length}`);
+    parameters.push(...query.parameters);
+    return `write${index} as (${renumbered})`;
+  });
+  return CompiledQuery.raw(`with ${steps.join()} select`, parameters);
 }
