@@ -1,11 +1,11 @@
-import { randomUUID } from 'node:crypto';
+import { createHmac, randomUUID } from 'node:crypto';
 import { getRequestListener } from '@hono/node-server';
 import { Registry } from 'prom-client';
+import { UserError } from '../common/errors.js';
 import { createLogger, type Logger } from '../common/logger.js';
-import { installAdminToken } from './admin-token.js';
 import { type Alerts, startAlerts } from './alerts/alerts.js';
 import type { BackendContext } from './context.js';
-import { createDataFolder, withdrawUrl, writeNote } from './data-folder.js';
+import { createDataFolder, readDataFile, removeUrlFile, writeDataFile } from './data-folder.js';
 import { createApp } from './http/app.js';
 import { createRefusalPace } from './http/auth.js';
 import { type Listener, listen } from './http/listen.js';
@@ -19,6 +19,7 @@ import { isDamage } from './store/damage.js';
 import { releaseLeases } from './store/leases.js';
 import { DiskReserve } from './store/reserve.js';
 import { openStore, unusableStore } from './store/store.js';
+import { generateToken, MIN_TOKEN_LENGTH, setBuiltInTokens } from './store/tokens.js';
 import { Troubles } from './troubles.js';
 
 export interface Backend {
@@ -30,14 +31,14 @@ export interface Backend {
   stop(): Promise<void>;
 }
 
-export interface Surroundings {
+interface BackendDependencies {
   log?: Logger;
   now?: () => number;
 }
 
 export async function startBackend(
   given: Partial<BackendOptions>,
-  { log = createLogger(), now = Date.now }: Surroundings = {},
+  { log = createLogger(), now = Date.now }: BackendDependencies = {},
 ): Promise<Backend> {
   const options: BackendOptions = {
     ...defaultOptions(),
@@ -73,7 +74,7 @@ export async function startBackend(
     await releaseLeases(store, context.replicaId).catch(() => {});
     const close = (): Promise<void> => store.db.destroy();
     await (reserve ? reserve.whileClosing(close) : close());
-    withdrawUrl(options.dataDir, localUrl());
+    removeUrlFile(options.dataDir, localUrl());
   };
 
   try {
@@ -94,7 +95,7 @@ export async function startBackend(
     if (restored) log.warn(restored);
     const adminToken = await installAdminToken(context);
     await registerConfiguredServers(context);
-    writeNote(options.dataDir, 'url', listener.url);
+    writeDataFile(options.dataDir, 'url', listener.url);
     const alerts = startAlerts(context);
     retention = startRetention(context);
     jobs.push(alerts, retention, startSealing(context));
@@ -104,4 +105,27 @@ export async function startBackend(
     await stop();
     throw isDamage(error) || isUnavailable(error) ? unusableStore(options, error) : error;
   }
+}
+
+/**
+ * Returns the admin token. The data folder always holds one for the commands run beside the backend. When the operator
+ * sets their own, the folder gets one derived from it: theirs stays off the disk, and changing it replaces both.
+ */
+async function installAdminToken({ store, options, now }: BackendContext): Promise<string> {
+  const { adminToken, dataDir } = options;
+  const local = adminToken
+    ? `sd_admin_${createHmac('sha256', adminToken).update('data folder').digest('hex').slice(0, 48)}`
+    : (readDataFile(dataDir, 'admin-token') ?? generateToken('admin'));
+  if (local.length < MIN_TOKEN_LENGTH) {
+    throw new UserError(`admin-token in ${dataDir} is short enough to guess. Delete it, and a new one is made.`, 2);
+  }
+  writeDataFile(dataDir, 'admin-token', local);
+  const tokens = [{ name: 'admin-token in the data folder', token: local }];
+  if (adminToken) tokens.push({ name: 'SERVER_DOCTOR_ADMIN_TOKEN', token: adminToken });
+  // Replicas that were given no token each make their own, and must not revoke one another's.
+  await setBuiltInTokens(store, tokens, {
+    now: now(),
+    exclusive: store.dialect === 'sqlite' || adminToken !== undefined,
+  });
+  return adminToken ?? local;
 }

@@ -5,7 +5,7 @@ import { defaultStateFolder } from '../common/user-folders.js';
 import { isDiskFull } from './store/availability.js';
 
 /** What a backend leaves in its data folder for clients on the same machine. */
-export type Note = 'url' | 'admin-token';
+type DataFileName = 'url' | 'admin-token';
 
 export function defaultDataDir(): string {
   return defaultStateFolder('server-doctor-backend');
@@ -25,30 +25,30 @@ export function createDataFolder(dataDir: string): void {
   }
 }
 
-export function readNote(dataDir: string, note: Note): string | undefined {
+export function readDataFile(dataDir: string, name: DataFileName): string | undefined {
   try {
-    return readFileSync(join(dataDir, note), 'utf8').trim() || undefined;
+    return readFileSync(join(dataDir, name), 'utf8').trim() || undefined;
   } catch (error) {
     if (errorCode(error) === 'ENOENT') return undefined;
     throw unusableFolder(dataDir, error);
   }
 }
 
-export function writeNote(dataDir: string, note: Note, text: string): void {
+export function writeDataFile(dataDir: string, name: DataFileName, text: string): void {
   // Unchanged, it needs no room, so a backend can start on a full disk and prune.
-  if (readNote(dataDir, note) === text) return;
+  if (readDataFile(dataDir, name) === text) return;
   try {
-    writeFileSync(join(dataDir, note), `${text}\n`, { mode: 0o600 });
+    writeFileSync(join(dataDir, name), `${text}\n`, { mode: 0o600 });
   } catch (error) {
     // The URL only saves local commands a variable, which is no reason to stay down.
-    if (note === 'url' && isDiskFull(error)) return;
+    if (name === 'url' && isDiskFull(error)) return;
     throw unusableFolder(dataDir, error);
   }
 }
 
 /** So that no client sends the admin token to whatever takes the port next. */
-export function withdrawUrl(dataDir: string, url: string): void {
-  if (readNote(dataDir, 'url') === url) rmSync(join(dataDir, 'url'));
+export function removeUrlFile(dataDir: string, url: string): void {
+  if (readDataFile(dataDir, 'url') === url) rmSync(join(dataDir, 'url'));
 }
 
 export function unusableFolder(dataDir: string, cause: unknown): UserError {

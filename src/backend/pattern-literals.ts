@@ -2,10 +2,10 @@ import { createRequire } from 'node:module';
 import { sortByKeys } from '../common/sort-by-keys.js';
 
 /** The tree in which re2js notes the text that a match needs. */
-interface Prefilter {
+interface Re2Prefilter {
   type: number;
   str: string;
-  subs: Prefilter[];
+  subs: Re2Prefilter[];
 }
 
 const LITERAL = 1;
@@ -20,11 +20,11 @@ export function requiredTexts(pattern: string): string[][] {
   // The library notes no text that ignores case.
   const caseSensitive = pattern.replace(/^\(\?i\)(?![*+?{])/, '');
   const { RE2JS } = createRequire(import.meta.url)('re2js') as typeof import('re2js');
-  const tree: Prefilter | null = RE2JS.compile(caseSensitive).re2().prefilter;
+  const tree: Re2Prefilter | null = RE2JS.compile(caseSensitive).re2().prefilter;
   return tree ? collect(tree, caseSensitive !== pattern) : [];
 }
 
-function collect({ type, str, subs }: Prefilter, ignoresCase: boolean): string[][] {
+function collect({ type, str, subs }: Re2Prefilter, ignoresCase: boolean): string[][] {
   if (type === LITERAL) return ignoresCase && /[^\0-\x7f]/.test(str) ? [] : [[str]];
   const ofSubs = subs.map((sub) => collect(sub, ignoresCase));
   if (type === ALL_OF) return sortByKeys(ofSubs.flat(), (texts) => [-Math.min(...texts.map(({ length }) => length))]);

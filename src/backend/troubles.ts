@@ -19,8 +19,8 @@ const TROUBLES = {
   },
 };
 
-type Kind = keyof typeof TROUBLES;
-const KINDS = Object.keys(TROUBLES) as Kind[];
+type TroubleKind = keyof typeof TROUBLES;
+const KINDS = Object.keys(TROUBLES) as TroubleKind[];
 
 /** Outlasts a forwarder's first retries, and ends by itself: a load balancer sends no writes to a replica that fails. */
 const REFUSING_MS = 10_000;
@@ -28,9 +28,9 @@ const REFUSING_MS = 10_000;
 /** The backend's own troubles. They are known in memory first, since the database may be what fails. */
 export class Troubles {
   readonly #log: Logger;
-  readonly #open = new Set<Kind>();
+  readonly #open = new Set<TroubleKind>();
   /** When each one began that the database has as open. */
-  readonly #recorded = new Map<Kind, number>();
+  readonly #recorded = new Map<TroubleKind, number>();
   #refusedAt = Number.NEGATIVE_INFINITY;
 
   constructor(log: Logger) {
@@ -46,7 +46,7 @@ export class Troubles {
     }
   }
 
-  set(kind: Kind, isOpen: boolean): void {
+  set(kind: TroubleKind, isOpen: boolean): void {
     if (isOpen === this.#open.has(kind)) return;
     if (isOpen) {
       this.#open.add(kind);
@@ -58,7 +58,7 @@ export class Troubles {
   }
 
   /** The message of an open trouble. */
-  describe(kind: Kind): string | undefined {
+  describe(kind: TroubleKind): string | undefined {
     return this.#open.has(kind) ? TROUBLES[kind].message : undefined;
   }
 

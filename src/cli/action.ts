@@ -3,13 +3,13 @@ import { type ActionView, describeState, isOpen } from '../backend/actions/view.
 import { UserError } from '../common/errors.js';
 import { formatAgo } from '../common/format.js';
 import { type ClientOptions, callBackend } from './backend-connection.js';
-import { printTable, say } from './output.js';
+import { printLine, printTable } from './output.js';
 
 const POLL_MS = 500;
 
 export async function listActionsCommand(options: ClientOptions): Promise<void> {
   const { actions } = await callBackend<{ actions: ActionView[] }>(options, 'GET', '/api/actions');
-  if (actions.length === 0) return say('No action has been proposed. A model does that with control_container.');
+  if (actions.length === 0) return printLine('No action has been proposed. A model does that with control_container.');
   printTable([
     ['ID', 'STATE', 'SERVER', 'ACTION', 'PROPOSED', 'DECIDED BY', 'REASON'],
     ...actions.map(({ id, state, serverName, action, container, proposedAt, proposedBy, decidedBy, reason }) => [
@@ -28,13 +28,13 @@ export async function decideActionCommand(
   const path = `/api/actions/${encodeURIComponent(id)}`;
   let action = await callBackend<ActionView>(options, 'POST', `${path}/${decision}`);
   const what = `${action.action} ${action.container} on ${action.serverName}, proposed by ${action.proposedBy}`;
-  if (decision === 'deny') return say(`Denied: ${what}.`);
-  say(`Approved: ${what}. Waiting for the forwarder.`);
+  if (decision === 'deny') return printLine(`Denied: ${what}.`);
+  printLine(`Approved: ${what}. Waiting for the forwarder.`);
   while (isOpen(action)) {
     await sleep(POLL_MS);
     action = await callBackend<ActionView>(options, 'GET', path);
   }
   const outcome = `${describeState(action)}${action.message ? `: ${action.message}` : ''}.`;
   if (action.state !== 'succeeded') throw new UserError(outcome);
-  say(outcome);
+  printLine(outcome);
 }

@@ -4,7 +4,7 @@ import { UserError } from '../common/errors.js';
 import { formatDuration, plural } from '../common/format.js';
 import { parseDuration } from '../common/units.js';
 import { type ClientOptions, callBackend } from './backend-connection.js';
-import { say } from './output.js';
+import { printLine } from './output.js';
 
 const THRESHOLD_OF_OPTION = {
   cpu: 'cpuPercent',
@@ -63,7 +63,7 @@ async function call(
   body?: unknown,
 ): Promise<void> {
   const route = `/api/servers/${encodeURIComponent(server)}/alerts${path}`;
-  say(describeStatus(await callBackend<AlertStatus>(options, method, route, body)));
+  printLine(describeStatus(await callBackend<AlertStatus>(options, method, route, body)));
 }
 
 function describeStatus({ serverName, problem, waiting, thresholds, open, muted }: AlertStatus): string {

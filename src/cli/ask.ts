@@ -3,7 +3,7 @@ import { type ChatRequest, describeToolCall, readChatEvents } from '../backend/c
 import { UserError } from '../common/errors.js';
 import { printable } from '../common/format.js';
 import { type ClientOptions, requestBackend } from './backend-connection.js';
-import { remark } from './output.js';
+import { printToStderr } from './output.js';
 
 /** Past the backend's own limit, whose message says more. */
 const TIMEOUT_MS = 150_000;
@@ -21,7 +21,7 @@ export async function askCommand(words: string[], options: ClientOptions & { ses
     }
     if (midLine) process.stdout.write('\n');
     midLine = false;
-    if (event.type === 'tool') remark(`> ${describeToolCall(event.name, event.input)}`);
+    if (event.type === 'tool') printToStderr(`> ${describeToolCall(event.name, event.input)}`);
     if (event.type === 'error') throw new UserError(event.message);
   });
 }

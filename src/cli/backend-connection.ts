@@ -1,4 +1,5 @@
-import { defaultDataDir, readNote } from '../backend/data-folder.js';
+import { defaultDataDir, readDataFile } from '../backend/data-folder.js';
+import type { BackendAddress } from '../backend/mcp/client.js';
 import { errorMessage, UserError } from '../common/errors.js';
 import { parseSwitch } from '../common/units.js';
 import { isLoopbackHost, isPublicPlainHttp, parseHttpUrl } from '../common/urls.js';
@@ -8,20 +9,14 @@ export interface ClientOptions {
   dataDir?: string;
 }
 
-export interface BackendConnection {
-  /** With no trailing slash. */
-  url: string;
-  token: string;
-}
-
 export function dataDirOf({ dataDir }: ClientOptions, env: NodeJS.ProcessEnv = process.env): string {
   return dataDir || env.SERVER_DOCTOR_DATA_DIR || defaultDataDir();
 }
 
 /** From the environment, else from the data folder of a backend on this machine. Throws a UserError that says what to set. */
-export function findBackend(options: ClientOptions = {}, env: NodeJS.ProcessEnv = process.env): BackendConnection {
+export function findBackend(options: ClientOptions = {}, env: NodeJS.ProcessEnv = process.env): BackendAddress {
   const dataDir = dataDirOf(options, env);
-  const address = env.SERVER_DOCTOR_URL?.trim() || readNote(dataDir, 'url');
+  const address = env.SERVER_DOCTOR_URL?.trim() || readDataFile(dataDir, 'url');
   if (!address) {
     throw new UserError(
       `No backend is running on the data folder ${dataDir}. Start one with "server-doctor-forwarder backend", ` +
@@ -43,7 +38,7 @@ export function findBackend(options: ClientOptions = {}, env: NodeJS.ProcessEnv 
   const token =
     env.SERVER_DOCTOR_TOKEN?.trim() ||
     env.SERVER_DOCTOR_ADMIN_TOKEN?.trim() ||
-    (isLocal ? readNote(dataDir, 'admin-token') : undefined);
+    (isLocal ? readDataFile(dataDir, 'admin-token') : undefined);
   if (!token || !TOKEN_PATTERN.test(token)) {
     throw new UserError('Set SERVER_DOCTOR_TOKEN to a token from "server-doctor-forwarder token create".', 2);
   }

@@ -7,9 +7,9 @@ import { tuneV8ForIngest } from '../backend/tune-v8.js';
 import { VERSION } from '../common/package-info.js';
 import { ownCommand, shellWord } from '../common/shell.js';
 import { stopSignal } from '../common/stop-signal.js';
-import { isLoopbackHost } from '../common/urls.js';
+import { isLoopbackListener } from '../common/urls.js';
 import { type BackendFlags, readBackendFlags } from './backend-flags.js';
-import { say } from './output.js';
+import { printLine } from './output.js';
 
 export async function backendCommand(flags: BackendFlags): Promise<void> {
   tuneV8ForIngest();
@@ -25,7 +25,7 @@ export async function backendCommand(flags: BackendFlags): Promise<void> {
   let demoServers: { stop(): Promise<void> } | undefined;
   try {
     if (demo) demoServers = await (await import('../demo/demo-servers.js')).startDemoServers(backend);
-    say(await welcome(backend));
+    printLine(await startupMessage(backend));
     await stopping;
   } finally {
     await demoServers?.stop();
@@ -34,10 +34,10 @@ export async function backendCommand(flags: BackendFlags): Promise<void> {
   }
 }
 
-async function welcome({ url, context }: Backend): Promise<string> {
+async function startupMessage({ url, context }: Backend): Promise<string> {
   const { dataDir, adminToken, host, publicUrl } = context.options;
   const base = context.publicUrl();
-  const localOnly = host !== '0.0.0.0' && isLoopbackHost(host);
+  const localOnly = isLoopbackListener(host);
   const hasServers = (await listServers(context.store)).some((server) => !server.demo);
   const command = (words: string): string =>
     `${ownCommand()} ${words}${dataDir === defaultDataDir() ? '' : ` --data-dir ${shellWord(dataDir)}`}`;

@@ -3,7 +3,7 @@ import type { ChannelView, TestAlertAnswer } from '../backend/api-types.js';
 import { UserError } from '../common/errors.js';
 import { plural } from '../common/format.js';
 import { type ClientOptions, callBackend } from './backend-connection.js';
-import { printTable, say } from './output.js';
+import { printLine, printTable } from './output.js';
 
 const NO_CHANNELS = 'No channels yet. Add one with: server-doctor-forwarder channel add KIND URL';
 
@@ -22,13 +22,13 @@ export async function addChannelCommand(
     name: options.name,
   };
   const channel = await callBackend<ChannelView>(options, 'POST', '/api/channels', body);
-  say(`Added channel ${channel.id} (${channel.kind}) for ${serversOf(channel)}. Its URL is never shown again.`);
-  say(`To try it, run: server-doctor-forwarder channel test ${channel.id}`);
+  printLine(`Added channel ${channel.id} (${channel.kind}) for ${serversOf(channel)}. Its URL is never shown again.`);
+  printLine(`To try it, run: server-doctor-forwarder channel test ${channel.id}`);
 }
 
 export async function listChannelsCommand(options: ClientOptions): Promise<void> {
   const channels = await fetchChannels(options);
-  if (channels.length === 0) return say(NO_CHANNELS);
+  if (channels.length === 0) return printLine(NO_CHANNELS);
   printTable([
     ['ID', 'KIND', 'NAME', 'FOR', 'STATE'],
     ...channels.map((channel) => [
@@ -48,13 +48,13 @@ export async function testChannelCommand(id: string | undefined, options: Client
   const answers = await Promise.all(
     ids.map((each) => callBackend<TestAlertAnswer>(options, 'POST', `${pathOf(each)}/test`)),
   );
-  for (const [index, { message }] of answers.entries()) say(`Channel ${ids[index]}: ${message}`);
+  for (const [index, { message }] of answers.entries()) printLine(`Channel ${ids[index]}: ${message}`);
   if (answers.some(({ delivered }) => !delivered)) process.exitCode = 1;
 }
 
 export async function removeChannelCommand(id: string, options: ClientOptions): Promise<void> {
   await callBackend(options, 'DELETE', pathOf(id));
-  say(`Removed channel ${id}.`);
+  printLine(`Removed channel ${id}.`);
 }
 
 async function fetchChannels(options: ClientOptions): Promise<ChannelView[]> {

@@ -7,7 +7,7 @@ import { checkLogs, checkStateFolder } from '../forwarder/check/check-files.js';
 import { checkDocker, checkJournals } from '../forwarder/check/check-streams.js';
 import { type Finding, findingsOn } from '../forwarder/check/finding.js';
 import { loadConfig } from '../forwarder/config/load.js';
-import { say } from './output.js';
+import { printLine } from './output.js';
 
 export interface CheckOptions {
   config?: string;
@@ -37,7 +37,7 @@ export async function checkCommand({ config: file, testAlert = false }: CheckOpt
     }
   }
   const verdict = failures > 0 ? `${plural(failures, 'check')} failed.` : 'Ready to run.';
-  say(`\n${verdict} Tested as ${describeUser()}.`);
+  printLine(`\n${verdict} Tested as ${describeUser()}.`);
   if (failures > 0) process.exitCode = 1;
 }
 

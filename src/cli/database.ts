@@ -8,7 +8,7 @@ import { errorMessage, UserError } from '../common/errors.js';
 import { formatBytes, formatCount, plural } from '../common/format.js';
 import { type ClientOptions, dataDirOf } from './backend-connection.js';
 import { type BackendFlags, readBackendFlags } from './backend-flags.js';
-import { say } from './output.js';
+import { printLine } from './output.js';
 
 const BAR_WIDTH = 30;
 
@@ -17,7 +17,7 @@ export function backupCommand(file: string, options: ClientOptions): void {
     throw new UserError('SERVER_DOCTOR_DATABASE_URL is set, so the data is in PostgreSQL. Back it up with pg_dump.', 2);
   }
   const size = backUp(dataDirOf(options), resolve(file));
-  say(`Wrote ${file} (${formatBytes(size)}). To restore it, put it in an empty data folder as server-doctor.db.`);
+  printLine(`Wrote ${file} (${formatBytes(size)}). To restore it, put it in an empty data folder as server-doctor.db.`);
 }
 
 export async function repairCommand(options: ClientOptions): Promise<void> {
@@ -27,8 +27,8 @@ export async function repairCommand(options: ClientOptions): Promise<void> {
   const { rows, damaged, original } = await repairDatabase(dataDir).finally(unlock);
   const lost =
     damaged.size > 0 ? `What lay on damaged pages is gone from: ${[...damaged].join(', ')}.` : 'None was lost.';
-  say(`Rebuilt the database with ${plural(rows, 'row')}. ${lost}`);
-  say(`Start the backend, and delete ${original} once all is well.`);
+  printLine(`Rebuilt the database with ${plural(rows, 'row')}. ${lost}`);
+  printLine(`Start the backend, and delete ${original} once all is well.`);
 }
 
 export async function copyCommand(flags: BackendFlags & ClientOptions): Promise<void> {

@@ -11,7 +11,7 @@ import { stopSignal } from '../common/stop-signal.js';
 import { RUNNING_SERVER, STOPPED_SERVER, startDemoServers } from '../demo/demo-servers.js';
 import { INCIDENT_UNDER_WAY_MS } from '../demo/sample-app.js';
 import { readBackendFlags } from './backend-flags.js';
-import { say } from './output.js';
+import { printLine } from './output.js';
 
 export async function demoCommand(flags: { port?: string }): Promise<void> {
   const { port } = readBackendFlags(flags);
@@ -30,7 +30,7 @@ export async function demoCommand(flags: { port?: string }): Promise<void> {
       `Started a backend on ${backend.url}, a sample shop and its forwarder. Waiting for the shop's incident…\n`,
     );
     const interrupted = await Promise.race([stopped, sleep(INCIDENT_UNDER_WAY_MS, undefined, { ref: false })]);
-    if (!interrupted) say(await tour(backend));
+    if (!interrupted) printLine(await tour(backend));
     await stopped;
   } finally {
     await servers?.stop();

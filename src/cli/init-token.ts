@@ -28,7 +28,10 @@ export async function planToken(
     const body = { serverName: server, token: file.saved };
     const { ingestToken } = await callBackend<{ ingestToken: string }>(admin, 'POST', '/api/servers', body);
     if (!file.saved) file.save(ingestToken);
-    return { ...kept, notes: [`Registered ${server}. Its token is in ${file.path}`, await waysToRead(admin, server)] };
+    return {
+      ...kept,
+      notes: [`Registered ${server}. Its token is in ${file.path}`, await describeReadAccess(admin, server)],
+    };
   }
   if (file.saved) return kept;
   const pasted = asking && (await askToken(server));
@@ -47,7 +50,7 @@ async function isRegistered(admin: ClientOptions, server: string): Promise<boole
   return servers.some(({ serverName }) => serverName === server);
 }
 
-async function waysToRead(admin: ClientOptions, server: string): Promise<string> {
+async function describeReadAccess(admin: ClientOptions, server: string): Promise<string> {
   // One token reads every server. Replacing it would cut off the client that has it, and adding more would pile them up.
   const { tokens } = await callBackend<{ tokens: TokenInfo[] }>(admin, 'GET', '/api/tokens');
   const earlier = tokens.find(({ name, role }) => role === 'read' && /^init(?: |$)/.test(name));

@@ -8,7 +8,7 @@ import { askAnswers } from '../forwarder/init/questions.js';
 import { refuseUnwritable, writeConfig } from '../forwarder/init/write-config.js';
 import { type ClientOptions, findBackend } from './backend-connection.js';
 import { planToken } from './init-token.js';
-import { say } from './output.js';
+import { printLine } from './output.js';
 
 export type InitOptions = Partial<Answers> & ClientOptions & { config?: string; yes?: boolean };
 
@@ -46,7 +46,7 @@ export async function initCommand(options: InitOptions): Promise<void> {
   }
   const config = `--config ${shellWord(file)}`;
   const next = `Try it:    ${ownCommand()} check ${config}\nStart it:  ${ownCommand()} ${config}`;
-  say(
+  printLine(
     [`Wrote ${file} for ${[...answers.log, ...answers.container, ...answers.journal].join(', ')}`, ...notes, next].join(
       '\n\n',
     ),

@@ -3,7 +3,7 @@ import { UserError } from '../common/errors.js';
 import { VERSION } from '../common/package-info.js';
 import { addBackendCommands } from './backend-commands.js';
 import { addForwarderCommands } from './forwarder-commands.js';
-import { remark } from './output.js';
+import { printToStderr } from './output.js';
 
 export async function main(argv: string[]): Promise<void> {
   const program = new Command('server-doctor-forwarder')
@@ -21,7 +21,7 @@ export async function main(argv: string[]): Promise<void> {
     if (error instanceof CommanderError) {
       process.exitCode = error.exitCode === 0 ? 0 : 2;
     } else if (error instanceof UserError) {
-      remark(error.message);
+      printToStderr(error.message);
       process.exitCode = error.exitCode;
     } else {
       throw error;

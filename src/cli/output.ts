@@ -2,12 +2,12 @@ import { printable } from '../common/format.js';
 
 // What a command prints may quote a log, a path or a backend, and none of those may steer the terminal.
 
-export function say(text: string): void {
+export function printLine(text: string): void {
   console.log(printable(text));
 }
 
 /** To stderr, so that it stays out of a pipe. */
-export function remark(text: string): void {
+export function printToStderr(text: string): void {
   console.error(printable(text));
 }
 
@@ -16,6 +16,6 @@ export function printTable(rows: string[][]): void {
   const widths = rows[0]?.map((_, column) => Math.max(...rows.map((row) => row[column]?.length ?? 0))) ?? [];
   for (const row of rows) {
     const cells = row.map((cell, column) => cell.padEnd(widths[column] ?? 0));
-    say(cells.join('  ').trimEnd());
+    printLine(cells.join('  ').trimEnd());
   }
 }

@@ -16,7 +16,7 @@ import { describeGroup } from '../log-text/grouping/describe-group.js';
 import { createMasker, MASK } from '../log-text/masking/masker.js';
 import { isTimezone } from '../log-text/timezone.js';
 import { LEVELS, type Level, type LogEvent } from '../protocol/wire.js';
-import { remark } from './output.js';
+import { printToStderr } from './output.js';
 
 export interface PreviewOptions {
   json?: boolean;
@@ -40,7 +40,7 @@ function settingsFor(path: string, options: PreviewOptions): { settings: RecordS
   // A copy or a rotation of the config's only log is surely meant to be read like it.
   const source = named ?? (logs.length === 1 ? logs[0] : undefined);
   if (!named)
-    remark(
+    printToStderr(
       `No path in ${config} matches this file, so ${source ? `the settings of ${source.path}` : 'the defaults'} apply.`,
     );
   return { settings: { ...source, timezone: timezone ?? source?.timezone }, masking };
@@ -75,7 +75,7 @@ export async function previewCommand(file: string, options: PreviewOptions): Pro
 
   const counts: Record<Level, number> = { TRACE: 0, DEBUG: 0, INFO: 0, WARN: 0, ERROR: 0 };
   let masked = 0;
-  const onNotice = ({ message }: Notice): void => remark(`${file}: ${message}.`);
+  const onNotice = ({ message }: Notice): void => printToStderr(`${file}: ${message}.`);
   for await (const events of readEvents({ path, settings, masker: createMasker(masking), onNotice })) {
     await print(events.map(options.json ? asJson : asText));
     for (const { level, message } of events) {

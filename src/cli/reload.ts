@@ -4,14 +4,14 @@ import { parseJson } from '../common/parse-json.js';
 import { loadConfig } from '../forwarder/config/load.js';
 import { askDaemon } from '../forwarder/state/daemon-socket.js';
 import type { StatusReport } from '../forwarder/state/status-report.js';
-import { say } from './output.js';
+import { printLine } from './output.js';
 
-const ANSWER_MS = 3000;
+const ANSWER_TIMEOUT_MS = 3000;
 
 /** For a container, where `docker kill -s HUP` would end the restart policy. A wrong config is refused here already. */
 export async function reloadCommand(options: { config?: string }): Promise<void> {
   const { stateDir } = loadConfig(options.config).config;
-  const answer = await askDaemon(stateDir, ANSWER_MS);
+  const answer = await askDaemon(stateDir, ANSWER_TIMEOUT_MS);
   const pid = typeof answer === 'string' ? undefined : parseJson<StatusReport>(answer.text)?.pid;
   if (!pid) throw new UserError(`No forwarder answers in ${stateDir}. Start it, or run reload as its user.`);
   // Seen from outside the forwarder's container, its process id is another program's.
@@ -23,5 +23,5 @@ export async function reloadCommand(options: { config?: string }): Promise<void>
     throw new UserError('The forwarder runs in another container. Run reload there, with `docker compose exec`.');
   }
   process.kill(pid, 'SIGHUP');
-  say('The config is valid, and the forwarder is reloading it.');
+  printLine('The config is valid, and the forwarder is reloading it.');
 }

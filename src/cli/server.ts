@@ -1,7 +1,7 @@
 import type { Registration } from '../backend/registration.js';
 import { formatAgo } from '../common/format.js';
 import { type ClientOptions, callBackend } from './backend-connection.js';
-import { printTable, say } from './output.js';
+import { printLine, printTable } from './output.js';
 
 type TokenOptions = ClientOptions & { token?: string };
 
@@ -10,7 +10,7 @@ const pathOf = (name: string): string => `/api/servers/${encodeURIComponent(name
 export async function registerCommand(serverName: string, options: TokenOptions): Promise<void> {
   const body = { serverName, token: options.token };
   const { ingestToken, guide } = await callBackend<Registration>(options, 'POST', '/api/servers', body);
-  say(`Registered ${serverName}. Its ingest token, shown only now:\n\n  ${ingestToken}\n\n${guide}`);
+  printLine(`Registered ${serverName}. Its ingest token, shown only now:\n\n  ${ingestToken}\n\n${guide}`);
 }
 
 export async function listServersCommand(options: ClientOptions): Promise<void> {
@@ -25,7 +25,7 @@ export async function rotateCommand(name: string, options: TokenOptions): Promis
   const { ingestToken } = await callBackend<Registration>(options, 'POST', `${pathOf(name)}/token`, {
     token: options.token,
   });
-  say(
+  printLine(
     `The new ingest token of ${name}, shown only now:\n\n  ${ingestToken}\n\n` +
       'Give it to the forwarder, which keeps its data until then. If SERVER_DOCTOR_SERVERS names this server, change it there too.',
   );
@@ -33,5 +33,5 @@ export async function rotateCommand(name: string, options: TokenOptions): Promis
 
 export async function removeCommand(name: string, options: ClientOptions): Promise<void> {
   await callBackend(options, 'DELETE', pathOf(name));
-  say(`Removed ${name} and its data.`);
+  printLine(`Removed ${name} and its data.`);
 }

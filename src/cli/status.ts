@@ -3,21 +3,21 @@ import { loadStateDir } from '../forwarder/config/find-source.js';
 import type { ForwarderStatus } from '../forwarder/reports.js';
 import { type Answer, askDaemon } from '../forwarder/state/daemon-socket.js';
 import type { FileStatus } from '../forwarder/state/status-report.js';
-import { say } from './output.js';
+import { printLine } from './output.js';
 
-const ANSWER_MS = 3000;
+const ANSWER_TIMEOUT_MS = 3000;
 const MAX_LISTED_FILES = 20;
 
 export async function statusCommand(options: { config?: string; json?: boolean }): Promise<void> {
   const stateDir = loadStateDir(options.config);
-  const answer = await askDaemon(stateDir, ANSWER_MS);
+  const answer = await askDaemon(stateDir, ANSWER_TIMEOUT_MS);
   const report = typeof answer === 'string' ? null : (JSON.parse(answer.text) as ForwarderStatus | null);
   if (!report || report.stuck) process.exitCode = 1;
   if (options.json) {
     const running = answer !== 'absent' && answer !== 'forbidden';
     console.log(JSON.stringify({ running, stateDir, ...(report ?? { message: explain(answer, stateDir) }) }, null, 2));
   } else {
-    say(report ? render(report) : explain(answer, stateDir));
+    printLine(report ? render(report) : explain(answer, stateDir));
   }
 }
 
@@ -25,7 +25,7 @@ function explain(answer: Answer, stateDir: string): string {
   if (answer === 'absent') return `The forwarder is not running (state folder: ${stateDir}).`;
   if (answer === 'forbidden') return `No permission to look in ${stateDir}. Run status as the forwarder's user.`;
   if (answer === 'silent')
-    return `The forwarder is stuck: it gave no answer in ${formatDuration(ANSWER_MS)}. Restart it.`;
+    return `The forwarder is stuck: it gave no answer in ${formatDuration(ANSWER_TIMEOUT_MS)}. Restart it.`;
   return 'The forwarder is still starting.';
 }
 

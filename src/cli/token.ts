@@ -1,7 +1,7 @@
 import { mcpConnectCommand, signInLink } from '../backend/dashboard/sign-in-link.js';
 import type { TokenInfo } from '../backend/store/tokens.js';
 import { type ClientOptions, callBackend } from './backend-connection.js';
-import { printTable, say } from './output.js';
+import { printLine, printTable } from './output.js';
 
 const ROLE_NAMES = { read: 'read-only', admin: 'admin' } as const;
 
@@ -20,7 +20,7 @@ export async function requestToken(
 export async function createTokenCommand(options: ClientOptions & { admin?: boolean; name?: string }): Promise<void> {
   const role = options.admin ? 'admin' : 'read';
   const { id, token, link, command } = await requestToken(options, { role, name: options.name });
-  say(`A new ${ROLE_NAMES[role]} token (id ${id}), shown only now:
+  printLine(`A new ${ROLE_NAMES[role]} token (id ${id}), shown only now:
 
   ${token}
 
@@ -50,5 +50,5 @@ export async function listTokensCommand(options: ClientOptions): Promise<void> {
 
 export async function revokeTokenCommand(id: string, options: ClientOptions): Promise<void> {
   await callBackend(options, 'DELETE', `/api/tokens/${encodeURIComponent(id)}`);
-  say(`Revoked ${id}.`);
+  printLine(`Revoked ${id}.`);
 }

@@ -57,6 +57,11 @@ export function isLoopbackHost(hostname: string): boolean {
   return /(?:^|\.)localhost\.?$/.test(hostname) || isLoopbackAddress(hostname);
 }
 
+/** Whether only this machine can reach a server that listens on `host`. To a listener, 0.0.0.0 means every interface. */
+export function isLoopbackListener(host: string): boolean {
+  return host !== '0.0.0.0' && isLoopbackHost(host);
+}
+
 /** Whether a token sent to this URL would cross the internet unencrypted. */
 export function isPublicPlainHttp({ protocol, hostname }: URL): boolean {
   return (

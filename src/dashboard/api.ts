@@ -6,7 +6,7 @@ export const sessionEvents: EventTarget = new EventTarget();
 
 const DEADLINE_MS = 60_000;
 
-export class ApiError extends Error {
+export class RequestError extends Error {
   /** 0 with no reply. */
   readonly status: number;
 
@@ -25,13 +25,13 @@ interface Call {
 export async function request(path: string, { method, body, signal }: Call = {}): Promise<Response> {
   const init = body && { body: JSON.stringify(body), headers: { 'content-type': 'application/json' } };
   const response = await fetch(new URL(`api/${path}`, ROOT_URL), { method, signal, ...init }).catch(() => {
-    throw new ApiError(0, 'The backend did not answer. Check your connection, and that it is running.');
+    throw new RequestError(0, 'The backend did not answer. Check your connection, and that it is running.');
   });
   if (response.ok) return response;
   if (response.status === 401) sessionEvents.dispatchEvent(new Event('refused'));
   // A proxy's error page is not JSON.
   const refusal = await response.json().catch(() => undefined);
-  throw new ApiError(response.status, refusal?.message ?? `The backend answered with HTTP ${response.status}.`);
+  throw new RequestError(response.status, refusal?.message ?? `The backend answered with HTTP ${response.status}.`);
 }
 
 /** With a deadline, so that a stalled connection cannot leave an old verdict looking current. */

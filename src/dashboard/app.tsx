@@ -14,8 +14,7 @@ import { SettingsPage } from './settings/settings-page.js';
 import { SignIn } from './sign-in.js';
 import { TopBar } from './top-bar.js';
 import { CommandContext } from './ui/command.js';
-import { Icon } from './ui/icon.js';
-import { Empty, Problem } from './ui/states.js';
+import { Empty, Problem, Warning } from './ui/states.js';
 import { useResource } from './use-resource.js';
 import { type SessionControl, useSession } from './use-session.js';
 
@@ -77,12 +76,9 @@ function Shell({ route, session, control, status }: ShellProps): VNode {
             <Problem dismiss={control.dismissProblem}>{`${control.problem} You are still signed in.`}</Problem>
           )}
           {status?.brokenChannels.map((text) => (
-            <p key={text} class="notice tone-degraded" role="status">
-              <Icon name="degraded" />
-              <span>
-                {text} {session.admin && <a href="#/settings/channels">Channels</a>}
-              </span>
-            </p>
+            <Warning key={text}>
+              {text} {session.admin && <a href="#/settings/channels">Channels</a>}
+            </Warning>
           ))}
           <Page route={route} session={session} />
         </main>

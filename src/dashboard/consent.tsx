@@ -3,7 +3,7 @@ import { useEffect, useState } from 'preact/hooks';
 import type { ConsentAnswer, ConsentRequest } from '../backend/oauth/types.js';
 import { requestJson } from './api.js';
 import { Logo } from './top-bar.js';
-import { useAction } from './ui/forms.js';
+import { useMutation } from './ui/forms.js';
 import { Loaded, Problem } from './ui/states.js';
 import { useResource } from './use-resource.js';
 
@@ -27,7 +27,7 @@ function Consent({ path }: { path: string }): VNode {
 
 function Question({ consent, path }: { consent: ConsentRequest; path: string }): VNode {
   const { clientName, publisher, returnHost, isLocal } = consent;
-  const { busy, problem, run } = useAction();
+  const { busy, problem, run } = useMutation();
   const isArmed = useArmed();
   const answer = (allow: boolean): Promise<void> =>
     run(async () => {

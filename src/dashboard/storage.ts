@@ -1,11 +1,11 @@
-interface Saved {
+interface StoredValue {
   get(): string | undefined;
   /** Undefined removes it. */
   set(value: string | undefined): void;
 }
 
 /** A value in the browser's storage. Where that is denied or full, the value lasts until the page is left. */
-export function saved(area: 'localStorage' | 'sessionStorage', key: string): Saved {
+export function storedValue(area: 'localStorage' | 'sessionStorage', key: string): StoredValue {
   let unsaved: string | undefined;
   return {
     get(): string | undefined {

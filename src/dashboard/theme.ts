@@ -1,8 +1,8 @@
 import { useState } from 'preact/hooks';
-import { saved } from './storage.js';
+import { storedValue } from './storage.js';
 import { useListener } from './ui/use-listener.js';
 
-const savedTheme = saved('localStorage', 'server-doctor-theme');
+const savedTheme = storedValue('localStorage', 'server-doctor-theme');
 const system = matchMedia('(prefers-color-scheme: dark)');
 const choices = new EventTarget();
 

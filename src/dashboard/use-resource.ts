@@ -1,5 +1,5 @@
 import { useEffect, useState } from 'preact/hooks';
-import { ApiError, requestJson } from './api.js';
+import { RequestError, requestJson } from './api.js';
 
 const RETRY_MS = 5000;
 
@@ -9,7 +9,7 @@ const OVERDUE_MS = 8000;
 export interface Resource<T> {
   /** Kept while a refresh fails, so that the page can show both. */
   data?: T;
-  error?: ApiError;
+  error?: RequestError;
   /** When `data` arrived. */
   receivedAt?: number;
   /** `data`, if any, still belongs to the previous path. */
@@ -23,7 +23,7 @@ export interface Resource<T> {
  */
 export function poll(
   step: (signal: AbortSignal) => Promise<number | undefined>,
-  onOverdue?: (error: ApiError) => void,
+  onOverdue?: (error: RequestError) => void,
 ): () => void {
   const stopped = new AbortController();
   const { signal } = stopped;
@@ -33,7 +33,7 @@ export function poll(
     else void run();
   };
   const run = async (): Promise<void> => {
-    timer = setTimeout(() => onOverdue?.(new ApiError(0, 'The backend is not answering.')), OVERDUE_MS);
+    timer = setTimeout(() => onOverdue?.(new RequestError(0, 'The backend is not answering.')), OVERDUE_MS);
     const delay = await step(signal);
     clearTimeout(timer);
     if (delay !== undefined && !signal.aborted) timer = setTimeout(whenVisible, delay);
@@ -47,20 +47,20 @@ export function poll(
 
 /** The JSON at an API path, fetched again every `refreshMs` and after a failure that may pass. */
 export function useResource<T>(path: string, refreshMs?: number): Resource<T> {
-  const [state, setState] = useState<{ path?: string; data?: T; receivedAt?: number; error?: ApiError }>({});
+  const [state, setState] = useState<{ path?: string; data?: T; receivedAt?: number; error?: RequestError }>({});
   const [attempt, setAttempt] = useState(0);
 
   useEffect(() => {
-    const mayPass = ({ status }: ApiError): boolean => !(status >= 400 && status < 429);
-    const fail = (error: ApiError): void =>
-      setState((old) => ({ ...(mayPass(error) && old.path === path && old), path, error }));
+    const isTransient = ({ status }: RequestError): boolean => !(status >= 400 && status < 429);
+    const fail = (error: RequestError): void =>
+      setState((old) => ({ ...(isTransient(error) && old.path === path && old), path, error }));
     const load = async (signal: AbortSignal): Promise<number | undefined> => {
       try {
         setState({ path, data: await requestJson<T>(path, { signal }), receivedAt: Date.now() });
         return refreshMs;
       } catch (error) {
-        if (!signal.aborted) fail(error as ApiError);
-        return mayPass(error as ApiError) ? RETRY_MS : undefined;
+        if (!signal.aborted) fail(error as RequestError);
+        return isTransient(error as RequestError) ? RETRY_MS : undefined;
       }
     };
     // What is asked only once, such as a search, may take long.

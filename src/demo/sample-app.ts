@@ -6,14 +6,14 @@ import { dirname } from 'node:path';
 import { MINUTE_MS } from '../common/time.js';
 import { failedCheckout, slowDatabase, slowProductList, traffic } from './shop-log.js';
 
-export interface SampleAppOptions {
+interface SampleAppOptions {
   /** Without one, it logs to stdout. */
   logFile?: string;
   host: string;
   port: number;
 }
 
-export interface SampleApp {
+interface SampleApp {
   healthUrl: string;
   stop(): Promise<void>;
 }

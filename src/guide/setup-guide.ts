@@ -3,7 +3,7 @@ import { isLoopbackHost } from '../common/urls.js';
 import { type ConfigValues, fillConfig, readExample, sidecarCompose } from './example-files.js';
 import { RECIPES, type Stack } from './stacks.js';
 
-export interface GuideOptions {
+interface GuideOptions {
   serverName?: string;
   backendUrl: string;
   /** Known only at registration. */

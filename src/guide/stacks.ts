@@ -1,7 +1,7 @@
 export const STACKS = ['spring-boot', 'node', 'python', 'any'] as const;
 export type Stack = (typeof STACKS)[number];
 
-export interface StackRecipe {
+interface StackRecipe {
   /** The port and paths that the sample makes the app serve. */
   endpoints?: { port: number; health: string; actuator?: string };
   advice: string;

@@ -1,4 +1,4 @@
-export interface DiscordWebhook {
+interface DiscordWebhook {
   id: string;
   token: string;
   threadId?: string;

@@ -13,10 +13,10 @@ import { describeState } from './view.js';
 // The life of an action: a model proposes, an admin decides, and one forwarder process takes it and reports.
 // Every step runs under the server's lock, so replicas agree.
 
-export const PROPOSAL_MS: number = 15 * MINUTE_MS;
-const APPROVAL_MS = 2 * MINUTE_MS;
+const PROPOSAL_TTL_MS = 15 * MINUTE_MS;
+const APPROVAL_TTL_MS = 2 * MINUTE_MS;
 /** A forwarder reports each second on what it is running. After this long without, the outcome is unknown. */
-const REPORT_MS = 30_000;
+const REPORT_TIMEOUT_MS = 30_000;
 /** For each server. */
 const MAX_PENDING = 5;
 
@@ -38,7 +38,7 @@ export async function proposeAction(context: BackendContext, proposal: Proposal,
       ...proposal,
       id: randomBytes(5).toString('hex'),
       state: 'pending',
-      expiresAt: now + PROPOSAL_MS,
+      expiresAt: now + PROPOSAL_TTL_MS,
       proposedBy: nameOf(caller),
       proposedAt: now,
       decidedBy: null,
@@ -74,7 +74,7 @@ export function decideAction(
     );
     if (isBusy && decision === 'approved')
       return 'Another action on this container is under way. Approve this one when that has ended.';
-    const expiresAt = now + APPROVAL_MS;
+    const expiresAt = now + APPROVAL_TTL_MS;
     await updateAction(store, id, { state: decision, decidedBy: nameOf(admin), decidedAt: now, expiresAt });
     return undefined;
   });
@@ -98,7 +98,7 @@ export async function answerPoll(
 
   let ordered: Action[] = [];
   await commitArrival(context.store, { serverId, receivedAt: now }, async (store) => {
-    const expiresAt = now + REPORT_MS;
+    const expiresAt = now + REPORT_TIMEOUT_MS;
     const news: News[] = [];
     for (const report of reports) {
       const startedAt = await saveReport(store, { serverId, runnerId }, report, { now, expiresAt });
@@ -115,6 +115,6 @@ export async function answerPoll(
     id,
     container,
     action,
-    expiresInMs: Math.min(expiresAt - now, (decidedAt ?? 0) + APPROVAL_MS - now, REPORT_MS),
+    expiresInMs: Math.min(expiresAt - now, (decidedAt ?? 0) + APPROVAL_TTL_MS - now, REPORT_TIMEOUT_MS),
   }));
 }

@@ -2,11 +2,11 @@ import { setTimeout } from 'node:timers/promises';
 import { Counter, Histogram } from 'prom-client';
 import { errorMessage } from '../../common/errors.js';
 import { MINUTE_MS } from '../../common/time.js';
-import { Sender } from '../channels/sender.js';
+import { OutboxSender } from '../channels/sender.js';
 import type { BackendContext } from '../context.js';
 import { judgeDueServers } from '../incidents/judge.js';
 import { pruneOutbox } from '../store/channels/outbox.js';
-import { createTimetable } from '../timetable.js';
+import { createThrottle } from '../throttle.js';
 import { raiseAlerts } from './policy.js';
 
 const ROUND_MS = 1000;
@@ -27,8 +27,8 @@ export function startAlerts(context: BackendContext): Alerts {
   const labelNames = ['kind', 'phase'];
   const raised = new Counter({ name: 'server_doctor_alerts_total', help: 'Alerts raised', labelNames, registers });
   const timer = new Histogram({ name: 'server_doctor_alert_evaluation_seconds', help: 'One round', registers });
-  const sender = new Sender(context);
-  const isDue = createTimetable(now);
+  const sender = new OutboxSender(context);
+  const isDue = createThrottle(now);
   let listeningSince = now();
   let lastRoundAt = Date.now();
   let isFailing = false;

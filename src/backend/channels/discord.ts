@@ -4,16 +4,17 @@ import { DISCORD_WEBHOOK_FORM, parseDiscordWebhook } from '../../protocol/discor
 import type { QueuedNotice } from '../alerts/notice.js';
 import type { BackendOptions } from '../options.js';
 import { composeMessage, MAX_NOTICES, type Markup, withoutBackticks } from './message.js';
-import type { Attempt, Reply, Service, Target } from './service.js';
+import type { ChannelService, PostAttempt, RenderOptions, ServiceReply } from './service.js';
 
 const SUPPRESS_NOTIFICATIONS = 1 << 12;
 
 /** `allowed_mentions` stops the ping. The zero-width space stops a phone's preview from looking like one. */
-const inert = (text: string): string => withoutBackticks(text).replace(/@(?=everyone|here|[!&]?\d{15})/g, '@\u200b');
+const escapeCode = (text: string): string =>
+  withoutBackticks(text).replace(/@(?=everyone|here|[!&]?\d{15})/g, '@\u200b');
 
 const markup: Markup = {
-  code: (text) => `\`${inert(text)}\``,
-  codeBlock: (lines) => ['```', ...lines.map(inert), '```'].join('\n'),
+  code: (text) => `\`${escapeCode(text)}\``,
+  codeBlock: (lines) => ['```', ...lines.map(escapeCode), '```'].join('\n'),
   bold: (name) => `**${name.replaceAll('_', '\\_')}**`,
   link: (label, url) => `[${label}](${url})`,
   time: (epochMs) => `<t:${Math.floor(epochMs / 1000)}:f>`,
@@ -21,7 +22,7 @@ const markup: Markup = {
   maxLength: 6000,
 };
 
-export const discord: Service = {
+export const discord: ChannelService = {
   label: 'Discord',
   urlForm: DISCORD_WEBHOOK_FORM,
   acceptsUrl: (url) => /\/webhooks\/\d+\/[\w-]+\/?$/.test(url.pathname),
@@ -39,7 +40,7 @@ export const discord: Service = {
     return endpoint;
   },
 
-  render(notices: QueuedNotice[], { publicUrl, headlineOnly }: Target): object {
+  render(notices: QueuedNotice[], { publicUrl, headlineOnly }: RenderOptions): object {
     const { summary, parts, quiet } = composeMessage(notices, publicUrl, markup);
     return {
       content: summary,
@@ -49,7 +50,7 @@ export const discord: Service = {
     };
   },
 
-  interpret({ status, headers, body }: Reply): Attempt | undefined {
+  interpret({ status, headers, body }: ServiceReply): PostAttempt | undefined {
     if (status < 300 && headers['x-ratelimit-remaining'] === '0') {
       return { outcome: 'sent', waitSeconds: headers['x-ratelimit-reset-after'] };
     }

@@ -20,7 +20,7 @@ const BROKEN_AFTER_FAILURES = 5;
 export const NO_WEBHOOK: string =
   'No webhook is set and no channel covers this server, so no alert is sent. ' +
   "Add a channel, or set discordWebhookUrl in the forwarder's config.";
-export const FOREIGN_WEBHOOK: string = `The forwarder's webhook URL is ignored, because it is not of the form ${DISCORD_WEBHOOK_FORM}.`;
+export const INVALID_WEBHOOK: string = `The forwarder's webhook URL is ignored, because it is not of the form ${DISCORD_WEBHOOK_FORM}.`;
 
 export function isBroken(state: Partial<PostingState> | undefined): boolean {
   return state?.stopped === 1 || (state?.failures ?? 0) >= BROKEN_AFTER_FAILURES;
@@ -82,7 +82,7 @@ export async function describeDelivery(db: Kysely<Database>, server: Server): Pr
   const channels = (await listChannels(db)).filter(({ servers }) => coversServer(servers, server.name));
   if (!server.webhook && !server.webhookIgnored && channels.length === 0) return NO_WEBHOOK;
   const own = server.webhook ? await readPostingState(db, server.webhook) : undefined;
-  const problems = [server.webhookIgnored ? FOREIGN_WEBHOOK : own?.problem];
+  const problems = [server.webhookIgnored ? INVALID_WEBHOOK : own?.problem];
   for (const channel of channels) {
     const problem = (await readPostingState(db, channel.url))?.problem;
     if (problem) problems.push(`In ${nameChannel(channel)}: ${problem}`);

@@ -17,7 +17,7 @@ export interface Markup {
   maxLength: number;
 }
 
-export interface Message {
+export interface AlertMessage {
   /** One line, which a phone shows in its notification. */
   summary: string;
   /** The worst notices in full, and then one part that lists the rest. */
@@ -32,7 +32,7 @@ const MAX_IN_FULL = 3;
 const MAX_LISTED = 10;
 const MAX_EVIDENCE_LINES = 5;
 /** Kept free for the last line, which counts what is not shown. */
-const REMARK_LENGTH = 60;
+const FOOTER_LENGTH = 60;
 
 const RED = { icon: '🔴', color: 0xd92d20 };
 const ORANGE = { icon: '🟠', color: 0xf79009 };
@@ -46,23 +46,23 @@ const PLAIN_WORD =
   /^[("'“…]*(?:[\p{L}\p{M}\p{N}]+(?:[-'’][\p{L}\p{M}\p{N}]+)*|\d+(?:[,:]\d+)*(?:\.\d+)?)(?:[%×]|\/min)?[)"'”.,:;!?…]*$/u;
 
 /** All that waits for one channel, as one message that begins with the worst. */
-export function composeMessage(waiting: QueuedNotice[], publicUrl: string, markup: Markup): Message {
+export function composeMessage(waiting: QueuedNotice[], publicUrl: string, markup: Markup): AlertMessage {
   const notices = sortByKeys(markOutdated(waiting), ({ phase, severity }) => [
     PHASE_RANKS[phase],
     severity === 'critical' ? 0 : 1,
   ]);
-  const parts: Message['parts'] = [];
-  let room = markup.maxLength - REMARK_LENGTH;
+  const parts: AlertMessage['parts'] = [];
+  let room = markup.maxLength - FOOTER_LENGTH;
   for (const notice of notices.slice(0, MAX_IN_FULL)) {
-    const body = inFull(notice, publicUrl, markup);
+    const body = renderInFull(notice, publicUrl, markup);
     const text = notices.length > 1 ? `${heading(notice, markup)}\n${body}` : body;
     if (text.length > Math.min(room, markup.maxPartLength)) break;
-    parts.push({ text, color: lookOf(notice).color });
+    parts.push({ text, color: styleOf(notice).color });
     room -= text.length;
   }
   const rest = notices.slice(parts.length);
   if (rest.length > 0) {
-    const text = list(rest, Math.min(room, markup.maxPartLength - REMARK_LENGTH), markup);
+    const text = renderList(rest, Math.min(room, markup.maxPartLength - FOOTER_LENGTH), markup);
     parts.push({ text, color: GREY.color });
   }
   return { summary: summarise(notices, markup), parts, quiet: waiting.every((notice) => notice.quiet) };
@@ -103,7 +103,7 @@ function markOutdated(waiting: QueuedNotice[]): QueuedNotice[] {
   });
 }
 
-function lookOf({ phase, severity }: QueuedNotice): typeof RED {
+function styleOf({ phase, severity }: QueuedNotice): typeof RED {
   if (phase === 'recovery') return GREEN;
   if (phase === 'past') return GREY;
   return severity === 'warning' ? ORANGE : RED;
@@ -113,15 +113,17 @@ function summarise(notices: QueuedNotice[], markup: Markup): string {
   const [worst, ...others] = notices as [QueuedNotice, ...QueuedNotice[]];
   const servers = new Set(notices.flatMap((notice) => notice.serverName ?? [])).size;
   const where = servers > 1 ? `, on ${plural(servers, 'server')} in all` : '';
-  return oneLine(worst, 140, markup) + (others.length > 0 ? ` (and ${formatCount(others.length)} more${where})` : '');
+  return (
+    summaryLine(worst, 140, markup) + (others.length > 0 ? ` (and ${formatCount(others.length)} more${where})` : '')
+  );
 }
 
 function heading(notice: QueuedNotice, markup: Markup): string {
-  const headline = fit(singleLine(notice.headline), 300, (text) => prose(text, markup));
-  return `${lookOf(notice).icon} ${markup.bold(notice.serverName ?? 'Server Doctor')}: ${headline}`;
+  const headline = fit(singleLine(notice.headline), 300, (text) => escapeProse(text, markup));
+  return `${styleOf(notice).icon} ${markup.bold(notice.serverName ?? 'Server Doctor')}: ${headline}`;
 }
 
-function oneLine(notice: QueuedNotice, maxEvidenceLength: number, markup: Markup): string {
+function summaryLine(notice: QueuedNotice, maxEvidenceLength: number, markup: Markup): string {
   const evidence = singleLine(notice.evidence?.[0] ?? '');
   if (notice.headline.includes(evidence)) return heading(notice, markup);
   // A type's package would fill the notification before its name is reached.
@@ -129,13 +131,13 @@ function oneLine(notice: QueuedNotice, maxEvidenceLength: number, markup: Markup
   return `${heading(notice, markup)}: ${fit(short, maxEvidenceLength, markup.code)}`;
 }
 
-function inFull(notice: QueuedNotice, publicUrl: string, markup: Markup): string {
+function renderInFull(notice: QueuedNotice, publicUrl: string, markup: Markup): string {
   const { phase, detail, evidence = [], since, until, group, incidentId, serverName } = notice;
   const target = phase === 'repeat' && (group ?? incidentId);
   const lines = evidence.slice(0, MAX_EVIDENCE_LINES).map((line) => clip(singleLine(line), 200));
   const when = until ? `${markup.time(since)} to ${markup.time(until)}` : `Since ${markup.time(since)}`;
   return [
-    fit(detail.split('\n').map(singleLine).join('\n'), 900, (text) => prose(text, markup)),
+    fit(detail.split('\n').map(singleLine).join('\n'), 900, (text) => escapeProse(text, markup)),
     fit(lines.join('\n'), 1100, (text) => text.trim() && markup.codeBlock(text.split('\n'))),
     `${when} · ${markup.link('Open the dashboard', linkTo(notice, publicUrl))}`,
     target && `To mute: ${markup.code(`server-doctor-forwarder alerts mute ${serverName} ${target}`)}`,
@@ -144,10 +146,10 @@ function inFull(notice: QueuedNotice, publicUrl: string, markup: Markup): string
     .join('\n');
 }
 
-function list(notices: QueuedNotice[], room: number, markup: Markup): string {
+function renderList(notices: QueuedNotice[], room: number, markup: Markup): string {
   let text = '';
   for (const [index, notice] of notices.entries()) {
-    const line = `${oneLine(notice, 70, markup)}\n`;
+    const line = `${summaryLine(notice, 70, markup)}\n`;
     if (index === MAX_LISTED || text.length + line.length > room) {
       return `${text}…and ${formatCount(notices.length - index)} more, which the dashboard shows.`;
     }
@@ -160,7 +162,7 @@ function list(notices: QueuedNotice[], room: number, markup: Markup): string {
  * Sets every run of words that are not plain as code. Escaping is not enough: Telegram links `example.com` and
  * `@name` in any text but code, and Slack has no escape for `*` or `_`.
  */
-function prose(text: string, markup: Markup): string {
+function escapeProse(text: string, markup: Markup): string {
   return text.replace(/^(- )?(.+)$/gm, (_, dash: string | undefined, line: string) => {
     const runs: { isPlain: boolean; words: string[] }[] = [];
     for (const word of line.split(' ')) {

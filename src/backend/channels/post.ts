@@ -9,7 +9,7 @@ import { HOUR_MS } from '../../common/time.js';
 import type { QueuedNotice } from '../alerts/notice.js';
 import type { BackendContext } from '../context.js';
 import type { Destination } from '../store/channels/channels.js';
-import type { Attempt, Reply, Service } from './service.js';
+import type { ChannelService, PostAttempt, ServiceReply } from './service.js';
 import { SERVICES } from './services.js';
 
 export const POST_TIMEOUT_MS = 8000;
@@ -17,7 +17,7 @@ export const POST_TIMEOUT_MS = 8000;
 const MAX_REPLY_BYTES = 16 * 1024;
 
 export interface PostResult {
-  outcome: Attempt['outcome'];
+  outcome: PostAttempt['outcome'];
   /** The cause and the fix. It never holds a part of the URL. */
   problem: string | null;
   /** How long the service asked to be left alone. */
@@ -37,12 +37,12 @@ export async function postNotices(
   try {
     const message = service.render(notices, { url, publicUrl: publicUrl(), headlineOnly });
     const reply = await postJson(service.endpoint?.(url, options) ?? url, message, service.headers);
-    const { outcome, problem, waitSeconds, movedTo } = service.interpret(reply, url) ?? interpret(reply, service);
+    const { outcome, problem, waitSeconds, movedTo } = service.interpret(reply, url) ?? interpretStatus(reply, service);
     const limited = outcome === 'rate_limited' ? `${service.label} is limiting the rate of messages (429).` : null;
     return {
       outcome,
       problem: problem ? withoutUrl(problem, url) : limited,
-      waitMs: outcome === 'gone' ? 0 : readWait(waitSeconds ?? reply.headers['retry-after']),
+      waitMs: outcome === 'gone' ? 0 : parseRetryAfter(waitSeconds ?? reply.headers['retry-after']),
       movedTo: movedTo?.href,
     };
   } catch (error) {
@@ -52,7 +52,7 @@ export async function postNotices(
 }
 
 /** A dispatcher follows no redirect. Alerts are rare, so each has a connection of its own. */
-async function postJson(url: URL, message: object, extraHeaders: Service['headers']): Promise<Reply> {
+async function postJson(url: URL, message: object, extraHeaders: ChannelService['headers']): Promise<ServiceReply> {
   const credentials = Buffer.from(unescapeQuery(`${url.username}:${url.password}`)).toString('base64');
   const dispatcher = dispatcherFor(url);
   try {
@@ -79,7 +79,7 @@ async function postJson(url: URL, message: object, extraHeaders: Service['header
   }
 }
 
-function interpret({ status }: Reply, { label }: Service): Attempt {
+function interpretStatus({ status }: ServiceReply, { label }: ChannelService): PostAttempt {
   if (status < 300) return { outcome: 'sent' };
   if (status === 429) return { outcome: 'rate_limited' };
   const advice = status < 400 ? ' Redirects are not followed: use the URL that it leads to.' : '';
@@ -87,7 +87,7 @@ function interpret({ status }: Reply, { label }: Service): Attempt {
 }
 
 /** Seconds, or the date that Retry-After may give instead. */
-function readWait(given: unknown): number {
+function parseRetryAfter(given: unknown): number {
   const waitMs = Number(given) * 1000 || Date.parse(String(given).replace(/^[\d.]+$/, '')) - Date.now() || 0;
   return Math.min(Math.max(Math.ceil(waitMs), 0), HOUR_MS);
 }

@@ -22,7 +22,7 @@ const CLAIM_MS = 2 * POST_TIMEOUT_MS + 4000;
 const MAX_POSTS_PER_ROUND = 25;
 
 /** Empties the outbox into the channels. Every replica runs one. */
-export class Sender {
+export class OutboxSender {
   readonly #context: BackendContext;
   readonly #posts: Counter;
   readonly #delays: Histogram;

@@ -2,7 +2,7 @@ import type { QueuedNotice } from '../alerts/notice.js';
 import type { BackendOptions } from '../options.js';
 
 /** What is particular to one kind of channel. A new kind is one of these, and a line in services.ts. */
-export interface Service {
+export interface ChannelService {
   /** As in "Slack answered 500". */
   label: string;
   /** What its URL looks like. */
@@ -16,26 +16,26 @@ export interface Service {
   endpoint?(url: URL, options: BackendOptions): URL;
   headers?: Record<string, string>;
   /** The JSON of one message for all these notices, which are oldest first. */
-  render(notices: QueuedNotice[], target: Target): object;
+  render(notices: QueuedNotice[], target: RenderOptions): object;
   /** Undefined for a reply that means nothing special to this service. */
-  interpret(reply: Reply, url: URL): Attempt | undefined;
+  interpret(reply: ServiceReply, url: URL): PostAttempt | undefined;
 }
 
-export interface Target {
+export interface RenderOptions {
   url: URL;
   publicUrl: string;
   /** The service refused the full message, so send the headline alone. */
   headlineOnly: boolean;
 }
 
-export interface Reply {
+export interface ServiceReply {
   status: number;
   headers: Record<string, string | string[] | undefined>;
   /** Its beginning. */
   body: string;
 }
 
-export interface Attempt {
+export interface PostAttempt {
   /** `refused` is about the message, and `gone` about the channel. Neither is tried again unchanged. */
   outcome: 'sent' | 'rate_limited' | 'failed' | 'refused' | 'gone';
   /** The cause and the fix. */

@@ -1,13 +1,13 @@
 import type { QueuedNotice } from '../alerts/notice.js';
 import { composeMessage, escapeHtml, MAX_NOTICES, type Markup, utcTime, withoutBackticks } from './message.js';
-import type { Attempt, Reply, Service, Target } from './service.js';
+import type { ChannelService, PostAttempt, RenderOptions, ServiceReply } from './service.js';
 
 /** Slack reads `<!channel>` and `<url|text>` inside code too, unless the brackets are entities. */
-const inert = (text: string): string => escapeHtml(withoutBackticks(text));
+const escapeCode = (text: string): string => escapeHtml(withoutBackticks(text));
 
 const markup: Markup = {
-  code: (text) => `\`${inert(text)}\``,
-  codeBlock: (lines) => ['```', ...lines.map(inert), '```'].join('\n'),
+  code: (text) => `\`${escapeCode(text)}\``,
+  codeBlock: (lines) => ['```', ...lines.map(escapeCode), '```'].join('\n'),
   bold: (name) => `*${name}*`,
   link: (label, url) => `<${escapeHtml(url)}|${label}>`,
   time: (epochMs) => `<!date^${Math.floor(epochMs / 1000)}^{date_short_pretty} {time_secs}|${utcTime(epochMs)}>`,
@@ -18,14 +18,14 @@ const markup: Markup = {
 /** `verbatim` stops Slack from making links and mentions of bare text. */
 const section = (text: string): object => ({ type: 'section', text: { type: 'mrkdwn', text, verbatim: true } });
 
-export const slack: Service = {
+export const slack: ChannelService = {
   label: 'Slack',
   urlForm: 'https://hooks.slack.com/services/TEAM/BOT/SECRET',
   acceptsUrl: (url) => url.hostname === 'hooks.slack.com' || !/(?:^|\.)slack\.com$/.test(url.hostname),
   gapMs: 1000,
   maxNotices: MAX_NOTICES,
 
-  render(notices: QueuedNotice[], { publicUrl, headlineOnly }: Target): object {
+  render(notices: QueuedNotice[], { publicUrl, headlineOnly }: RenderOptions): object {
     const { summary, parts } = composeMessage(notices, publicUrl, markup);
     return {
       // Beside blocks, this is only the notification.
@@ -37,7 +37,7 @@ export const slack: Service = {
     };
   },
 
-  interpret({ status, body }: Reply): Attempt | undefined {
+  interpret({ status, body }: ServiceReply): PostAttempt | undefined {
     const reason = /^[a-z_]{1,60}$/.test(body) ? `${status} ${body}` : status;
     if (status === 400) return { outcome: 'refused', problem: `Slack refused the message (${reason}).` };
     // A 403 without one of Slack's words is a proxy's, and may pass.

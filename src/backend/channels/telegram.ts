@@ -2,11 +2,11 @@ import { clip } from '../../common/format.js';
 import { parseJson } from '../../common/parse-json.js';
 import type { QueuedNotice } from '../alerts/notice.js';
 import { composeMessage, escapeHtml, MAX_NOTICES, type Markup, utcTime } from './message.js';
-import type { Attempt, Reply, Service, Target } from './service.js';
+import type { ChannelService, PostAttempt, RenderOptions, ServiceReply } from './service.js';
 
 const BOT_PATH = /(\/bot[^/]+)(?:\/sendMessage)?\/?$/i;
 
-interface Refusal {
+interface TelegramError {
   description?: unknown;
   parameters?: { retry_after?: unknown; migrate_to_chat_id?: unknown };
 }
@@ -22,7 +22,7 @@ const markup: Markup = {
   maxLength: 3350,
 };
 
-export const telegram: Service = {
+export const telegram: ChannelService = {
   label: 'Telegram',
   urlForm: 'https://api.telegram.org/botTOKEN/sendMessage?chat_id=CHAT',
   acceptsUrl: (url) => BOT_PATH.test(url.pathname) && Boolean(url.searchParams.get('chat_id')),
@@ -34,7 +34,7 @@ export const telegram: Service = {
     return Object.assign(new URL(url), { pathname: url.pathname.replace(BOT_PATH, '$1/sendMessage'), search: '' });
   },
 
-  render(notices: QueuedNotice[], { url, publicUrl, headlineOnly }: Target): object {
+  render(notices: QueuedNotice[], { url, publicUrl, headlineOnly }: RenderOptions): object {
     const { summary, parts, quiet } = composeMessage(notices, publicUrl, markup);
     return {
       chat_id: url.searchParams.get('chat_id'),
@@ -46,8 +46,8 @@ export const telegram: Service = {
     };
   },
 
-  interpret({ status, body }: Reply, url: URL): Attempt | undefined {
-    const { description, parameters } = parseJson<Refusal>(body) ?? {};
+  interpret({ status, body }: ServiceReply, url: URL): PostAttempt | undefined {
+    const { description, parameters } = parseJson<TelegramError>(body) ?? {};
     if (status === 429) return { outcome: 'rate_limited', waitSeconds: parameters?.retry_after };
     if (typeof parameters?.migrate_to_chat_id === 'number') {
       const movedTo = new URL(url);

@@ -6,7 +6,7 @@ import type { BackendContext } from '../context.js';
 import { coversServer } from '../server-globs.js';
 import { type Channel, type Destination, listChannels, moveChannel } from '../store/channels/channels.js';
 import type { Server } from '../store/schema.js';
-import { FOREIGN_WEBHOOK, NO_WEBHOOK, recordHealth } from './health.js';
+import { INVALID_WEBHOOK, NO_WEBHOOK, recordHealth } from './health.js';
 import { postNotices } from './post.js';
 import { SERVICES } from './services.js';
 
@@ -18,7 +18,7 @@ export async function sendTestAlert(
 ): Promise<TestAlertAnswer> {
   const url = header ?? server.webhook;
   if (url && parseDiscordWebhook(url)) return postTest(context, { kind: 'discord', url }, server.name, server.name);
-  if (url) return { delivered: false, message: FOREIGN_WEBHOOK };
+  if (url) return { delivered: false, message: INVALID_WEBHOOK };
   const channels = (await listChannels(context.store.db)).filter(({ servers }) => coversServer(servers, server.name));
   const message = `This forwarder has no webhook of its own. Its alerts go to ${plural(channels.length, 'channel')}, which an admin can try with: server-doctor-forwarder channel test`;
   return { delivered: false, message: channels.length > 0 ? message : NO_WEBHOOK };

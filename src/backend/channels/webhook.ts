@@ -1,12 +1,12 @@
 import { clip } from '../../common/format.js';
 import type { QueuedNotice } from '../alerts/notice.js';
 import { linkTo } from './message.js';
-import type { Attempt, Reply, Service, Target } from './service.js';
+import type { ChannelService, PostAttempt, RenderOptions, ServiceReply } from './service.js';
 
 /** Raise it only for a change that is more than a new field. */
 const BODY_VERSION = 1;
 
-export const webhook: Service = {
+export const webhook: ChannelService = {
   label: 'The webhook',
   urlForm: 'https://HOST/PATH',
   acceptsUrl: () => true,
@@ -14,7 +14,7 @@ export const webhook: Service = {
   // With their text cut, this keeps a body below the 100 KB that Express takes by default.
   maxNotices: 10,
 
-  render(notices: QueuedNotice[], { publicUrl }: Target): object {
+  render(notices: QueuedNotice[], { publicUrl }: RenderOptions): object {
     const alerts = notices.map((notice) => ({
       id: notice.id,
       serverName: notice.serverName,
@@ -36,7 +36,7 @@ export const webhook: Service = {
   },
 
   /** Any other status may pass, as a 404 does during a deploy. */
-  interpret({ status }: Reply): Attempt | undefined {
+  interpret({ status }: ServiceReply): PostAttempt | undefined {
     return status === 410 ? { outcome: 'gone', problem: 'The webhook answered 410: it is gone for good.' } : undefined;
   },
 };

@@ -44,17 +44,17 @@ const CAUSES: Cause[] = [
   },
 ];
 
-const quote = (words: string): string => (words.trim() ? ` It said: ${words.trim().slice(-500)}` : '');
+const quote = (output: string): string => (output.trim() ? ` It said: ${output.trim().slice(-500)}` : '');
 
-/** The error that fits `words` from the CLI, if they name a cause that we know. */
-export function knownFailure(words: string): ChatEvent | undefined {
-  const cause = CAUSES.find(({ pattern }) => pattern.test(words));
-  return cause && chatError(cause.code, cause.advice + quote(words));
+/** The error that fits `output` from the CLI, if they name a cause that we know. */
+export function knownFailure(output: string): ChatEvent | undefined {
+  const cause = CAUSES.find(({ pattern }) => pattern.test(output));
+  return cause && chatError(cause.code, cause.advice + quote(output));
 }
 
-/** The error for a run that failed with `words` from the CLI. */
-export function cliFailure(what: string, words: string): ChatEvent {
-  const update = /unknown option|version/i.test(words) ? ', and run `claude update`' : '';
+/** The error for a run that failed with `output` from the CLI. */
+export function cliFailure(what: string, output: string): ChatEvent {
+  const update = /unknown option|version/i.test(output) ? ', and run `claude update`' : '';
   const advice = `The claude CLI ${what}. Check that \`claude -p hello\` works for the backend's user${update}.`;
-  return knownFailure(words) ?? chatError('cli_failed', advice + quote(words));
+  return knownFailure(output) ?? chatError('cli_failed', advice + quote(output));
 }

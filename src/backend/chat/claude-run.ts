@@ -15,14 +15,14 @@ const KILL_GRACE_MS = 2000;
 
 export const INTERRUPTED = 'This answer was cut short, by Stop, a reload or a lost connection.';
 
-export interface ClaudeRun {
+interface ClaudeRun {
   claudePath: string;
   model?: string;
   instructions: string;
   prompt: string;
   mcpUrl: string;
   mcpToken: string;
-  furtherServers: McpServers;
+  extraServers: McpServers;
   timeoutMs: number;
   signal: AbortSignal;
   /** Gets text and tool activity. */
@@ -33,7 +33,7 @@ export interface ClaudeRun {
 export async function runClaude(run: ClaudeRun): Promise<ChatEvent> {
   const folder = await mkdtemp(join(tmpdir(), 'server-doctor-chat-'));
   try {
-    const mcpServers = withOurServer(run.furtherServers, run.mcpUrl, run.mcpToken);
+    const mcpServers = withOurServer(run.extraServers, run.mcpUrl, run.mcpToken);
     const mcpConfigFile = join(folder, 'mcp.json');
     const cwd = join(folder, 'empty');
     await writeFile(mcpConfigFile, JSON.stringify({ mcpServers }), { mode: 0o600 });

@@ -14,7 +14,7 @@ export type McpServers = Record<string, object>;
 const fileSchema = z.object({ mcpServers: z.record(z.string().regex(/^[\w-]+$/), z.looseObject({})) });
 
 /** The operator's further MCP servers, from a file in the format of Claude Code's `.mcp.json`. */
-export function loadFurtherServers(path: string | undefined): McpServers {
+export function loadExtraServers(path: string | undefined): McpServers {
   if (path === undefined) return {};
   const refuse = (problem: string): UserError => new UserError(`--chat-mcp-config ${path}: ${problem}`, 2);
   let json: unknown;
@@ -30,7 +30,7 @@ export function loadFurtherServers(path: string | undefined): McpServers {
   return servers;
 }
 
-export function withOurServer(further: McpServers, url: string, token: string): McpServers {
+export function withOurServer(extra: McpServers, url: string, token: string): McpServers {
   const ours = { type: 'http', url, headers: { Authorization: `Bearer ${token}` }, alwaysLoad: true };
-  return { [OUR_SERVER]: ours, ...further };
+  return { [OUR_SERVER]: ours, ...extra };
 }

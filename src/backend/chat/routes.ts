@@ -1,5 +1,6 @@
 import { Hono } from 'hono';
 import { streamSSE } from 'hono/streaming';
+import { Counter, Histogram, type Registry } from 'prom-client';
 import { z } from 'zod';
 import { errorMessage } from '../../common/errors.js';
 import { SERVER_NAME_PATTERN } from '../../protocol/limits.js';
@@ -10,9 +11,8 @@ import { readJson, validate } from '../http/read-json.js';
 import { time } from '../ingest/fields.js';
 import { chatHistory } from '../store/chat-history.js';
 import { type ChatEvent, chatError, MAX_QUESTION_LENGTH } from './events.js';
-import { loadFurtherServers } from './mcp-config.js';
-import { createChatTelemetry } from './telemetry.js';
-import { takeTurn } from './turn.js';
+import { loadExtraServers } from './mcp-config.js';
+import { answerQuestion } from './turn.js';
 
 /** On each replica. A run is a process of several hundred megabytes. */
 const MAX_RUNS = 2;
@@ -38,7 +38,7 @@ const requestSchema = z.object({
 
 export function chatRoutes(context: BackendContext): Hono<BackendEnv> {
   const { options, log } = context;
-  const furtherServers = loadFurtherServers(options.chatMcpConfig);
+  const extraServers = loadExtraServers(options.chatMcpConfig);
   const { runs, failures, duration } = createChatTelemetry(context.telemetry);
   const admin = requireRole(context, 'admin');
   let running = 0;
@@ -70,8 +70,8 @@ export function chatRoutes(context: BackendContext): Hono<BackendEnv> {
         const onEvent = (event: ChatEvent): Promise<void> =>
           stream.writeSSE({ event: event.type, data: JSON.stringify(event) });
         const keepAlive = setInterval(() => stream.write(':\n\n'), KEEP_ALIVE_MS);
-        const turn = { request, tokenId: c.get('caller').id, furtherServers, signal: c.req.raw.signal, onEvent };
-        const closing = await takeTurn(context, turn).catch((error) => {
+        const turn = { request, tokenId: c.get('caller').id, extraServers, signal: c.req.raw.signal, onEvent };
+        const closing = await answerQuestion(context, turn).catch((error) => {
           if (!c.req.raw.signal.aborted) log.error(`Chat failed: ${errorMessage(error)}`);
           return chatError('internal', 'The backend could not finish this question. Its log says why.');
         });
@@ -82,4 +82,23 @@ export function chatRoutes(context: BackendContext): Hono<BackendEnv> {
         await onEvent(closing);
       });
     });
+}
+
+function createChatTelemetry(registry: Registry): { runs: Counter; failures: Counter; duration: Histogram } {
+  const registers = [registry];
+  return {
+    runs: new Counter({ name: 'server_doctor_chat_runs_total', help: 'Chat runs started', registers }),
+    failures: new Counter({
+      name: 'server_doctor_chat_failures_total',
+      help: 'Chat runs that ended in an error',
+      labelNames: ['reason'],
+      registers,
+    }),
+    duration: new Histogram({
+      name: 'server_doctor_chat_duration_seconds',
+      help: 'Time that a chat run took',
+      buckets: [1, 2, 5, 10, 20, 40, 80, 120],
+      registers,
+    }),
+  };
 }

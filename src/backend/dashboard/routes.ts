@@ -24,7 +24,7 @@ const MAX_ITEMS = 100;
 
 /** Past this many servers, a server's sparklines are reused until about when its next sample is due. */
 const ALWAYS_FRESH_SERVERS = 10;
-const REUSE_MS = 15_000;
+const SPARKLINE_CACHE_MS = 15_000;
 
 /** The dashboard, and as JSON the same data that the MCP tools put into words. */
 export function dashboardRoutes(context: BackendContext): Hono<BackendEnv> {
@@ -42,7 +42,7 @@ export function dashboardRoutes(context: BackendContext): Hono<BackendEnv> {
     const summaries: ServerSummary[] = [];
     for (const { id, ...status } of servers) {
       let entry = recent.get(id);
-      if (!entry || servers.length <= ALWAYS_FRESH_SERVERS || Math.abs(now() - entry.at) > REUSE_MS) {
+      if (!entry || servers.length <= ALWAYS_FRESH_SERVERS || Math.abs(now() - entry.at) > SPARKLINE_CACHE_MS) {
         entry = { at: now(), sparklines: await readSparklines(store, id, now()) };
         if (summaries.length % 10 === 9) await yieldToIo();
       }

@@ -1,7 +1,7 @@
 import { basename, delimiter, dirname, join, resolve } from 'node:path';
 import { PACKAGE_ROOT } from '../../common/package-info.js';
 import { shellWord } from '../../common/shell.js';
-import { isLoopbackHost } from '../../common/urls.js';
+import { isLoopbackListener } from '../../common/urls.js';
 import type { DashboardStatus } from '../api-types.js';
 import { listBrokenChannels } from '../channels/health.js';
 import type { BackendContext } from '../context.js';
@@ -22,7 +22,7 @@ export async function readStatus(
 }
 
 function isForThisMachineOnly({ host, publicUrl, allowedHosts }: BackendOptions): boolean {
-  return host !== '0.0.0.0' && isLoopbackHost(host) && !publicUrl && allowedHosts.length === 0;
+  return isLoopbackListener(host) && !publicUrl && allowedHosts.length === 0;
 }
 
 /** Works in any folder, which `npx` does not. npm adds folders to PATH that the reader's shell will not have. */

@@ -4,7 +4,7 @@ import { errorMessage } from '../../common/errors.js';
 import type { BackendContext } from '../context.js';
 import { isUnavailable, refusesWrites } from '../store/availability.js';
 import { DAMAGE_REMEDY, isDamage } from '../store/damage.js';
-import { createTimetable } from '../timetable.js';
+import { createThrottle } from '../throttle.js';
 import { ApiError } from './api-error.js';
 
 const LOG_EVERY_MS = 60_000;
@@ -17,7 +17,7 @@ export function answerError(c: Context, error: ApiError): Response {
 
 /** The cause of an unexpected failure goes to the operator's log, once a minute, and never to the caller. */
 export function errorHandler({ log, now, troubles }: BackendContext): ErrorHandler {
-  const isDue = createTimetable(now);
+  const isDue = createThrottle(now);
   return (error, c) => {
     if (error instanceof ApiError) return answerError(c, error);
     if (error instanceof HTTPException) return error.getResponse();

@@ -111,23 +111,25 @@ function toPassage({ file, heading, text }: SearchResult): RunbookPassage {
 }
 
 /** Words that most errors and most runbooks share. */
-const COMMONPLACE = new Set(toTerms('error exception failed failure warning java lang com org request service server'));
+const COMMON_TERMS = new Set(
+  toTerms('error exception failed failure warning java lang com org request service server'),
+);
 
 /** A long term is an identifier, such as an exception's name, and is enough by itself. */
 function matchStrength({ match }: SearchResult): number {
   return Object.entries(match).reduce((sum, [term, fields]) => {
-    if (COMMONPLACE.has(term) || /^\d{1,2}$/.test(term)) return sum;
+    if (COMMON_TERMS.has(term) || /^\d{1,2}$/.test(term)) return sum;
     return sum + (term.length >= 13 ? 4 : fields.includes('heading') ? 3 : 1);
   }, 0);
 }
 
-const libraries = new WeakMap<BackendContext, Runbooks>();
+const runbooksByBackend = new WeakMap<BackendContext, Runbooks>();
 
 /** Up to date with the files. Undefined when the backend has no `--runbooks`. */
 export async function openRunbooks(context: BackendContext): Promise<Runbooks | undefined> {
   if (!context.options.runbooks) return undefined;
-  const runbooks = libraries.get(context) ?? new Runbooks(context.options.runbooks);
-  libraries.set(context, runbooks);
+  const runbooks = runbooksByBackend.get(context) ?? new Runbooks(context.options.runbooks);
+  runbooksByBackend.set(context, runbooks);
   await runbooks.refresh();
   return runbooks;
 }

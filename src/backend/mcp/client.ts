@@ -3,7 +3,7 @@ import { VERSION } from '../../common/package-info.js';
 import { TOOL_PREFIX } from './identity.js';
 
 export interface BackendAddress {
-  /** Without `/mcp`. */
+  /** The base URL, without `/mcp` or a trailing slash. */
   url: string;
   token: string;
 }

@@ -6,12 +6,12 @@ import type { BackendContext } from '../context.js';
 import { ApiError } from '../http/api-error.js';
 import type { TokenInfo } from '../store/tokens.js';
 import { SERVER_INFO, SERVER_OPTIONS, TOOL_PREFIX } from './identity.js';
-import { ANSWER_BUDGET } from './text/budget.js';
+import { ANSWER_BUDGET } from './text/layout.js';
 import { TOOLS } from './tools/index.js';
 import type { Tool, ToolCall } from './tools/tool.js';
 import { registerTriagePrompt } from './triage-prompt.js';
 
-type Outcome = 'ok' | 'refused' | 'failed';
+type ToolOutcome = 'ok' | 'refused' | 'failed';
 
 /** The protocol is stateless, so each request gets a server of its own, for its caller. */
 export function mcpServerFactory(context: BackendContext): (caller: TokenInfo) => McpServer {
@@ -54,7 +54,7 @@ async function runTool(
   tool: Tool,
   args: Record<string, unknown>,
   call: ToolCall,
-): Promise<{ outcome: Outcome; text: string }> {
+): Promise<{ outcome: ToolOutcome; text: string }> {
   try {
     return { outcome: 'ok', text: await tool.answer(args, call) };
   } catch (error) {

@@ -10,7 +10,7 @@ const MAX_NAME_LENGTH = 60;
 const REGISTERED = 'sd_client_';
 
 /** In the names of RFC 7591. */
-export interface ClientMetadata {
+interface ClientMetadata {
   client_name: string;
   redirect_uris: string[];
 }

@@ -8,7 +8,7 @@ import { isDiskFull } from '../store/availability.js';
 import { RunRecorder } from '../store/clock.js';
 import { takeLease } from '../store/leases.js';
 import { measure } from '../store/size.js';
-import { createTimetable } from '../timetable.js';
+import { createThrottle } from '../throttle.js';
 import { Pruner } from './pruner.js';
 
 /** Short, since ingest at full rate adds tens of megabytes a second. PostgreSQL's row counts lag by seconds. */
@@ -33,7 +33,7 @@ export function startRetention(context: BackendContext): Retention {
   });
   const stopping = new AbortController();
   const leaseLost = new Error('another replica holds the lease');
-  const isDue = createTimetable(() => performance.now());
+  const isDue = createThrottle(() => performance.now());
   const ageRoundMs = Math.min(AGE_ROUND_MS, options.retentionMs / 10);
   const runs = new RunRecorder(store.db, ageRoundMs / 10);
 

@@ -6,7 +6,7 @@ import { isUnavailable } from '../store/availability.js';
 import { isDamage } from '../store/damage.js';
 import { readServerLogs } from '../store/events/catalog.js';
 import { BLOCK_EVENTS, listUnsealed, sealRows, type UnsealedRows } from '../store/events/write.js';
-import { createTimetable } from '../timetable.js';
+import { createThrottle } from '../throttle.js';
 import { createTurns } from './turns.js';
 
 const ROUND_MS = 1000;
@@ -23,7 +23,7 @@ const waiting = ({ firstSeq, lastSeq }: UnsealedRows): number => lastSeq - first
  */
 export function startSealing({ store, log, now }: BackendContext): { stop(): Promise<void> } {
   const stopping = new AbortController();
-  const isDue = createTimetable(() => performance.now());
+  const isDue = createThrottle(() => performance.now());
   const oldestRows = new Map<number, { seq: number; noticedAt: number }>();
   /** Their rows stay as they are until the database is repaired. */
   const damaged = new Set<number>();

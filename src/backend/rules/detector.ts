@@ -8,7 +8,7 @@ import { readEvents } from '../store/events/read.js';
 import { type Hit, hasMatchedAnywhere, RULE_TOPIC, readHits, readLastMatches } from '../store/rules/matches.js';
 import { listRules, type Rule } from '../store/rules/rules.js';
 import type { Store } from '../store/store.js';
-import { expectsMatches, findAbsences, findBursts } from './episodes.js';
+import { expectsMatches, findAbsences, findRuleBursts } from './episodes.js';
 import { describeCondition } from './wording.js';
 
 /** Of a backlog's bursts, so many get a line as evidence. */
@@ -63,16 +63,16 @@ async function read(store: Store, window: Window): Promise<Matches[]> {
   for (const rule of rules.filter(({ servers }) => coversServer(servers, name))) {
     const lastAt = lastMatches.get(rule.id);
     const matches: Matches = { rule, lastAt, hits: [], lines: new Map() };
-    const hasNews = (lastAt ?? -Infinity) >= window.since;
+    const hasNewMatches = (lastAt ?? -Infinity) >= window.since;
     if ('absentForMs' in rule) {
       if (!expectsMatches(rule, lastAt !== undefined, lastAt !== undefined || (await hasMatchedAnywhere(db, rule.id))))
         continue;
-      if (hasNews) matches.hits = await readHits(db, { serverId, ruleId: rule.id }, window.since, 1);
-    } else if (hasNews) {
+      if (hasNewMatches) matches.hits = await readHits(db, { serverId, ruleId: rule.id }, window.since, 1);
+    } else if (hasNewMatches) {
       // From its open incident's last match, so that those since, which did not make the count, are added to it.
       const since = Math.min(window.since, earlierBurst(rule, window)?.lastAt ?? Infinity);
       matches.hits = await readHits(db, { serverId, ruleId: rule.id }, since, rule.count, since - rule.withinMs);
-      const seqs = findBursts(matches.hits, rule)
+      const seqs = findRuleBursts(matches.hits, rule)
         .slice(-MAX_QUOTED)
         .map(({ last }) => last[2]);
       for (const { seq, message } of await readEvents(store, serverId, seqs)) {
@@ -84,39 +84,39 @@ async function read(store: Store, window: Window): Promise<Matches[]> {
   return all;
 }
 
-function storedOf({ id }: Rule, { incidents }: Window): Detection[] {
+function storedIncidents({ id }: Rule, { incidents }: Window): Detection[] {
   return incidents.filter(({ kind, memo }) => kind === 'rule' && memo?.ruleId === id).sort((a, b) => a.start - b.start);
 }
 
 /** The stored incident that began before the window, and that a match in it could carry on. */
 function earlierBurst(rule: CountRule, window: Window): Detection | undefined {
-  return storedOf(rule, window).findLast(
+  return storedIncidents(rule, window).findLast(
     ({ start, end, lastAt }) => start < window.since && (end === null || lastAt >= window.since - rule.withinMs),
   );
 }
 
 function detectBursts(rule: CountRule, { hits, lines }: Omit<Matches, 'rule'>, window: Window): Detection[] {
   const earlier = earlierBurst(rule, window);
-  const stored = storedOf(rule, window);
+  const stored = storedIncidents(rule, window);
   const incidents = earlier ? [{ ...earlier }] : [];
-  for (const { start, firesAt, last } of findBursts(hits, rule)) {
+  for (const { start, firesAt, last } of findRuleBursts(hits, rule)) {
     const [lastAt, , lastSeq] = last;
     const previous = incidents.at(-1);
-    const carriedOn = previous && firesAt - previous.lastAt <= rule.withinMs ? previous : undefined;
-    if (lastAt < (carriedOn?.lastAt ?? window.since)) continue;
+    const continued = previous && firesAt - previous.lastAt <= rule.withinMs ? previous : undefined;
+    if (lastAt < (continued?.lastAt ?? window.since)) continue;
     // Events are numbered as they arrive, so a second run over the same matches adds none.
-    const countedSeq = Number(carriedOn?.memo?.countedSeq ?? 0);
-    const from = carriedOn?.start ?? start;
+    const countedSeq = Number(continued?.memo?.countedSeq ?? 0);
+    const from = continued?.start ?? start;
     const added = hits.filter(([at, , seq]) => seq > countedSeq && at >= from && at <= lastAt);
     const line = lines.get(lastSeq);
-    if (carriedOn) incidents.pop();
+    if (continued) incidents.pop();
     incidents.push({
-      ...about(rule),
+      ...commonFields(rule),
       start: from,
       end: null,
       lastAt,
-      count: (carriedOn?.count ?? 0) + sum(added.map(([, count]) => count)),
-      evidence: line ? [line] : ((carriedOn ?? stored.find((known) => known.start === start))?.evidence ?? []),
+      count: (continued?.count ?? 0) + sum(added.map(([, count]) => count)),
+      evidence: line ? [line] : ((continued ?? stored.find((known) => known.start === start))?.evidence ?? []),
       memo: { ruleId: rule.id, countedSeq: added.reduce((highest, [, , seq]) => Math.max(highest, seq), countedSeq) },
     });
   }
@@ -133,7 +133,7 @@ function detectAbsences(rule: AbsenceRule, { hits, lastAt }: Omit<Matches, 'rule
   const { since, until, server } = window;
   // A time from the future was stamped by a clock that has since been put back.
   const times = [...hits.map(([at]) => at), lastAt ?? []].flat().filter((at) => at <= until + SKEW_TOLERANCE_MS);
-  const [open] = storedOf(rule, window).filter((stored) => overlaps(stored, since));
+  const [open] = storedIncidents(rule, window).filter((stored) => overlaps(stored, since));
   let previous = Math.max(rule.createdAt, server.createdAt);
   if (lastAt !== undefined) {
     // Retention may have deleted the match before the window. A stored incident then tells when it was.
@@ -142,7 +142,7 @@ function detectAbsences(rule: AbsenceRule, { hits, lastAt }: Omit<Matches, 'rule
   return findAbsences(times, rule.absentForMs, previous, until)
     .filter(({ end }) => (end ?? Infinity) > rule.createdAt)
     .map(({ start, end }) => ({
-      ...about(rule),
+      ...commonFields(rule),
       start: Math.max(start, rule.createdAt),
       end,
       lastAt: end ?? Math.max(start, rule.createdAt),
@@ -153,7 +153,7 @@ function detectAbsences(rule: AbsenceRule, { hits, lastAt }: Omit<Matches, 'rule
     }));
 }
 
-function about(rule: Rule): Pick<Detection, 'kind' | 'subject' | 'source' | 'severity' | 'role' | 'summary'> {
+function commonFields(rule: Rule): Pick<Detection, 'kind' | 'subject' | 'source' | 'severity' | 'role' | 'summary'> {
   const { name, source = null, severity } = rule;
   const summary = `The rule "${name}" fired: ${describeCondition(rule)}`;
   return { kind: 'rule', subject: name, source, severity, role: 'error', summary };

@@ -1,14 +1,14 @@
 import type { Hit } from '../store/rules/matches.js';
 import type { RuleFilter } from '../store/rules/rules.js';
 
-export interface Burst {
+interface RuleBurst {
   start: number;
   /** When the count was first reached. */
   firesAt: number;
   last: Hit;
 }
 
-export interface Absence {
+interface Absence {
   start: number;
   /** Null while it lasts. */
   end: number | null;
@@ -18,8 +18,8 @@ export interface Absence {
  * A burst runs from the first of `count` matches within `withinMs` to the last match that makes so many. It is over once
  * `withinMs` has passed without such a match. `hits` are oldest first.
  */
-export function findBursts(hits: Hit[], { count, withinMs }: { count: number; withinMs: number }): Burst[] {
-  const bursts: Burst[] = [];
+export function findRuleBursts(hits: Hit[], { count, withinMs }: { count: number; withinMs: number }): RuleBurst[] {
+  const bursts: RuleBurst[] = [];
   let first = 0;
   let inWindow = 0;
   for (const hit of hits) {

@@ -19,40 +19,40 @@ const ALLOWANCE = { fixedMs: 250, msPerCharacter: 0.0001 };
 const CHARACTERS_PER_STEP = 32 * 1024;
 
 /** Other requests wait for no longer than this, and one more step. */
-const TURN_MS = 20;
+const YIELD_AFTER_MS = 20;
 
-interface LogEvent {
+interface MatchableEvent {
   message: string;
   source: string | null;
   /** The ids of the rules that it matches. */
   rules?: number[] | undefined;
 }
 
-interface Matcher {
+interface RuleMatcher {
   rule: Rule;
   test(message: string): boolean;
   /** An event that matches meets them all. With none, the rule has to read every event. */
-  needs: Need[];
+  needs: RequiredText[];
 }
 
 /** Met by an event that holds any of the texts. */
-interface Need {
-  matcher: Matcher;
+interface RequiredText {
+  matcher: RuleMatcher;
   texts: string[];
 }
 
 interface RuleSet {
   /** The JSON of its rules. */
   key: string;
-  matchers: Matcher[];
-  index: LiteralIndex<Need>;
-  byServer: Map<number, Matcher[]>;
+  matchers: RuleMatcher[];
+  index: LiteralIndex<RequiredText>;
+  byServer: Map<number, RuleMatcher[]>;
 }
 
 const loaded = new WeakMap<Store, { at: number; ruleSet: RuleSet }>();
 
 /** Sets `rules` on the events that match any. One look at an event settles it for all rules that need some text. */
-export async function markRuleMatches(store: Store, arrival: Arrival, events: LogEvent[]): Promise<void> {
+export async function markRuleMatches(store: Store, arrival: Arrival, events: MatchableEvent[]): Promise<void> {
   const ruleSet = await loadRules(store);
   const matchers = ruleSet.matchers.length > 0 ? await matchersFor(store, ruleSet, arrival.serverId) : [];
   if (matchers.length === 0) return;
@@ -70,31 +70,31 @@ export async function markRuleMatches(store: Store, arrival: Arrival, events: Lo
   }
 
   const allowanceMs = ALLOWANCE.fixedMs + characters * ALLOWANCE.msPerCharacter;
-  let turnEndsAt = performance.now() + TURN_MS;
+  let yieldAt = performance.now() + YIELD_AFTER_MS;
   for (const [matcher, possible] of candidates) {
     let spentMs = 0;
     for (let next = 0; next < possible.length && spentMs <= allowanceMs; ) {
       const startedAt = cpuMs();
       next = markStep(matcher, possible, next);
       spentMs += cpuMs() - startedAt;
-      if (performance.now() < turnEndsAt) continue;
+      if (performance.now() < yieldAt) continue;
       await yieldToIo();
-      turnEndsAt = performance.now() + TURN_MS;
+      yieldAt = performance.now() + YIELD_AFTER_MS;
     }
     if (spentMs > allowanceMs) await suspend(store, matcher.rule, arrival.receivedAt);
   }
 }
 
 /** Makes this process read the rules again before its next batch. */
-export function forgetRules(store: Store): void {
+export function invalidateRuleCache(store: Store): void {
   loaded.delete(store);
 }
 
 /** Returns the index of the first event that is left for the next step. */
-function markStep({ rule, test }: Matcher, events: LogEvent[], from: number): number {
+function markStep({ rule, test }: RuleMatcher, events: MatchableEvent[], from: number): number {
   let index = from;
   for (let characters = 0; index < events.length && characters < CHARACTERS_PER_STEP; index++) {
-    const event = events[index] as LogEvent;
+    const event = events[index] as MatchableEvent;
     if (rule.source && !isSource(event.source, rule.source)) continue;
     characters += event.message.length;
     if (!test(event.message)) continue;
@@ -120,7 +120,7 @@ async function suspend(store: Store, { id, name }: Rule, now: number): Promise<v
       now,
     );
   });
-  forgetRules(store);
+  invalidateRuleCache(store);
 }
 
 async function loadRules(store: Store): Promise<RuleSet> {
@@ -142,9 +142,9 @@ function compile(rules: Rule[], key: string): RuleSet {
   return { key, matchers, index: new LiteralIndex(literals), byServer: new Map() };
 }
 
-function compileRule(rule: Rule): Matcher {
+function compileRule(rule: Rule): RuleMatcher {
   const test = createMatcher(rule);
-  const matcher: Matcher = { rule, test, needs: [] };
+  const matcher: RuleMatcher = { rule, test, needs: [] };
   // A pattern's longest text may be in every line, so the others count too, unless they are slow to look for.
   matcher.needs = (rule.pattern ? requiredTexts(readableText(rule.pattern)) : [test.phrases])
     .filter((texts, index) => index === 0 || texts.every(({ length }) => length >= MIN_INDEXED_LENGTH))
@@ -152,7 +152,7 @@ function compileRule(rule: Rule): Matcher {
   return matcher;
 }
 
-async function matchersFor({ db }: Store, { matchers, byServer }: RuleSet, serverId: number): Promise<Matcher[]> {
+async function matchersFor({ db }: Store, { matchers, byServer }: RuleSet, serverId: number): Promise<RuleMatcher[]> {
   const known = byServer.get(serverId);
   if (known) return known;
   const server = await db.selectFrom('servers').select('name').where('id', '=', serverId).executeTakeFirst();

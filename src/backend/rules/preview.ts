@@ -8,7 +8,7 @@ import type { Hit } from '../store/rules/matches.js';
 import type { RuleDefinition } from '../store/rules/rules.js';
 import type { Server } from '../store/schema.js';
 import { listServers } from '../store/servers.js';
-import { expectsMatches, findAbsences, findBursts } from './episodes.js';
+import { expectsMatches, findAbsences, findRuleBursts } from './episodes.js';
 
 /** Someone is waiting for the answer. */
 const DEADLINE_MS = 15_000;
@@ -16,7 +16,7 @@ const MAX_MATCHES_PER_SERVER = 20_000;
 const PAGE_SIZE = 5000;
 
 /** What the stored logs of one server hold for a rule. */
-export interface StoredMatches {
+interface StoredMatches {
   server: Server;
   /** Oldest first. */
   hits: Hit[];
@@ -55,7 +55,7 @@ export function previewRule(rule: RuleDefinition, stored: StoredMatches[], now: 
     const since = (complete ? server.firstLogAt : hits[0]?.[0]) ?? now;
     const times = hits.map(([at]) => at);
     let firings = 0;
-    if ('count' in rule) firings = findBursts(hits, rule).length;
+    if ('count' in rule) firings = findRuleBursts(hits, rule).length;
     else if (expectsMatches(rule, hits.length > 0, isSeenAnywhere)) {
       firings = findAbsences(times, rule.absentForMs, since, now).length;
     }

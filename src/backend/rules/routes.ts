@@ -12,7 +12,7 @@ import { readJson } from '../http/read-json.js';
 import { createMatcher } from '../store/events/matcher.js';
 import { lastMatchWrite } from '../store/rules/matches.js';
 import { createRule, listRules, type Rule, type RuleDefinition, removeRule } from '../store/rules/rules.js';
-import { forgetRules } from './matching.js';
+import { invalidateRuleCache } from './matching.js';
 import { previewRule, readStoredMatches } from './preview.js';
 import { describeRule, exactDuration } from './wording.js';
 
@@ -74,7 +74,7 @@ export function ruleRoutes(context: BackendContext): Hono {
       const rule = !rules.some(isNamed(given.name)) && (await createRule(db, given.name, definition, now()));
       if (!rule)
         throw new ApiError(409, `A rule is named ${given.name} already. To change it, remove it and add it again.`);
-      forgetRules(store);
+      invalidateRuleCache(store);
 
       const stored = await readStoredMatches(context, definition);
       // So that an absence counts from the last time that the text appeared, and not from now.
@@ -88,7 +88,7 @@ export function ruleRoutes(context: BackendContext): Hono {
       const rule = (await listRules(db)).find(isNamed(c.req.param('name')));
       if (!rule) throw new ApiError(404, 'No rule has this name. See them with: server-doctor-forwarder rule list');
       await removeRule(db, rule.id);
-      forgetRules(store);
+      invalidateRuleCache(store);
       return c.json({ name: rule.name });
     });
 }

@@ -1,7 +1,7 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { errorMessage, UserError } from '../../common/errors.js';
-import { createDataFolder, readNote, unusableFolder } from '../data-folder.js';
+import { createDataFolder, readDataFile, unusableFolder } from '../data-folder.js';
 import { openSqlite } from './sqlite.js';
 
 /**
@@ -20,7 +20,7 @@ export function lockDataFolder(dataDir: string, remedy: string): () => void {
     if (error instanceof UserError) throw error;
     if (!errorMessage(error).includes('locked')) throw unusableFolder(dataDir, error);
     throw new UserError(
-      `The data folder ${dataDir} is already in use by the backend at ${readNote(dataDir, 'url') ?? 'another port'}. ${remedy}`,
+      `The data folder ${dataDir} is already in use by the backend at ${readDataFile(dataDir, 'url') ?? 'another port'}. ${remedy}`,
     );
   }
 }

@@ -5,7 +5,7 @@ import { href } from '../route.js';
 import { formatTime } from '../time.js';
 import { Badge, type Tone } from '../ui/badges.js';
 import { Card, Facts } from '../ui/card.js';
-import { ActionButton, useAction } from '../ui/forms.js';
+import { MutationButton, useMutation } from '../ui/forms.js';
 import { Problem } from '../ui/states.js';
 
 const VERBS: Record<ActionView['action'], string> = { start: 'Start', stop: 'Stop', restart: 'Restart' };
@@ -34,7 +34,7 @@ export function StateBadge({ action: { state } }: { action: ActionView }): VNode
 export function ActionCard({ action, admin, reload }: { action: ActionView; admin: boolean; reload(): void }): VNode {
   const { id, serverName, container, state, reason, message, expiresAt } = action;
   const { proposedBy, proposedAt, decidedBy, decidedAt } = action;
-  const deciding = useAction();
+  const deciding = useMutation();
   const decide = (decision: string) => (): Promise<unknown> =>
     requestJson(`actions/${id}/${decision}`, { method: 'POST' }).finally(reload);
   const facts = {
@@ -64,7 +64,7 @@ export function ActionCard({ action, admin, reload }: { action: ActionView; admi
             >
               Approve {action.action}
             </button>
-            <ActionButton action={deciding} label="Deny" task={decide('deny')} />
+            <MutationButton mutation={deciding} label="Deny" task={decide('deny')} />
           </div>
         )}
       </div>

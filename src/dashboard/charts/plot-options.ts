@@ -5,14 +5,14 @@ import { MINUTE_MS } from '../../common/time.js';
 import { themeColor } from '../theme.js';
 import { formatClock, formatDay } from '../time.js';
 
-export interface Line {
+export interface ChartLine {
   label: string;
   /** The name of a colour variable. */
   color: string;
   series: Series;
 }
 
-export interface Scale {
+export interface ChartScale {
   format(value: number): string;
   /** The axis reaches at least this high. */
   atLeast: number;
@@ -25,14 +25,14 @@ export interface Deploy {
 }
 
 /** What a chart shows besides its lines. */
-export interface Backdrop {
+export interface Annotations {
   range: TimeRange;
   shaded: TimeRange[];
   deploys: Deploy[];
 }
 
 interface Listeners {
-  backdrop(): Backdrop;
+  annotations(): Annotations;
   onCursor(index: number | undefined): void;
   onZoom(range: TimeRange): void;
 }
@@ -51,18 +51,18 @@ function lonePoints(plot: uPlot, seriesIndex: number): number[] {
   return [...values.keys()].filter((index) => !missing(index) && missing(index - 1) && missing(index + 1));
 }
 
-function lineStyle({ color }: Line): uPlot.Series {
+function lineStyle({ color }: ChartLine): uPlot.Series {
   const stroke = themeColor(color);
   const fill = stroke.replace('rgb(', 'rgba(').replace(')', ', 0.1)');
   return { stroke, fill, width: 1.5, points: { show: false, filter: lonePoints, size: 5, fill: stroke } };
 }
 
-function shade(plot: uPlot, stretches: TimeRange[], color: string): void {
+function shade(plot: uPlot, ranges: TimeRange[], color: string): void {
   const { ctx, bbox } = plot;
   const edge = (time: number): number => Math.round(Math.min(plot.valToPos(time, 'x', true), bbox.left + bbox.width));
   ctx.save();
   ctx.fillStyle = color;
-  for (const { since, until } of stretches) ctx.fillRect(edge(since), bbox.top, edge(until) - edge(since), bbox.height);
+  for (const { since, until } of ranges) ctx.fillRect(edge(since), bbox.top, edge(until) - edge(since), bbox.height);
   ctx.restore();
 }
 
@@ -124,8 +124,8 @@ function selectByTouch(plot: uPlot, onZoom: Listeners['onZoom']): void {
 }
 
 export function plotOptions(
-  lines: Line[],
-  scale: Scale,
+  lines: ChartLine[],
+  scale: ChartScale,
   listeners: Listeners,
 ): Omit<uPlot.Options, 'width' | 'height'> {
   const axis = { stroke: themeColor('muted'), font: '11px system-ui, sans-serif', ticks: { show: false }, gap: 6 };
@@ -136,7 +136,7 @@ export function plotOptions(
     legend: { show: false },
     cursor: { y: false, sync: { key: 'time' }, drag: { setScale: false, dist: MIN_DRAG }, points: { size: 7 } },
     scales: {
-      x: { range: () => [listeners.backdrop().range.since, listeners.backdrop().range.until] },
+      x: { range: () => [listeners.annotations().range.since, listeners.annotations().range.until] },
       y: { range: (_plot, _min, max) => [0, max > scale.atLeast ? max * 1.1 : scale.atLeast] },
     },
     axes: [
@@ -158,8 +158,8 @@ export function plotOptions(
     ],
     series: [{}, ...lines.map(lineStyle)],
     hooks: {
-      drawAxes: [(plot) => shade(plot, listeners.backdrop().shaded, colors.shade)],
-      draw: [(plot) => markDeploys(plot, listeners.backdrop().deploys, colors)],
+      drawAxes: [(plot) => shade(plot, listeners.annotations().shaded, colors.shade)],
+      draw: [(plot) => markDeploys(plot, listeners.annotations().deploys, colors)],
       ready: [(plot) => selectByTouch(plot, listeners.onZoom)],
       setCursor: [(plot) => listeners.onCursor(plot.cursor.idx ?? undefined)],
       // The other charts mirror the selection, but have no event of their own.
@@ -169,7 +169,7 @@ export function plotOptions(
 }
 
 /** Each value stands in the middle of its step, or of as much of the last one as has passed. */
-export function plotData(lines: Line[], until: number): uPlot.AlignedData {
+export function plotData(lines: ChartLine[], until: number): uPlot.AlignedData {
   const { start = 0, stepMs = 0, values = [] } = lines[0]?.series ?? {};
   const middleOf = (stepStart: number): number => (stepStart + Math.min(stepStart + stepMs, until)) / 2;
   return [values.map((_, index) => middleOf(start + index * stepMs)), ...lines.map(({ series }) => series.values)];

@@ -1,14 +1,14 @@
 import { mean } from '../../common/numbers.js';
 import type { Series } from '../../common/series.js';
 
-export type Values = Series['values'];
+export type SeriesValues = Series['values'];
 
 export const formatPercent = (value: number): string => `${Number(value.toFixed(value < 10 ? 1 : 0))}%`;
 
 const compact = new Intl.NumberFormat('en', { notation: 'compact' });
-export const formatRate = (value: number): string => compact.format(value);
+export const formatCompact = (value: number): string => compact.format(value);
 
-export const known = (values: Values): number[] => values.filter((value) => value !== null);
+export const known = (values: SeriesValues): number[] => values.filter((value) => value !== null);
 
 /** The newest value, unless the series ends in a gap. The last step may not have had its sample yet. */
 export function current({ values }: Series): number | undefined {
@@ -16,7 +16,7 @@ export function current({ values }: Series): number | undefined {
 }
 
 /** About `length` values, each the mean of its known neighbours. */
-export function coarsen(series: Series, length: number): Series {
+export function downsample(series: Series, length: number): Series {
   const size = Math.max(1, Math.round(series.values.length / length));
   const values = Array.from({ length: Math.ceil(series.values.length / size) }, (_, index) => {
     const part = known(series.values.slice(index * size, (index + 1) * size));

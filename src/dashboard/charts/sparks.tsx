@@ -3,10 +3,10 @@ import { formatDuration } from '../../common/format.js';
 import { mean } from '../../common/numbers.js';
 import type { Series } from '../../common/series.js';
 import { formatTime } from '../time.js';
-import { coarsen, known, type Values } from './series.js';
+import { downsample, known, type SeriesValues } from './series.js';
 
 /** The points of each stretch between gaps, in a box 100 high. */
-function stretches(percentages: Values): [number, number][][] {
+function segments(percentages: SeriesValues): [number, number][][] {
   const all: [number, number][][] = [];
   for (const [index, value] of percentages.entries()) {
     if (value === null) continue;
@@ -33,7 +33,7 @@ function Spark({ width, color, children }: { width: number; color: string; child
 
 /** A percentage over time. */
 export function SparkLine({ series, color }: { series: Series; color: string }): VNode {
-  const parts = stretches(series.values);
+  const parts = segments(series.values);
   return (
     <Spark width={Math.max(series.values.length - 1, 1)} color={color}>
       <path class="area" d={parts.map((points) => `M${points.join(' ')}V100H${points[0]?.[0]}z`).join('')} />
@@ -44,7 +44,7 @@ export function SparkLine({ series, color }: { series: Series; color: string }):
 
 /** Counts over time, scaled to their own peak. */
 export function SparkBars({ series, color, bars = 30 }: { series: Series; color: string; bars?: number }): VNode {
-  const { values } = coarsen(series, bars);
+  const { values } = downsample(series, bars);
   const peak = Math.max(...known(values));
   const shapes = values.map((value, index) =>
     value ? `M${index} 100v${-Math.max((value / peak) * 100, 6)}h.75V100z` : '',
@@ -90,8 +90,8 @@ function stripClass(share: number | null, hasGap: boolean): string {
 }
 
 export function HealthStrip({ series }: { series: Series }): VNode {
-  const { start, stepMs, values } = coarsen(series, 30);
-  const gaps = coarsen({ ...series, values: unseenSteps(series).map(Number) }, 30).values;
+  const { start, stepMs, values } = downsample(series, 30);
+  const gaps = downsample({ ...series, values: unseenSteps(series).map(Number) }, 30).values;
   return (
     <div class="strip" role="img" aria-label="Health checks over time">
       {values.map((share, index) => {

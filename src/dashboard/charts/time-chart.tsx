@@ -6,7 +6,14 @@ import type { TimeRange } from '../../common/time.js';
 import { useTheme } from '../theme.js';
 import { formatTime } from '../time.js';
 import { Card } from '../ui/card.js';
-import { type Backdrop, type Deploy, type Line, plotData, plotOptions, type Scale } from './plot-options.js';
+import {
+  type Annotations,
+  type ChartLine,
+  type ChartScale,
+  type Deploy,
+  plotData,
+  plotOptions,
+} from './plot-options.js';
 import { current, known } from './series.js';
 
 /** What all charts of a page share. */
@@ -33,8 +40,8 @@ function withGaps(series: Series, unseen: TimeRange[]): Series {
 
 interface TimeChartProps {
   title: string;
-  lines: Line[];
-  scale: Scale;
+  lines: ChartLine[];
+  scale: ChartScale;
   /** The steps in which a health check failed, by index. */
   failing?: number[];
   /** Explains them in this chart's legend. */
@@ -54,13 +61,13 @@ export function TimeChart({ title, lines: allLines, scale, failing = [], note }:
   const steps = axis?.values.length ?? 0;
   // A chart with a request of its own can be a few seconds newer or older than the page.
   const until = Math.min(Math.max(pageUntil, startOf(steps - 1) + 1000), startOf(steps));
-  const backdrop: Backdrop = {
+  const annotations: Annotations = {
     range: { since: startOf(0), until },
     shaded: failing.map((step) => ({ since: startOf(step), until: startOf(step + 1) })),
     deploys,
   };
-  const latest = useRef({ backdrop, onZoom });
-  latest.current = { backdrop, onZoom };
+  const latest = useRef({ annotations, onZoom });
+  latest.current = { annotations, onZoom };
   const [cursor, setCursor] = useState<number | undefined>(undefined);
   const theme = useTheme();
 
@@ -72,7 +79,7 @@ export function TimeChart({ title, lines: allLines, scale, failing = [], note }:
       height: element.clientHeight,
     });
     const options = plotOptions(lines, scale, {
-      backdrop: () => latest.current.backdrop,
+      annotations: () => latest.current.annotations,
       onCursor: setCursor,
       onZoom: (range) => latest.current.onZoom(range),
     });

@@ -1,13 +1,15 @@
 import { Fragment, type VNode } from 'preact';
-import { useLayoutEffect, useRef, useState } from 'preact/hooks';
+import { useEffect, useLayoutEffect, useRef, useState } from 'preact/hooks';
+import { type ActionView, isOpen } from '../../backend/actions/view.js';
 import { MAX_QUESTION_LENGTH, replayable } from '../../backend/chat/events.js';
-import { ProposedActions } from '../actions/proposed-actions.js';
+import { ActionCard } from '../actions/action-card.js';
 import type { Route } from '../route.js';
 import { absoluteRange } from '../server/range.js';
 import { Icon } from '../ui/icon.js';
 import { Markdown } from '../ui/markdown.js';
 import { Empty, Problem } from '../ui/states.js';
-import { type Turn, useChat } from './use-chat.js';
+import { useResource } from '../use-resource.js';
+import { type ShownTurn, useChat } from './use-chat.js';
 
 function suggestions(serverName: string | undefined): string[] {
   return serverName
@@ -119,7 +121,7 @@ export function Conversation({ route, tokenId }: { route: Route; tokenId: string
   );
 }
 
-function TurnView({ turn, running, askAgain }: { turn: Turn; running: boolean; askAgain?(): void }): VNode {
+function TurnView({ turn, running, askAgain }: { turn: ShownTurn; running: boolean; askAgain?(): void }): VNode {
   return (
     <article class="turn">
       <p class="question">{turn.question}</p>
@@ -143,4 +145,27 @@ function TurnView({ turn, running, askAgain }: { turn: Turn; running: boolean; a
       )}
     </article>
   );
+}
+
+/** The cards of the chat panel: what is open, and the outcome of what was. `turns` counts the questions so far. */
+function ProposedActions({ turns, busy }: { turns: number; busy: boolean }): VNode | null {
+  /** For each action, the turn in which it was last seen open. The next question clears its outcome. */
+  const seenOpen = useRef(new Map<string, number>()).current;
+  const end = useRef<HTMLDivElement>(null);
+  const [hasOpen, setHasOpen] = useState(false);
+  const { data, reload } = useResource<{ actions: ActionView[] }>('actions', busy || hasOpen ? 1000 : undefined);
+  const all = data?.actions ?? [];
+  useEffect(() => setHasOpen(all.some(isOpen)), [data]);
+  for (const { id } of all.filter(isOpen)) seenOpen.set(id, turns);
+  // Oldest first, so that a new card never takes the place of one that is about to be clicked.
+  const shown = all.filter(({ id }) => seenOpen.get(id) === turns).reverse();
+  const hasCards = shown.length > 0;
+  useEffect(() => void end.current?.scrollIntoView({ block: 'nearest' }), [hasCards]);
+  return hasCards ? (
+    <div ref={end} class="stack actions">
+      {shown.map((action) => (
+        <ActionCard key={action.id} action={action} admin reload={reload} />
+      ))}
+    </div>
+  ) : null;
 }

@@ -8,22 +8,22 @@ import {
 } from '../../backend/chat/events.js';
 import { errorMessage } from '../../common/errors.js';
 import { request, requestJson } from '../api.js';
-import { saved } from '../storage.js';
+import { storedValue } from '../storage.js';
 
-export interface ToolCall {
+interface ShownToolCall {
   id: string;
   label: string;
   state: 'running' | 'done' | 'failed';
 }
 
-export interface Turn extends ChatTurn {
-  tools: ToolCall[];
+export interface ShownTurn extends ChatTurn {
+  tools: ShownToolCall[];
   /** The backend has not taken the question, so it is in no history. */
   unsent?: boolean;
 }
 
 export interface Chat {
-  turns: Turn[];
+  turns: ShownTurn[];
   busy: boolean;
   history: { loading: boolean; problem?: string };
   loadHistory(): void;
@@ -32,7 +32,7 @@ export interface Chat {
   startOver(): void;
 }
 
-function withEvent(turn: Turn, event: ChatEvent): Turn {
+function withEvent(turn: ShownTurn, event: ChatEvent): ShownTurn {
   switch (event.type) {
     case 'text':
       return { ...turn, answer: turn.answer + event.text };
@@ -57,8 +57,8 @@ const newSessionId = (): string => crypto.getRandomValues(new Uint32Array(4)).jo
 
 /** One conversation per tab and token. The backend keeps it, so it survives a reload. */
 export function useChat(tokenId: string): Chat {
-  const session = useMemo(() => saved('sessionStorage', `server-doctor-chat-${tokenId}`), [tokenId]);
-  const [turns, setTurns] = useState<Turn[]>([]);
+  const session = useMemo(() => storedValue('sessionStorage', `server-doctor-chat-${tokenId}`), [tokenId]);
+  const [turns, setTurns] = useState<ShownTurn[]>([]);
   const [busy, setBusy] = useState(false);
   const [history, setHistory] = useState<Chat['history']>({ loading: Boolean(session.get()) });
   const historyLoaded = useRef<Promise<void> | undefined>(undefined);
@@ -90,7 +90,7 @@ export function useChat(tokenId: string): Chat {
     if (running.current) return;
     running.current = new AbortController();
     const { signal } = running.current;
-    const change = (changed: (turn: Turn) => Turn): void =>
+    const change = (changed: (turn: ShownTurn) => ShownTurn): void =>
       setTurns((all) => all.map((turn, index) => (index === all.length - 1 ? changed(turn) : turn)));
     setTurns((all) => [
       ...all.filter((turn) => !(turn.unsent && turn.question === question)),

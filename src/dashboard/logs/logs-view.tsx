@@ -4,8 +4,8 @@ import type { LogAnswer, LogEntry } from '../../backend/http/log-answer.js';
 import { formatCount, plural } from '../../common/format.js';
 import { hrefWith, type Route } from '../route.js';
 import { formatTime, zoneName } from '../time.js';
-import { Icon } from '../ui/icon.js';
-import { Empty, Loaded, Problem } from '../ui/states.js';
+import { MoreButton } from '../ui/show-more.js';
+import { Empty, Loaded, Problem, Warning } from '../ui/states.js';
 import { Histogram } from './histogram.js';
 import { LogEvent } from './log-event.js';
 import { LogFilters } from './log-filters.js';
@@ -42,7 +42,7 @@ export function LogsView({ name, route }: { name?: string; route: Route }): VNod
           <Problem>{problem}</Problem>
         </div>
       )}
-      {live && silent.length > 0 && <Notice>{describeSilence(silent)}</Notice>}
+      {live && silent.length > 0 && <Warning>{describeSilence(silent)}</Warning>}
       {list?.status.damaged && (
         <Problem>
           {'Some events cannot be read, because the database is damaged. Stop the backend and run `repair`.'}
@@ -51,7 +51,7 @@ export function LogsView({ name, route }: { name?: string; route: Route }): VNod
       <Loaded resource={logs}>
         {(answer) => (
           <section class="card" aria-label="Log events">
-            {list && (eventsOf(list.stretches).length > 0 || list.older) ? (
+            {list && (eventsOf(list.chunks).length > 0 || list.older) ? (
               <>
                 {!live && <Histogram answer={answer} route={route} />}
                 <p class="row spread log-count">
@@ -83,52 +83,33 @@ function Rows({ logs, list, name, route }: { logs: Logs; list: LogList; name?: s
   const row = (event: LogEntry): VNode => <LogEvent key={keyOf(event)} event={event} name={name} route={route} />;
   return (
     <div class="rows">
-      {list.hasNewer && <More onClick={logs.loadNewer}>Show newer events</More>}
-      {list.stretches.map((stretch) => (
-        <Fragment key={stretch.key}>
+      {list.hasNewer && <MoreButton onClick={logs.loadNewer}>Show newer events</MoreButton>}
+      {list.chunks.map((chunk) => (
+        <Fragment key={chunk.key}>
           {[
-            ...stretch.events.map(row),
-            stretch.gap && (stretch.gap.count > 0 || stretch.gap.errors.length === 0) && (
-              <More key="gap" onClick={() => logs.openGap(stretch)}>
-                {describeGap(stretch.gap)}
-              </More>
+            ...chunk.events.map(row),
+            chunk.gap && (chunk.gap.count > 0 || chunk.gap.errors.length === 0) && (
+              <MoreButton key="gap" onClick={() => logs.openGap(chunk)}>
+                {describeGap(chunk.gap)}
+              </MoreButton>
             ),
-            ...(stretch.gap?.errors.map(row) ?? []),
+            ...(chunk.gap?.errors.map(row) ?? []),
           ]}
         </Fragment>
       ))}
       {list.older && (
-        <More onClick={logs.loadOlder}>
+        <MoreButton onClick={logs.loadOlder}>
           {searchedBackTo === undefined
             ? 'Show older events'
             : `The pattern has searched back to ${formatTime(searchedBackTo)}. Go on`}
-        </More>
+        </MoreButton>
       )}
     </div>
   );
 }
 
-function More({ children, onClick }: { children: string; onClick(): void }): VNode {
-  return (
-    <div class="more">
-      <button type="button" class="button quiet" onClick={onClick}>
-        {children}
-      </button>
-    </div>
-  );
-}
-
-function Notice({ children }: { children: string }): VNode {
-  return (
-    <p class="notice tone-degraded" role="status">
-      <Icon name="degraded" />
-      <span>{children}</span>
-    </p>
-  );
-}
-
-function describeCount({ stretches, total, status }: LogList, { estimated, searchedBackTo }: LogAnswer): string {
-  const shown = eventsOf(stretches).length;
+function describeCount({ chunks, total, status }: LogList, { estimated, searchedBackTo }: LogAnswer): string {
+  const shown = eventsOf(chunks).length;
   if (searchedBackTo !== undefined) return `${plural(shown, 'event')}${status.searchedBackTo ? ' so far' : ''}`;
   if (shown >= total) return plural(shown, 'event');
   return `Newest ${formatCount(shown)} of ${estimated ? 'about ' : ''}${plural(total, 'event')}`;

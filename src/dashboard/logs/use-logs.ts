@@ -24,7 +24,7 @@ export interface Gap {
 }
 
 /** The events of one answer. */
-export interface Stretch {
+export interface Chunk {
   key: number;
   events: LogEntry[];
   gap?: Gap;
@@ -32,7 +32,7 @@ export interface Stretch {
 
 export interface LogList {
   /** The latest to arrive come first. */
-  stretches: Stretch[];
+  chunks: Chunk[];
   total: number;
   /** What asks for the next older page, if there may be one. */
   older?: Params;
@@ -46,13 +46,13 @@ export interface Logs extends Resource<LogAnswer> {
   problem?: string;
   loadOlder(): void;
   loadNewer(): void;
-  openGap(stretch: Stretch): void;
+  openGap(chunk: Chunk): void;
 }
 
 export const keyOf = ({ serverName = '', id }: LogEntry): string => `${serverName} ${id}`;
 
-export const eventsOf = (stretches: Stretch[]): LogEntry[] =>
-  stretches.flatMap(({ events, gap }) => [...events, ...(gap?.errors ?? [])]);
+export const eventsOf = (chunks: Chunk[]): LogEntry[] =>
+  chunks.flatMap(({ events, gap }) => [...events, ...(gap?.errors ?? [])]);
 
 /** An event that arrives late with an old date can come both by the tail and in an older page. */
 function without(events: LogEntry[], shown: LogEntry[]): LogEntry[] {
@@ -60,10 +60,10 @@ function without(events: LogEntry[], shown: LogEntry[]): LogEntry[] {
   return events.filter((event) => !keys.has(keyOf(event)));
 }
 
-let stretchCount = 0;
+let chunkCount = 0;
 
-function stretchOf(events: LogEntry[], list?: LogList): Stretch {
-  return { key: stretchCount++, events: without(events, eventsOf(list?.stretches ?? [])) };
+function chunkOf(events: LogEntry[], list?: LogList): Chunk {
+  return { key: chunkCount++, events: without(events, eventsOf(list?.chunks ?? [])) };
 }
 
 const isReading = (): boolean => scrollY > innerHeight / 2 || document.querySelector('.log-event[open]') !== null;
@@ -71,15 +71,15 @@ const isReading = (): boolean => scrollY > innerHeight / 2 || document.querySele
 /** Drops the earliest stretches, and notes where paging must go on to get them back. */
 function trim(list: LogList): LogList {
   let count = 0;
-  const kept = list.stretches.filter((stretch) => {
+  const kept = list.chunks.filter((chunk) => {
     const hasRoom = count < TAILED_EVENTS;
-    count += eventsOf([stretch]).length;
+    count += eventsOf([chunk]).length;
     return hasRoom;
   });
-  const dropped = eventsOf(list.stretches.slice(kept.length));
+  const dropped = eventsOf(list.chunks.slice(kept.length));
   if (dropped.length === 0) return list;
   const until = dropped.reduce((latest, { at }) => Math.max(latest, at), Number(list.older?.until ?? 0));
-  return { ...list, stretches: kept, older: { until } };
+  return { ...list, chunks: kept, older: { until } };
 }
 
 /** A search's events, of one server or of all. The live tail asks what has arrived since, so any replica can answer. */
@@ -97,7 +97,7 @@ export function useLogs(serverName: string | undefined, search: Params, live: bo
     if (!first) return undefined;
     const older = first.nextCursor ? { cursor: first.nextCursor } : undefined;
     const { total, hasNewer } = first;
-    const list: LogList = { stretches: [stretchOf(first.events)], total, older, hasNewer, status: first };
+    const list: LogList = { chunks: [chunkOf(first.events)], total, older, hasNewer, status: first };
     return { list, turn: Promise.resolve() };
   }, [first]);
 
@@ -118,25 +118,25 @@ export function useLogs(serverName: string | undefined, search: Params, live: bo
   const ask = (changes: Params, signal?: AbortSignal): Promise<LogAnswer> => requestJson(path(changes), { signal });
 
   async function follow(list: LogList, signal: AbortSignal): Promise<LogList> {
-    if (isReading() && eventsOf(list.stretches).length > MAX_EVENTS_WHILE_READING) return list;
+    if (isReading() && eventsOf(list.chunks).length > MAX_EVENTS_WHILE_READING) return list;
     // Whatever its date, since a server's clock may be off.
     const arrived = { after: list.status.tail, since: 0 };
     const page = await ask(arrived, signal);
-    const stretch = stretchOf(page.events, list);
+    const chunk = chunkOf(page.events, list);
     if (page.nextCursor) {
       const skipped = { ...arrived, cursor: page.nextCursor, total: 'false' };
       const errors = await ask({ ...skipped, level: 'ERROR', limit: ERRORS_BESIDE_GAP }, signal);
-      stretch.gap = {
+      chunk.gap = {
         after: arrived.after,
         cursor: page.nextCursor,
-        errors: stretchOf(errors.events, list).events,
+        errors: chunkOf(errors.events, list).events,
         count: page.total - page.events.length - errors.events.length,
         hasMoreErrors: errors.nextCursor !== undefined,
       };
     }
     const status = { ...list.status, tail: page.tail, silent: page.silent };
-    if (page.events.length === 0 && !stretch.gap) return { ...list, status };
-    const longer = { ...list, status, stretches: [stretch, ...list.stretches], total: list.total + page.total };
+    if (page.events.length === 0 && !chunk.gap) return { ...list, status };
+    const longer = { ...list, status, chunks: [chunk, ...list.chunks], total: list.total + page.total };
     return isReading() ? longer : trim(longer);
   }
 
@@ -145,28 +145,28 @@ export function useLogs(serverName: string | undefined, search: Params, live: bo
     // The range of the first page, which "the last hour" has left by now.
     const since = Math.min(first?.since ?? 0, first?.events.at(-1)?.at ?? Infinity);
     const page = await ask({ since, ...list.older, total: 'false' });
-    const stretch = stretchOf(page.events, list);
+    const chunk = chunkOf(page.events, list);
     const longer = {
       ...list,
-      stretches: [...list.stretches, stretch],
+      chunks: [...list.chunks, chunk],
       older: page.nextCursor ? { ...list.older, cursor: page.nextCursor } : undefined,
       status: { ...list.status, searchedBackTo: page.searchedBackTo, damaged: page.damaged ?? list.status.damaged },
     };
-    return page.events.length > 0 && stretch.events.length === 0 ? addOlder(longer) : longer;
+    return page.events.length > 0 && chunk.events.length === 0 ? addOlder(longer) : longer;
   }
 
   async function addNewer(list: LogList): Promise<LogList> {
-    const [top] = eventsOf(list.stretches);
+    const [top] = eventsOf(list.chunks);
     const { events, hasNewer } = await ask({ around: top?.id, serverName: top?.serverName, limit: 201 });
     const newer = events.slice(0, events.map(keyOf).indexOf(keyOf(top as LogEntry)));
-    return { ...list, hasNewer, stretches: [stretchOf(newer, list), ...list.stretches] };
+    return { ...list, hasNewer, chunks: [chunkOf(newer, list), ...list.chunks] };
   }
 
   async function fillGap(list: LogList, key: number): Promise<LogList> {
-    const { events = [], gap } = list.stretches.find((stretch) => stretch.key === key) ?? {};
+    const { events = [], gap } = list.chunks.find((chunk) => chunk.key === key) ?? {};
     if (!gap) return list;
     const page = await ask({ after: gap.after, since: 0, cursor: gap.cursor, total: 'false' });
-    const found = without(page.events, without(eventsOf(list.stretches), gap.errors));
+    const found = without(page.events, without(eventsOf(list.chunks), gap.errors));
     const errors = without(gap.errors, found);
     const count = gap.count - without(found, gap.errors).length;
     const filled = {
@@ -174,7 +174,7 @@ export function useLogs(serverName: string | undefined, search: Params, live: bo
       events: [...events, ...found],
       gap: page.nextCursor ? { ...gap, cursor: page.nextCursor, count, errors } : undefined,
     };
-    return { ...list, stretches: list.stretches.map((stretch) => (stretch.key === key ? filled : stretch)) };
+    return { ...list, chunks: list.chunks.map((chunk) => (chunk.key === key ? filled : chunk)) };
   }
 
   useEffect(() => {

@@ -1,7 +1,7 @@
 import type { VNode } from 'preact';
 import { useLayoutEffect, useRef } from 'preact/hooks';
 import type { Diagnosis, ErrorGroupDetail } from '../../backend/diagnosis/types.js';
-import { formatAgo, formatCount, formatRate as rate } from '../../common/format.js';
+import { formatAgo, formatCount, formatRate } from '../../common/format.js';
 import type { TimeRange } from '../../common/time.js';
 import { serverPath } from '../api.js';
 import { href, hrefWith, queryString, type Route } from '../route.js';
@@ -93,8 +93,8 @@ function describeCount({ count, totalCount }: ErrorGroupDetail): string {
 }
 
 function describeRate({ perMinute, baselinePerMinute }: ErrorGroupDetail): string {
-  const before = baselinePerMinute ? `, was ${rate(baselinePerMinute)}` : '';
-  return `${rate(perMinute)}${before}`;
+  const before = baselinePerMinute ? `, was ${formatRate(baselinePerMinute)}` : '';
+  return `${formatRate(perMinute)}${before}`;
 }
 
 function Cause({ group: { rootCause, appFrame } }: { group: ErrorGroupDetail }): VNode | null {

@@ -4,9 +4,9 @@ import { DAY_MS, HOUR_MS } from '../../common/time.js';
 import { request, serverPath } from '../api.js';
 import { formatTime } from '../time.js';
 import { Badge } from '../ui/badges.js';
-import { ActionButton, useAction } from '../ui/forms.js';
-import { Icon, IconButton } from '../ui/icon.js';
-import { Problem } from '../ui/states.js';
+import { MutationButton, useMutation } from '../ui/forms.js';
+import { IconButton } from '../ui/icon.js';
+import { Problem, Warning } from '../ui/states.js';
 
 /** Milliseconds, and their names. */
 export const MUTE_DURATIONS: [string, string][] = [
@@ -17,7 +17,7 @@ export const MUTE_DURATIONS: [string, string][] = [
   ['', 'Until unmuted'],
 ];
 
-export interface Mute {
+export interface MuteView {
   /** Its target: a group's id, an incident's id or `all`. */
   group: string;
   title: string | null;
@@ -36,13 +36,13 @@ export function unmute(serverName: string, target: string): Promise<Response> {
 interface ServerMutes {
   name: string;
   admin: boolean;
-  muted: Mute[];
+  muted: MuteView[];
   reload(): void;
 }
 
 export const MuteContext = createContext<ServerMutes>({ name: '', admin: false, muted: [], reload(): void {} });
 
-function useMute(target: string): Mute | undefined {
+function useMute(target: string): MuteView | undefined {
   return useContext(MuteContext).muted.find(({ group }) => group === target);
 }
 
@@ -66,7 +66,7 @@ export function MuteButton({ target, what = '', isMuted, onChange }: MuteButtonP
   const { name, admin, reload } = useContext(MuteContext);
   const isListed = useMute(target) !== undefined;
   const [choosing, setChoosing] = useState(false);
-  const action = useAction();
+  const mutation = useMutation();
   if (!admin) return null;
   const finish = (): void => {
     setChoosing(false);
@@ -74,9 +74,9 @@ export function MuteButton({ target, what = '', isMuted, onChange }: MuteButtonP
     onChange?.();
   };
   return (
-    <div class={choosing || action.problem ? 'row mute open' : 'row mute'}>
+    <div class={choosing || mutation.problem ? 'row mute open' : 'row mute'}>
       {(isMuted ?? isListed) ? (
-        <ActionButton action={action} label={`Unmute ${what}`} task={() => unmute(name, target).then(finish)} />
+        <MutationButton mutation={mutation} label={`Unmute ${what}`} task={() => unmute(name, target).then(finish)} />
       ) : (
         <button type="button" class="button" aria-expanded={choosing} onClick={() => setChoosing(!choosing)}>
           Mute {what}
@@ -85,9 +85,9 @@ export function MuteButton({ target, what = '', isMuted, onChange }: MuteButtonP
       {choosing && (
         <>
           {MUTE_DURATIONS.map(([forMs, label]) => (
-            <ActionButton
+            <MutationButton
               key={label}
-              action={action}
+              mutation={mutation}
               label={label}
               task={() => mute(name, target, forMs).then(finish)}
             />
@@ -95,7 +95,7 @@ export function MuteButton({ target, what = '', isMuted, onChange }: MuteButtonP
           <IconButton name="close" label="Cancel" onClick={() => setChoosing(false)} />
         </>
       )}
-      {action.problem && <Problem>{action.problem}</Problem>}
+      {mutation.problem && <Problem>{mutation.problem}</Problem>}
     </div>
   );
 }
@@ -105,9 +105,6 @@ export function ServerMuteNotice(): VNode | null {
   const whole = useMute('all');
   if (!whole) return null;
   return (
-    <p class="notice tone-degraded" role="status">
-      <Icon name="degraded" />
-      <span>Every alert of this server is muted{describeEnd(whole.until)}. Its incidents are still recorded.</span>
-    </p>
+    <Warning>Every alert of this server is muted{describeEnd(whole.until)}. Its incidents are still recorded.</Warning>
   );
 }

@@ -15,7 +15,7 @@ import { Forwarder } from './forwarder.js';
 import { GroupDetail } from './group-detail.js';
 import { GroupList } from './group-list.js';
 import { versionsOf } from './incident.js';
-import { type Mute, MuteContext, ServerMuteNotice } from './mute.js';
+import { MuteContext, type MuteView, ServerMuteNotice } from './mute.js';
 import { Probes } from './probes.js';
 import { FixedRangeNotice, rangeParams } from './range.js';
 import { Requests } from './requests.js';
@@ -23,7 +23,7 @@ import { ServerChartGrid } from './server-charts.js';
 
 export function Overview({ name, route, admin }: { name: string; route: Route; admin: boolean }): VNode {
   const overview = useResource<ServerOverview>(serverPath(name, `overview${queryString(rangeParams(route))}`), 5000);
-  const alerts = useResource<{ muted: Mute[] }>(serverPath(name, 'alerts'), 15_000);
+  const alerts = useResource<{ muted: MuteView[] }>(serverPath(name, 'alerts'), 15_000);
   const { data, loading } = overview;
 
   // An alert's link ends 15 minutes after the alert. Opened before then, the page follows the server for good.

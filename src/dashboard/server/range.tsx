@@ -7,7 +7,7 @@ import { DEFAULT_RANGE_MS } from '../../protocol/limits.js';
 import { hrefWith, type Params, type Route } from '../route.js';
 import { formatTime, zoneName } from '../time.js';
 import { Choices } from '../ui/choices.js';
-import { Field, Form, type Values } from '../ui/forms.js';
+import { Field, Form, type FormValues } from '../ui/forms.js';
 import { Icon } from '../ui/icon.js';
 
 const PRESETS = ['5m', '15m', '1h', '6h', '24h', '7d'];
@@ -63,7 +63,7 @@ function toFieldValue(time: number): string {
 
 function RangeForm({ route, close }: { route: Route; close(): void }): VNode {
   const [shown] = useState(() => absoluteRange(route));
-  async function show({ from = '', to }: Values): Promise<void> {
+  async function show({ from = '', to }: FormValues): Promise<void> {
     const since = Date.parse(from);
     const until = to ? Date.parse(to) : undefined;
     if (since >= (until ?? Date.now())) throw new Error(`"From" must be earlier than ${to ? '"To"' : 'now'}.`);

@@ -4,7 +4,7 @@ import type { Figures, RequestReport, RouteFigures, SourceFigures } from '../../
 import { formatLatency, formatShare, routeLabel } from '../../backend/requests/wording.js';
 import { plural } from '../../common/format.js';
 import { serverPath } from '../api.js';
-import { formatRate } from '../charts/series.js';
+import { formatCompact } from '../charts/series.js';
 import { SparkBars } from '../charts/sparks.js';
 import { TimeChart } from '../charts/time-chart.js';
 import { href, queryString, type Route } from '../route.js';
@@ -27,7 +27,7 @@ interface Column {
 
 const asShare = (share: number): string => formatShare(share, 1);
 const COLUMNS: Column[] = [
-  { title: 'A minute', value: ({ perMinute }) => perMinute, format: formatRate, margin: Infinity },
+  { title: 'A minute', value: ({ perMinute }) => perMinute, format: formatCompact, margin: Infinity },
   { title: '5xx', value: ({ status5xx, count }) => status5xx / count, format: asShare, margin: 0.01 },
   { title: '4xx', value: ({ status4xx, count }) => status4xx / count, format: asShare, margin: 0.1 },
   { title: 'Median', value: ({ p50Ms }) => p50Ms, format: formatLatency, margin: 100 },

@@ -3,16 +3,16 @@ import type { ServerCharts } from '../../backend/dashboard/types.js';
 import { formatLatency } from '../../backend/requests/wording.js';
 import { formatBytes } from '../../common/format.js';
 import type { Series } from '../../common/series.js';
-import type { Line, Scale } from '../charts/plot-options.js';
-import { formatPercent, formatRate, known } from '../charts/series.js';
+import type { ChartLine, ChartScale } from '../charts/plot-options.js';
+import { formatCompact, formatPercent, known } from '../charts/series.js';
 import { TimeChart } from '../charts/time-chart.js';
 
-const PERCENT: Scale = { format: formatPercent, atLeast: 100 };
-const BYTES: Scale = { format: formatBytes, atLeast: 1024 };
-export const RATE: Scale = { format: formatRate, atLeast: 4 };
-export const LATENCY: Scale = { format: formatLatency, atLeast: 20 };
+const PERCENT: ChartScale = { format: formatPercent, atLeast: 100 };
+const BYTES: ChartScale = { format: formatBytes, atLeast: 1024 };
+export const RATE: ChartScale = { format: formatCompact, atLeast: 4 };
+export const LATENCY: ChartScale = { format: formatLatency, atLeast: 20 };
 
-function linesOf<T>(items: T[], pick: (item: T) => [string, Series]): Line[] {
+function linesOf<T>(items: T[], pick: (item: T) => [string, Series]): ChartLine[] {
   return items.map(pick).map(([label, series], index) => ({ label, series, color: `series-${index % 4}` }));
 }
 
@@ -26,7 +26,7 @@ export function ServerChartGrid({ charts }: { charts: ServerCharts }): VNode {
     { label: 'warnings', color: 'degraded-fill', series: logs.warnings },
     { label: 'errors', color: 'down-fill', series: logs.errors },
   ];
-  const all: [string, Scale, Line[]][] = [
+  const all: [string, ChartScale, ChartLine[]][] = [
     ['Errors a minute', RATE, errorLines],
     ['Latency', LATENCY, linesOf(probes, ({ name, latencyMs }) => [name || 'health', latencyMs])],
     ['CPU', PERCENT, linesOf(usage, ({ scope, cpu }) => [scope, cpu])],

@@ -5,7 +5,7 @@ import { requestJson, serverPath } from '../api.js';
 import { href } from '../route.js';
 import { AdminOnly } from '../settings/admin-only.js';
 import { Card } from '../ui/card.js';
-import { ActionButton, Field, Form, useAction } from '../ui/forms.js';
+import { Field, Form, MutationButton, useMutation } from '../ui/forms.js';
 import { Icon } from '../ui/icon.js';
 import { Markdown } from '../ui/markdown.js';
 import { Loaded, Problem } from '../ui/states.js';
@@ -100,7 +100,7 @@ function NewServer({ list, admin, hasAdded, onAdded }: NewServerProps): VNode {
 }
 
 function NewToken({ name, servers, onMade }: RegisteredServers & { name: string; onMade(guide: Guide): void }): VNode {
-  const action = useAction();
+  const mutation = useMutation();
   const server = servers.find(({ serverName }) => serverName === name);
   if (!server) return <Problem>No server has this name.</Problem>;
   async function rotate(): Promise<void> {
@@ -118,9 +118,9 @@ function NewToken({ name, servers, onMade }: RegisteredServers & { name: string;
           A token is shown only once. A new one replaces the old at once
           {server.lastContactAt === null ? '.' : ', and the forwarder keeps its data until you give it the new one.'}
         </p>
-        {action.problem && <Problem>{action.problem}</Problem>}
+        {mutation.problem && <Problem>{mutation.problem}</Problem>}
         <div>
-          <ActionButton action={action} label="Make a new token and show the guide" task={rotate} />
+          <MutationButton mutation={mutation} label="Make a new token and show the guide" task={rotate} />
         </div>
       </div>
     </Card>

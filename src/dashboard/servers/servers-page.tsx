@@ -6,7 +6,7 @@ import { formatDuration } from '../../common/format.js';
 import { href } from '../route.js';
 import { formatTime } from '../time.js';
 import { Icon } from '../ui/icon.js';
-import { Empty, Loaded } from '../ui/states.js';
+import { Empty, Loaded, Warning } from '../ui/states.js';
 import { useResource } from '../use-resource.js';
 import { ServerRow } from './server-row.js';
 
@@ -18,7 +18,7 @@ const MAX_NAMED_TOGETHER = 6;
 const VERDICTS: Verdict[] = ['down', 'degraded', 'unknown', 'healthy'];
 
 /** Kept in the page's entry in the history, for Back. */
-interface Place {
+interface ListState {
   text?: string;
   verdict?: Verdict;
   scrollY?: number;
@@ -47,10 +47,10 @@ export function ServersPage({ session }: { session: Session }): VNode {
 }
 
 function List({ list: { servers, together, now } }: { list: ServerList }): VNode {
-  const [place, setPlace] = useState<Place>(history.state ?? {});
-  const { text = '', verdict } = place;
-  useLayoutEffect(() => scrollTo(0, place.scrollY ?? 0), []);
-  const keepPlace = (): void => history.replaceState({ ...place, scrollY }, '');
+  const [listState, setListState] = useState<ListState>(history.state ?? {});
+  const { text = '', verdict } = listState;
+  useLayoutEffect(() => scrollTo(0, listState.scrollY ?? 0), []);
+  const saveListState = (): void => history.replaceState({ ...listState, scrollY }, '');
 
   const isLong = servers.length > SHORT_LIST;
   const shown = servers.filter(
@@ -66,7 +66,7 @@ function List({ list: { servers, together, now } }: { list: ServerList }): VNode
             {VERDICTS.map((name) => {
               const count = servers.filter((server) => server.verdict === name).length;
               const chosen = name === verdict;
-              const choose = (): void => setPlace({ text, verdict: chosen ? undefined : name });
+              const choose = (): void => setListState({ text, verdict: chosen ? undefined : name });
               return (
                 (count > 0 || chosen) && (
                   <button key={name} type="button" class={`badge tone-${name}`} aria-pressed={chosen} onClick={choose}>
@@ -83,7 +83,7 @@ function List({ list: { servers, together, now } }: { list: ServerList }): VNode
             autocapitalize="off"
             spellcheck={false}
             value={text}
-            onInput={(event) => setPlace({ verdict, text: event.currentTarget.value })}
+            onInput={(event) => setListState({ verdict, text: event.currentTarget.value })}
           />
         </div>
       )}
@@ -99,7 +99,7 @@ function List({ list: { servers, together, now } }: { list: ServerList }): VNode
             now={now}
             isOrigin={origins.includes(server)}
             compact={shown.length > SHORT_LIST && (server.verdict === 'healthy' || index >= WHOLE_CARDS)}
-            onOpen={keepPlace}
+            onOpen={saveListState}
           />
         ))}
       </div>
@@ -112,18 +112,15 @@ function BeganTogether({ trouble }: { trouble: Fleet['together'][number] }): VNo
   const delayOf = (start: number): string =>
     start - began < 1000 ? 'in the same second' : `${formatDuration(start - began)} later`;
   return (
-    <p class="notice tone-degraded" role="status">
-      <Icon name="degraded" />
-      <span>
-        <b>These troubles began together:</b>
-        {trouble.slice(0, MAX_NAMED_TOGETHER).map(({ name, start }, index) => [
-          index > 0 ? ', ' : ' ',
-          <span key={name} class="unbroken">
-            <a href={href(['servers', name])}>{name}</a> {index > 0 ? delayOf(start) : `at ${formatTime(start)}`}
-          </span>,
-        ])}
-        {trouble.length > MAX_NAMED_TOGETHER && ` and ${trouble.length - MAX_NAMED_TOGETHER} more`}.
-      </span>
-    </p>
+    <Warning>
+      <b>These troubles began together:</b>
+      {trouble.slice(0, MAX_NAMED_TOGETHER).map(({ name, start }, index) => [
+        index > 0 ? ', ' : ' ',
+        <span key={name} class="unbroken">
+          <a href={href(['servers', name])}>{name}</a> {index > 0 ? delayOf(start) : `at ${formatTime(start)}`}
+        </span>,
+      ])}
+      {trouble.length > MAX_NAMED_TOGETHER && ` and ${trouble.length - MAX_NAMED_TOGETHER} more`}.
+    </Warning>
   );
 }

@@ -5,7 +5,7 @@ import { plural } from '../../common/format.js';
 import { request, requestJson } from '../api.js';
 import { Badge } from '../ui/badges.js';
 import { Card } from '../ui/card.js';
-import { ActionButton, Field, Form, Select, type Values } from '../ui/forms.js';
+import { Field, Form, type FormValues, MutationButton, Select } from '../ui/forms.js';
 import { Done, Loaded, Problem } from '../ui/states.js';
 import { useResource } from '../use-resource.js';
 import { List, Row } from './list.js';
@@ -27,7 +27,7 @@ const URL_HINTS: Record<ChannelKind, string> = {
 export function Channels(): VNode {
   const list = useResource<{ channels: ChannelView[] }>('channels', 5000);
   const [kind, setKind] = useState<ChannelKind>('discord');
-  async function add(values: Values, form: HTMLFormElement): Promise<void> {
+  async function add(values: FormValues, form: HTMLFormElement): Promise<void> {
     await request('channels', { method: 'POST', body: values });
     form.reset();
     setKind('discord');
@@ -83,11 +83,11 @@ function ChannelRow({ channel, reload }: { channel: ChannelView; reload(): void 
         </>
       }
       about={`Channel ${id}: ${NAMES[kind]}, for ${servers.join(', ') || 'all servers'}.${problem && waiting ? ` ${plural(waiting, 'alert')} waiting.` : ''}`}
-      buttons={(action) => (
+      buttons={(mutation) => (
         <>
-          <ActionButton action={action} label="Send a test" task={test} />
-          <ActionButton
-            action={action}
+          <MutationButton mutation={mutation} label="Send a test" task={test} />
+          <MutationButton
+            mutation={mutation}
             label="Remove"
             question={`Remove channel ${id}? Alerts that wait for it are dropped.`}
             task={() => request(`channels/${id}`, { method: 'DELETE' }).then(reload)}

@@ -1,6 +1,6 @@
 import type { ComponentChildren, VNode } from 'preact';
 import { Card } from '../ui/card.js';
-import { type Action, useAction } from '../ui/forms.js';
+import { type Mutation, useMutation } from '../ui/forms.js';
 import { Problem } from '../ui/states.js';
 
 export function List({ title, empty, children }: { title: string; empty: string; children: VNode[] }): VNode {
@@ -15,12 +15,12 @@ interface RowProps {
   title: ComponentChildren;
   about: ComponentChildren;
   /** They share one action, whose failure the row shows. */
-  buttons(action: Action): ComponentChildren;
+  buttons(mutation: Mutation): ComponentChildren;
   children?: ComponentChildren;
 }
 
 export function Row({ title, about, buttons, children }: RowProps): VNode {
-  const action = useAction();
+  const mutation = useMutation();
   return (
     <li class="item">
       <div class="row spread">
@@ -28,9 +28,9 @@ export function Row({ title, about, buttons, children }: RowProps): VNode {
           <h3 class="row">{title}</h3>
           <p class="muted">{about}</p>
         </div>
-        <div class="row">{buttons(action)}</div>
+        <div class="row">{buttons(mutation)}</div>
       </div>
-      {action.problem && <Problem>{action.problem}</Problem>}
+      {mutation.problem && <Problem>{mutation.problem}</Problem>}
       {children}
     </li>
   );

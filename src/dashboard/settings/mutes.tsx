@@ -2,11 +2,11 @@ import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import { clip } from '../../common/format.js';
 import { serverPath } from '../api.js';
-import { MUTE_DURATIONS, type Mute, mute, unmute } from '../server/mute.js';
+import { MUTE_DURATIONS, type MuteView, mute, unmute } from '../server/mute.js';
 import type { RegisteredServers } from '../servers/add-server.js';
 import { formatTime } from '../time.js';
 import { Card } from '../ui/card.js';
-import { ActionButton, Form, Select, type Values } from '../ui/forms.js';
+import { Form, type FormValues, MutationButton, Select } from '../ui/forms.js';
 import { Loaded } from '../ui/states.js';
 import { useResource } from '../use-resource.js';
 import { List, Row } from './list.js';
@@ -14,7 +14,7 @@ import { List, Row } from './list.js';
 const WHOLE_SERVER = 'Every alert of this server';
 
 export function Mutes(): VNode {
-  const list = useResource<{ mutes: (Mute & { serverName: string })[] }>('mutes', 5000);
+  const list = useResource<{ mutes: (MuteView & { serverName: string })[] }>('mutes', 5000);
   const names = useResource<RegisteredServers>('servers').data?.servers.map(({ serverName }) => serverName) ?? [];
   return (
     <>
@@ -26,9 +26,9 @@ export function Mutes(): VNode {
                 key={`${serverName} ${group}`}
                 title={serverName}
                 about={`${group === 'all' ? WHOLE_SERVER : (title ?? group)}, until ${until ? formatTime(until, false) : 'unmuted'}`}
-                buttons={(action) => (
-                  <ActionButton
-                    action={action}
+                buttons={(mutation) => (
+                  <MutationButton
+                    mutation={mutation}
                     label="Unmute"
                     task={() => unmute(serverName, group).then(list.reload)}
                   />
@@ -50,7 +50,7 @@ function NewMute({ names, onMuted }: { names: string[]; onMuted(): void }): VNod
   );
   const open = status.loading ? [] : (status.data?.open ?? []);
   const targets = open.map(({ id, summary, title }): [string, string] => [String(id), clip(title ?? summary, 80)]);
-  async function submit({ target = '', forMs }: Values): Promise<void> {
+  async function submit({ target = '', forMs }: FormValues): Promise<void> {
     await mute(serverName, target, forMs);
     onMuted();
   }

@@ -5,7 +5,7 @@ import { plural } from '../../common/format.js';
 import { request, requestJson } from '../api.js';
 import { Badge } from '../ui/badges.js';
 import { Card } from '../ui/card.js';
-import { ActionButton, Field, Form, Select, type Values } from '../ui/forms.js';
+import { Field, Form, type FormValues, MutationButton, Select } from '../ui/forms.js';
 import { Icon } from '../ui/icon.js';
 import { Loaded, Problem } from '../ui/states.js';
 import { useResource } from '../use-resource.js';
@@ -32,9 +32,9 @@ export function Rules(): VNode {
                   </>
                 }
                 about={`Fires when ${description}.`}
-                buttons={(action) => (
-                  <ActionButton
-                    action={action}
+                buttons={(mutation) => (
+                  <MutationButton
+                    mutation={mutation}
                     label="Remove"
                     question={`Remove the rule ${name}?`}
                     task={() => request(`rules/${encodeURIComponent(name)}`, { method: 'DELETE' }).then(list.reload)}
@@ -57,11 +57,11 @@ function NewRule({ onAdded }: { onAdded(): void }): VNode {
   const [condition, setCondition] = useState('appears');
   const [preview, setPreview] = useState<RulePreview | undefined>(undefined);
 
-  function post<Answer>(path: string, { count, ...values }: Values): Promise<Answer> {
+  function post<Answer>(path: string, { count, ...values }: FormValues): Promise<Answer> {
     setPreview(undefined);
     return requestJson(path, { method: 'POST', body: { ...values, count: count && Number(count) } });
   }
-  async function add(values: Values, form: HTMLFormElement): Promise<void> {
+  async function add(values: FormValues, form: HTMLFormElement): Promise<void> {
     const added = await post<{ name: string; preview: RulePreview }>('rules', values);
     setPreview({ ...added.preview, summary: `Added ${added.name}. ${added.preview.summary}` });
     form.reset();
@@ -69,7 +69,7 @@ function NewRule({ onAdded }: { onAdded(): void }): VNode {
     setCondition('appears');
     onAdded();
   }
-  const tryOut = async (values: Values): Promise<void> => setPreview(await post('rules/preview', values));
+  const tryOut = async (values: FormValues): Promise<void> => setPreview(await post('rules/preview', values));
 
   return (
     <Card title="Add a rule">

@@ -5,7 +5,7 @@ import { formatAgo } from '../../common/format.js';
 import { request, serverPath } from '../api.js';
 import { href } from '../route.js';
 import type { RegisteredServers } from '../servers/add-server.js';
-import { ActionButton, Field, Form, type Values } from '../ui/forms.js';
+import { Field, Form, type FormValues, MutationButton } from '../ui/forms.js';
 import { Done, Loaded, Problem } from '../ui/states.js';
 import { useResource } from '../use-resource.js';
 import { List, Row } from './list.js';
@@ -48,7 +48,7 @@ function ServerRow({
     <Row
       title={<a href={href(['servers', serverName])}>{serverName}</a>}
       about={lastContactAt === null ? 'Waiting for its first data' : `Last contact ${formatAgo(lastContactAt)}`}
-      buttons={(action) => (
+      buttons={(mutation) => (
         <>
           <button type="button" class="button" aria-expanded={open} onClick={() => setOpen(!open)}>
             Thresholds
@@ -56,8 +56,8 @@ function ServerRow({
           <a class="button" href={href(['add', serverName])}>
             New token
           </a>
-          <ActionButton
-            action={action}
+          <MutationButton
+            mutation={mutation}
             label="Remove"
             question={`Remove ${serverName} and delete all its data? This cannot be undone.`}
             task={() => request(`servers/${encodeURIComponent(serverName)}`, { method: 'DELETE' }).then(reload)}
@@ -73,7 +73,7 @@ function ServerRow({
 function ThresholdsForm({ serverName }: { serverName: string }): VNode {
   const status = useResource<{ thresholds: Thresholds; problem: string | null }>(serverPath(serverName, 'alerts'));
   const [isSaved, setSaved] = useState(false);
-  async function save(values: Values): Promise<void> {
+  async function save(values: FormValues): Promise<void> {
     setSaved(false);
     const body = Object.fromEntries(
       Object.keys(THRESHOLDS).map((name) => [name, values[name] ? Number(values[name]) : null]),

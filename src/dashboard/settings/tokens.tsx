@@ -7,7 +7,7 @@ import { formatTime } from '../time.js';
 import { Badge } from '../ui/badges.js';
 import { Card } from '../ui/card.js';
 import { CodeBlock } from '../ui/code-block.js';
-import { ActionButton, Field, Form, Select, type Values } from '../ui/forms.js';
+import { Field, Form, type FormValues, MutationButton, Select } from '../ui/forms.js';
 import { Loaded } from '../ui/states.js';
 import { useResource } from '../use-resource.js';
 import { List, Row } from './list.js';
@@ -23,7 +23,7 @@ interface NewToken {
 export function Tokens(): VNode {
   const list = useResource<{ tokens: TokenView[] }>('tokens', 5000);
   const [made, setMade] = useState<NewToken | undefined>(undefined);
-  async function create(values: Values, form: HTMLFormElement): Promise<void> {
+  async function create(values: FormValues, form: HTMLFormElement): Promise<void> {
     setMade(await requestJson('tokens', { method: 'POST', body: values }));
     form.reset();
     list.reload();
@@ -49,10 +49,10 @@ export function Tokens(): VNode {
                   </>
                 }
                 about={`${id}, made ${formatTime(createdAt, false)}.${builtIn ? ' The backend starts with it.' : ''}${approvedBy ? ` Approved by ${approvedBy}, and ends with it.` : ''}`}
-                buttons={(action) =>
+                buttons={(mutation) =>
                   !builtIn && (
-                    <ActionButton
-                      action={action}
+                    <MutationButton
+                      mutation={mutation}
                       label="Revoke"
                       question={`Revoke ${name || id}? ${current ? 'You will be signed out.' : 'It stops working at once.'}`}
                       task={() => revoke(id)}

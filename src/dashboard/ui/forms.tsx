@@ -3,15 +3,15 @@ import { useId, useState } from 'preact/hooks';
 import { errorMessage } from '../../common/errors.js';
 import { Problem } from './states.js';
 
-export interface Action {
+export interface Mutation {
   busy: boolean;
   /** Why the last run failed. */
   problem?: string;
   run(task: () => Promise<unknown>): Promise<void>;
 }
 
-export function useAction(): Action {
-  const [state, setState] = useState<Pick<Action, 'busy' | 'problem'>>({ busy: false });
+export function useMutation(): Mutation {
+  const [state, setState] = useState<Pick<Mutation, 'busy' | 'problem'>>({ busy: false });
   async function run(task: () => Promise<unknown>): Promise<void> {
     setState({ busy: true });
     await task().then(
@@ -23,20 +23,20 @@ export function useAction(): Action {
 }
 
 /** By the fields' names. An empty field is left out. */
-export type Values = Record<string, string | undefined>;
+export type FormValues = Record<string, string | undefined>;
 
 interface FormProps {
   submitLabel: string;
-  onSubmit(values: Values, form: HTMLFormElement): Promise<unknown>;
+  onSubmit(values: FormValues, form: HTMLFormElement): Promise<unknown>;
   /** A second button, which does not need the required fields. */
-  secondary?: { label: string; onClick(values: Values): Promise<unknown> };
+  secondary?: { label: string; onClick(values: FormValues): Promise<unknown> };
   children: ComponentChildren;
 }
 
 export function Form({ submitLabel, onSubmit, secondary, children }: FormProps): VNode {
-  const { busy, problem, run } = useAction();
-  const valuesOf = (form: HTMLFormElement | null): Values =>
-    Object.fromEntries([...new FormData(form ?? undefined)].filter(([, value]) => String(value).trim())) as Values;
+  const { busy, problem, run } = useMutation();
+  const valuesOf = (form: HTMLFormElement | null): FormValues =>
+    Object.fromEntries([...new FormData(form ?? undefined)].filter(([, value]) => String(value).trim())) as FormValues;
   const submit = (event: Event): void => {
     event.preventDefault();
     const form = event.currentTarget as HTMLFormElement;
@@ -113,21 +113,21 @@ export function Select({ label, name, options, onChange }: SelectProps): VNode {
   );
 }
 
-interface ActionButtonProps {
-  action: Action;
+interface MutationButtonProps {
+  mutation: Mutation;
   label: string;
   /** Asked first, for what cannot be undone. */
   question?: string;
   task(): Promise<unknown>;
 }
 
-export function ActionButton({ action, label, question, task }: ActionButtonProps): VNode {
+export function MutationButton({ mutation, label, question, task }: MutationButtonProps): VNode {
   return (
     <button
       type="button"
       class="button"
-      disabled={action.busy}
-      onClick={() => (!question || confirm(question)) && action.run(task)}
+      disabled={mutation.busy}
+      onClick={() => (!question || confirm(question)) && mutation.run(task)}
     >
       {label}
     </button>

@@ -12,7 +12,6 @@ const PATHS = {
   check: 'M5 12.5l5 5 9-11',
   close: 'M6 6l12 12M18 6 6 18',
   copy: 'M9 9h11v11H9zM5 15H4V4h11v1',
-  next: 'M9 6l6 6-6 6',
   plus: 'M12 5v14M5 12h14',
   search: 'M11 4a7 7 0 1 0 0 14 7 7 0 0 0 0-14M16 16l5 5',
   send: 'M12 19V5M6 11l6-6 6 6',

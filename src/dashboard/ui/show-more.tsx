@@ -7,10 +7,16 @@ export function useShowMore<Item>(items: Item[], count: number): [shown: Item[],
   if (expanded || items.length <= count) return [items, null];
   return [
     items.slice(0, count),
-    <div key="more" class="more">
-      <button type="button" class="button quiet" onClick={() => setExpanded(true)}>
-        Show {items.length - count} more
-      </button>
-    </div>,
+    <MoreButton key="more" onClick={() => setExpanded(true)}>{`Show ${items.length - count} more`}</MoreButton>,
   ];
+}
+
+export function MoreButton({ children, onClick }: { children: string; onClick(): void }): VNode {
+  return (
+    <div class="more">
+      <button type="button" class="button quiet" onClick={onClick}>
+        {children}
+      </button>
+    </div>
+  );
 }

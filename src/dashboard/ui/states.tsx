@@ -32,6 +32,15 @@ export function Problem({ children, dismiss }: { children: string; dismiss?(): v
   );
 }
 
+export function Warning({ children }: { children: ComponentChildren }): VNode {
+  return (
+    <p class="notice tone-degraded" role="status">
+      <Icon name="degraded" />
+      <span>{children}</span>
+    </p>
+  );
+}
+
 export function Done({ children }: { children: string }): VNode {
   return (
     <p class="notice tone-healthy" role="status">

@@ -1,6 +1,6 @@
 import { Registry } from 'prom-client';
 import type { Notice } from '../../../src/backend/alerts/notice.js';
-import { Sender } from '../../../src/backend/channels/sender.js';
+import { OutboxSender } from '../../../src/backend/channels/sender.js';
 import { enqueue } from '../../../src/backend/store/channels/outbox.js';
 import { findServer } from '../../../src/backend/store/servers.js';
 import { startTestBackend, testStorage } from '../../support/backend.js';
@@ -30,7 +30,7 @@ export async function startOutbox(storage?: Awaited<ReturnType<typeof testStorag
   await backend.alerts.stop();
   const { store } = backend.context;
   const telemetry = new Registry();
-  const createSender = (registry = new Registry()) => new Sender({ ...backend.context, telemetry: registry });
+  const createSender = (registry = new Registry()) => new OutboxSender({ ...backend.context, telemetry: registry });
   const senders = [createSender(telemetry)];
   return {
     clock,

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { chatPrompt } from '../../../src/backend/chat/prompt.js';
+import { chatPrompt } from '../../../src/backend/chat/turn.js';
 import { addChatTurn, chatHistory } from '../../../src/backend/store/chat-history.js';
 import { DAY_MS } from '../../../src/common/time.js';
 import { startTestBackend } from '../../support/backend.js';

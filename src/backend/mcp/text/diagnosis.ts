@@ -1,14 +1,13 @@
 import { clip, formatBytes, formatCount, formatDuration, plural } from '../../../common/format.js';
+import { isoTime } from '../../../common/time.js';
 import type { Diagnosis, ErrorGroup, Finding, Note } from '../../diagnosis/types.js';
 import { groupEvidence } from '../../incidents/detectors/errors.js';
 import { resourceName } from '../../incidents/detectors/usage.js';
 import type { RangeArguments } from '../tools/arguments.js';
 import { suggestCall } from '../tools/tool.js';
-import { DIAGNOSIS_BUDGET, takeWithin } from './budget.js';
-import { UNTRUSTED_NOTICE, withEvidence } from './fence.js';
-import { lines, paragraphs } from './layout.js';
-import { renderPassage } from './passage.js';
-import { describeRange, isoTime, shortTime, timeAndAge } from './times.js';
+import { renderPassage, UNTRUSTED_NOTICE, withEvidence } from './fence.js';
+import { DIAGNOSIS_BUDGET, lines, paragraphs, takeWithin } from './layout.js';
+import { describeRange, shortTime, timeAndAge } from './times.js';
 import { describeFinding, describeGroup, describeTimes, evidenceOf, latestAmount } from './wording.js';
 
 const MAX_FINDINGS = 8;
@@ -29,12 +28,12 @@ export function renderDiagnosis(diagnosis: Diagnosis, asked: RangeArguments, now
   if (diagnosis.forwarder.lastContactAt === null) {
     return paragraphs(head, `${suggestCall('get_setup_guide', {})} shows how to start one.`);
   }
-  const more = paragraphs(lines('## More', ...furtherCalls(diagnosis, asked)), UNTRUSTED_NOTICE);
+  const more = paragraphs(lines('## More', ...suggestedCalls(diagnosis, asked)), UNTRUSTED_NOTICE);
   const evidence = renderEvidence(diagnosis, now);
 
   let room = DIAGNOSIS_BUDGET - MARGIN - paragraphs(head, evidence, more).length;
-  const take = (blocks: string[], keepBack = 0): string[] => {
-    const taken = takeWithin(blocks, room - keepBack);
+  const take = (blocks: string[], reserved = 0): string[] => {
+    const taken = takeWithin(blocks, room - reserved);
     room -= lines(...taken).length + 1;
     return taken;
   };
@@ -44,12 +43,12 @@ export function renderDiagnosis(diagnosis: Diagnosis, asked: RangeArguments, now
   const ended = earlier.slice(0, MAX_EARLIER).map((finding) => renderFinding(finding, '-', now, 160));
   const leading = take(blocks.slice(0, 2));
   const [timeline] = take(renderTimeline(diagnosis, now));
-  const keepBack = (passages[0]?.length ?? 0) + (ended[0]?.length ?? 0);
-  const shown = leading.length < 2 ? leading : [...leading, ...take(blocks.slice(2), keepBack)];
+  const reserved = (passages[0]?.length ?? 0) + (ended[0]?.length ?? 0);
+  const shown = leading.length < 2 ? leading : [...leading, ...take(blocks.slice(2), reserved)];
   const past = take(ended, passages[0]?.length);
   const runbooks = take(passages);
-  const told = new Set([...findings, ...earlier].map(({ groupId }) => groupId));
-  const others = groups.filter(({ id }) => !told.has(id));
+  const findingGroups = new Set([...findings, ...earlier].map(({ groupId }) => groupId));
+  const others = groups.filter(({ id }) => !findingGroups.has(id));
   const background = take(others.slice(0, 3).map(renderBackground));
   const cut = (count: number): string | false =>
     count > 0 && `${formatCount(count)} more cut for size; list_incidents has all.`;
@@ -86,13 +85,13 @@ function renderFinding(finding: Finding, bullet: string, now: number, lineLength
 /** The order in which things began. When there is too much, what counts stays, and of that the first. */
 function renderTimeline({ findings, earlier }: Diagnosis, now: number): string[] {
   const all = [...findings, ...earlier];
-  const isTelling = ({ severity, kind }: Finding): boolean =>
+  const isSignificant = ({ severity, kind }: Finding): boolean =>
     severity !== 'info' || kind === 'deploy' || kind === 'action';
   const byStart = (some: Finding[]): Finding[] => some.toSorted((a, b) => a.start - b.start);
   const kept = [
-    ...byStart(findings.filter(isTelling)),
-    ...earlier.filter(isTelling),
-    ...all.filter((finding) => !isTelling(finding)),
+    ...byStart(findings.filter(isSignificant)),
+    ...earlier.filter(isSignificant),
+    ...all.filter((finding) => !isSignificant(finding)),
   ];
   const entries = byStart(kept.slice(0, MAX_TIMELINE_ENTRIES)).map((finding) => {
     const { start, end, summary, groupId } = finding;
@@ -148,7 +147,7 @@ function renderNote({ summary, evidence }: Note): string {
   return withEvidence(`- ${summary}${cut}.`, evidence.slice(0, 3), 200);
 }
 
-function furtherCalls(diagnosis: Diagnosis, asked: RangeArguments): string[] {
+function suggestedCalls(diagnosis: Diagnosis, asked: RangeArguments): string[] {
   const { serverName, notes, groups, requestId } = diagnosis;
   const findings = [...diagnosis.findings, ...diagnosis.earlier].filter(({ severity }) => severity !== 'info');
   const has = (...kinds: string[]): boolean => findings.some(({ kind }) => kinds.includes(kind));

@@ -1,8 +1,6 @@
 import { formatAgo, formatDuration } from '../../../common/format.js';
 import { isoTime, type TimeRange } from '../../../common/time.js';
 
-export { isoTime };
-
 /** Without the date when that is today's. */
 export function shortTime(time: number, now: number): string {
   const [date, clock = ''] = isoTime(time).split('T');

@@ -2,10 +2,10 @@ import { z } from 'zod';
 import { UserError } from '../../../common/errors.js';
 import { parseMoment } from '../../../common/moment.js';
 import type { TimeRange } from '../../../common/time.js';
+import { isoTime } from '../../../common/time.js';
 import { DEFAULT_RANGE_MS } from '../../../protocol/limits.js';
 import type { Question } from '../../diagnosis/types.js';
 import { toQuestion } from '../../diagnosis/verdict.js';
-import { isoTime } from '../text/times.js';
 
 export const serverName = z.string().trim().min(1).max(200).describe('As list_servers gives it');
 

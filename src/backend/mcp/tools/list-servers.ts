@@ -1,13 +1,13 @@
 import { formatDuration, plural } from '../../../common/format.js';
 import { groupBy } from '../../../common/group-by.js';
+import { isoTime } from '../../../common/time.js';
 import { diagnoseFleet } from '../../diagnosis/fleet.js';
 import type { Fleet, Question, ServerStatus } from '../../diagnosis/types.js';
 import { toQuestion } from '../../diagnosis/verdict.js';
 import { readLatestChecks } from '../../store/evidence/health.js';
-import { LIST_BUDGET, takeWithin } from '../text/budget.js';
 import { UNTRUSTED_NOTICE, withEvidence } from '../text/fence.js';
-import { lines, paragraphs } from '../text/layout.js';
-import { describeRange, isoTime, shortTime } from '../text/times.js';
+import { LIST_BUDGET, lines, paragraphs, takeWithin } from '../text/layout.js';
+import { describeRange, shortTime } from '../text/times.js';
 import { parseQuestion, type RangeArguments, rangeArguments, repeatRange } from './arguments.js';
 import { defineTool, suggestCall, type Tool } from './tool.js';
 

@@ -1,10 +1,8 @@
 import { z } from 'zod';
 import { plural } from '../../../common/format.js';
 import { openRunbooks } from '../../knowledge/runbooks.js';
-import { LIST_BUDGET, takeWithin } from '../text/budget.js';
-import { UNTRUSTED_NOTICE, withEvidence } from '../text/fence.js';
-import { paragraphs } from '../text/layout.js';
-import { renderPassage } from '../text/passage.js';
+import { renderPassage, UNTRUSTED_NOTICE, withEvidence } from '../text/fence.js';
+import { LIST_BUDGET, paragraphs, takeWithin } from '../text/layout.js';
 import { defineTool, type Tool } from './tool.js';
 
 const MAX_PASSAGES = 5;

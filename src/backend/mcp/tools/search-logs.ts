@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { UserError } from '../../../common/errors.js';
 import { formatCount, formatDuration, plural } from '../../../common/format.js';
+import { isoTime } from '../../../common/time.js';
 import { phraseExpression } from '../../../log-text/patterns.js';
 import { LEVELS } from '../../../protocol/wire.js';
 import { requireServer } from '../../http/known-server.js';
@@ -17,11 +18,10 @@ import {
   silentServers,
 } from '../../store/events/search.js';
 import type { Spread } from '../../store/events/spread.js';
-import { LIST_BUDGET, takeWithin } from '../text/budget.js';
 import { readCaveats } from '../text/caveats.js';
 import { clipMiddle, oneLine, UNTRUSTED_NOTICE, untrusted, withEvidence } from '../text/fence.js';
-import { lines, paragraphs } from '../text/layout.js';
-import { describeRange, isoTime, shortTime } from '../text/times.js';
+import { LIST_BUDGET, lines, paragraphs, takeWithin } from '../text/layout.js';
+import { describeRange, shortTime } from '../text/times.js';
 import { parseRange, rangeArguments, serverName } from './arguments.js';
 import { defineTool, suggestCall, type Tool } from './tool.js';
 
