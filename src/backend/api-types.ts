@@ -1,6 +1,6 @@
 import type { ContainerInfo } from '../protocol/wire.js';
 
-// What the admin's routes answer. The browser imports this file too, so it imports nothing.
+// The response types of the admin routes. The browser imports this file too, so it holds only types.
 
 export type ChannelKind = 'discord' | 'slack' | 'telegram' | 'webhook';
 
@@ -14,7 +14,7 @@ export interface ChannelView {
   createdAt: number;
   /** Why the latest post failed, with the fix. */
   problem: string | null;
-  /** It has failed for a while, or for good. */
+  /** Five posts in a row have failed, or the service has refused the channel or its message for good. */
   broken: boolean;
   waiting: number;
 }
@@ -30,9 +30,9 @@ export interface TokenView {
   name: string;
   builtIn: 0 | 1;
   createdAt: number;
-  /** Of an OAuth grant: the id of the token that it ends with. */
+  /** For an OAuth grant: the id of the token that approved it. Revoking that token revokes the grant. */
   approvedBy?: string;
-  /** The caller's own. */
+  /** This is the token that made the request. */
   current: boolean;
 }
 
@@ -40,7 +40,10 @@ export interface TokenView {
 export interface DashboardStatus {
   /** The browser holds a token that no longer works. */
   revoked: boolean;
-  /** What goes before and after a subcommand so that it finds this backend. Null for a stranger, since it holds paths. */
+  /**
+   * The program and flags with which a subcommand finds this backend. They hold local paths, so this is null for a
+   * signed-out visitor unless the backend is reachable only from its own machine.
+   */
   command: { program: string; flags: string } | null;
   brokenChannels: string[];
 }
@@ -70,7 +73,7 @@ export interface RulePreview {
   complete: boolean;
   /** Only those with a match or a firing. */
   servers: { serverName: string; firings: number; matches: number; lastMatchAt: number | null }[];
-  /** All this in words. */
+  /** The figures above as one sentence. */
   summary: string;
 }
 

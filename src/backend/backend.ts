@@ -70,7 +70,7 @@ export async function startBackend(
   let stopped: Promise<void> | undefined;
   const stop = async (): Promise<void> => {
     await Promise.all([listener?.close(), ...jobs.map((job) => job.stop())]);
-    // With the database away, the leases run out by themselves.
+    // If the database is unreachable, the leases expire by themselves.
     await releaseLeases(store, context.replicaId).catch(() => {});
     const close = (): Promise<void> => store.db.destroy();
     await (reserve ? reserve.whileClosing(close) : close());
@@ -82,12 +82,12 @@ export async function startBackend(
     const ready = new Promise<void>((resolve) => {
       open = resolve;
     });
-    // Its clean-up would cut off a refused upload, and with it the answer that says why.
+    // The adapter's automatic clean-up would close a refused upload before the client has read the error.
     const handle = getRequestListener(createApp(context).fetch, {
       overrideGlobalObjects: false,
       autoCleanupIncoming: false,
     });
-    // The port comes first, so that a second start which finds it taken changes no token. Requests wait for the rest.
+    // Listen first: a second start then fails on the port before it can change a token. Requests wait for `ready`.
     listener = await listen((request, response) => void ready.then(() => handle(request, response)), options);
     await refuseUnfinishedCopy(store);
     await troubles.load(store);

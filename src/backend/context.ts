@@ -15,9 +15,9 @@ export interface BackendContext {
   troubles: Troubles;
   /** SQLite only. */
   reserve?: DiskReserve;
-  /** For a write that found no space, before it is tried again. */
+  /** Runs retention now. Called when a write fails on a full disk, before it is retried. */
   makeRoom(): Promise<void>;
-  /** Counts a wrong token, and returns how long its refusal must wait. */
+  /** Counts a wrong token, and returns how long to delay the response so that guessing is slow. */
   refusalDelayMs(): number;
   now(): number;
   /** Tells this process from other replicas, as the holder of a lease. */

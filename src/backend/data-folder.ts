@@ -4,7 +4,7 @@ import { errorCode, errorMessage, UserError } from '../common/errors.js';
 import { defaultStateFolder } from '../common/user-folders.js';
 import { isDiskFull } from './store/availability.js';
 
-/** What a backend leaves in its data folder for clients on the same machine. */
+/** The files by which commands on the same machine find the backend and sign in to it. */
 type DataFileName = 'url' | 'admin-token';
 
 export function defaultDataDir(): string {
@@ -18,7 +18,7 @@ export function createDataFolder(dataDir: string): void {
     throw unusableFolder(dataDir, error);
   }
   try {
-    // A folder that holds other things is not ours to close. Each of our files is private by itself.
+    // Make the folder private only if it is empty: it may hold other people's files. Our files are private anyway.
     if (readdirSync(dataDir).length === 0) chmodSync(dataDir, 0o700);
   } catch {
     // A mounted volume can be writable and yet belong to someone else.
@@ -35,18 +35,18 @@ export function readDataFile(dataDir: string, name: DataFileName): string | unde
 }
 
 export function writeDataFile(dataDir: string, name: DataFileName, text: string): void {
-  // Unchanged, it needs no room, so a backend can start on a full disk and prune.
+  // Skip a write that changes nothing, so that a backend can start on a full disk and prune.
   if (readDataFile(dataDir, name) === text) return;
   try {
     writeFileSync(join(dataDir, name), `${text}\n`, { mode: 0o600 });
   } catch (error) {
-    // The URL only saves local commands a variable, which is no reason to stay down.
+    // Without this file, local commands only need SERVER_DOCTOR_URL, so the backend starts anyway.
     if (name === 'url' && isDiskFull(error)) return;
     throw unusableFolder(dataDir, error);
   }
 }
 
-/** So that no client sends the admin token to whatever takes the port next. */
+/** Called at shutdown, so that no client sends the admin token to whatever takes the port next. */
 export function removeUrlFile(dataDir: string, url: string): void {
   if (readDataFile(dataDir, 'url') === url) rmSync(join(dataDir, 'url'));
 }

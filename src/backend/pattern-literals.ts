@@ -1,7 +1,7 @@
 import { createRequire } from 'node:module';
 import { sortByKeys } from '../common/sort-by-keys.js';
 
-/** The tree in which re2js notes the text that a match needs. */
+/** re2js's tree of the literal texts that a match must contain. */
 interface Re2Prefilter {
   type: number;
   str: string;
@@ -17,7 +17,7 @@ const ANY_OF = 3;
  * The list with the longest texts comes first: `refund \d+(?:sent|made)` gives ["refund "], then ["sent", "made"].
  */
 export function requiredTexts(pattern: string): string[][] {
-  // The library notes no text that ignores case.
+  // re2js extracts no literals from a case-insensitive pattern, so a leading (?i) is removed first.
   const caseSensitive = pattern.replace(/^\(\?i\)(?![*+?{])/, '');
   const { RE2JS } = createRequire(import.meta.url)('re2js') as typeof import('re2js');
   const tree: Re2Prefilter | null = RE2JS.compile(caseSensitive).re2().prefilter;

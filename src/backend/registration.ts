@@ -11,7 +11,7 @@ export interface Registration {
   guide: string;
 }
 
-/** `token` keeps one that a forwarder already has. */
+/** Pass `token` to reuse an ingest token that a forwarder already has. */
 export async function registerServer(
   context: BackendContext,
   serverName: string,
@@ -55,7 +55,9 @@ export async function registerDemoServer(context: BackendContext, name: string):
   return (await registerServer(context, name, { demo: true })).ingestToken;
 }
 
-/** The variable is the truth for the servers that it names: a changed token replaces the old one. */
+/**
+ * Registers the servers in SERVER_DOCTOR_SERVERS. For one that exists, the variable's token replaces the stored one.
+ */
 export async function registerConfiguredServers({ store, options, now }: BackendContext): Promise<void> {
   for (const { name, token } of options.servers) {
     if (!(await createServer(store, { name, token, now: now() }))) await replaceServerToken(store, name, token);

@@ -1,4 +1,4 @@
-/** Returns a function that says yes for a task at most once in `everyMs`, beginning at once. */
+/** Returns `isDue(task, everyMs)`, which is true on the first call for a task and then at most once in `everyMs`. */
 export function createThrottle(now: () => number): (task: string, everyMs: number) => boolean {
   const lastRun = new Map<string, number>();
   return (task, everyMs) => {

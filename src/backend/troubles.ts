@@ -22,14 +22,17 @@ const TROUBLES = {
 type TroubleKind = keyof typeof TROUBLES;
 const KINDS = Object.keys(TROUBLES) as TroubleKind[];
 
-/** Outlasts a forwarder's first retries, and ends by itself: a load balancer sends no writes to a replica that fails. */
+/**
+ * How long the backend reports itself unhealthy after a refused write. It must expire by itself: a load balancer sends
+ * no writes to an unhealthy replica, so no successful write could clear it.
+ */
 const REFUSING_MS = 10_000;
 
-/** The backend's own troubles. They are known in memory first, since the database may be what fails. */
+/** Faults of the backend itself. They are kept in memory and stored later, since the database may be what fails. */
 export class Troubles {
   readonly #log: Logger;
   readonly #open = new Set<TroubleKind>();
-  /** When each one began that the database has as open. */
+  /** The start time of each trouble that is stored as open. */
   readonly #recorded = new Map<TroubleKind, number>();
   #refusedAt = Number.NEGATIVE_INFINITY;
 
@@ -37,7 +40,7 @@ export class Troubles {
     this.#log = log;
   }
 
-  /** Takes up those that were open at the last stop. */
+  /** Loads the troubles that were still open at the last stop. */
   async load({ db }: Store): Promise<void> {
     for (const { kind, startedAt } of await listTroubles(db, Number.MAX_SAFE_INTEGER)) {
       if (kind === 'restore') continue;

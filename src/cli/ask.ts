@@ -5,7 +5,7 @@ import { printable } from '../common/format.js';
 import { type ClientOptions, requestBackend } from './backend-connection.js';
 import { printToStderr } from './output.js';
 
-/** Past the backend's own limit, whose message says more. */
+/** Longer than the backend's own time limit, whose error message is more useful. */
 const TIMEOUT_MS = 150_000;
 
 /** The answer goes to stdout as Markdown, and tool activity to stderr. */

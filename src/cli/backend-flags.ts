@@ -7,7 +7,7 @@ import { parseDuration, parseSize, parseSwitch, SWITCH_RULE } from '../common/un
 import { parseHttpUrl } from '../common/urls.js';
 import { SERVER_NAME_PATTERN, SERVER_NAME_RULE, TOKEN_PATTERN, TOKEN_RULE } from '../protocol/limits.js';
 
-/** As commander gives them. */
+/** The flags as commander parsed them, not yet validated. */
 export type BackendFlags = Record<string, string | string[] | boolean | undefined>;
 
 type Parser<T> = (text: string) => T | undefined;

@@ -12,7 +12,7 @@ interface TokenPlan {
   notes: string[];
 }
 
-/** `admin` is set when that backend can be asked to register the server. */
+/** Finds, registers or asks for the ingest token. `admin` is set if `init` can register the server with the backend. */
 export async function planToken(
   answers: Answers,
   admin: ClientOptions | undefined,
@@ -51,7 +51,8 @@ async function isRegistered(admin: ClientOptions, server: string): Promise<boole
 }
 
 async function describeReadAccess(admin: ClientOptions, server: string): Promise<string> {
-  // One token reads every server. Replacing it would cut off the client that has it, and adding more would pile them up.
+  // Reuse an earlier init's token, which reads every server. Replacing it would cut off its client, and one for each
+  // init would pile up.
   const { tokens } = await callBackend<{ tokens: TokenInfo[] }>(admin, 'GET', '/api/tokens');
   const earlier = tokens.find(({ name, role }) => role === 'read' && /^init(?: |$)/.test(name));
   if (earlier) {

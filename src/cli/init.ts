@@ -53,7 +53,7 @@ export async function initCommand(options: InitOptions): Promise<void> {
   );
 }
 
-/** Of a backend on this machine, or of the one that SERVER_DOCTOR_URL and SERVER_DOCTOR_TOKEN name. */
+/** The URL of a backend on this machine, or of the one that SERVER_DOCTOR_URL and SERVER_DOCTOR_TOKEN name. */
 function knownBackendUrl(options: ClientOptions): string | undefined {
   try {
     return findBackend(options).url;

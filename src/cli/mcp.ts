@@ -7,9 +7,9 @@ import { errorMessage, UserError } from '../common/errors.js';
 import { printable } from '../common/format.js';
 import { type ClientOptions, callBackend, findBackend } from './backend-connection.js';
 
-/** Passes each request on to the backend, whose own tools and descriptions are thus the ones served. */
+/** Relays each request to the backend, so the tools and their descriptions are always the backend's own. */
 export async function mcpCommand(options: ClientOptions): Promise<void> {
-  // A wrong URL or token is told at once, in words that the client's log shows.
+  // Fail at start on a wrong URL or token, with a message that the MCP client's log will show.
   await callBackend(options, 'GET', '/api/servers');
 
   serveStdio(() => {

@@ -1,12 +1,12 @@
 import { printable } from '../common/format.js';
 
-// What a command prints may quote a log, a path or a backend, and none of those may steer the terminal.
+// Output may quote a log, a path or a backend, so control characters are replaced before they reach the terminal.
 
 export function printLine(text: string): void {
   console.log(printable(text));
 }
 
-/** To stderr, so that it stays out of a pipe. */
+/** For notes and errors, which must stay out of piped output. */
 export function printToStderr(text: string): void {
   console.error(printable(text));
 }

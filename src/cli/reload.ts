@@ -8,7 +8,10 @@ import { printLine } from './output.js';
 
 const ANSWER_TIMEOUT_MS = 3000;
 
-/** For a container, where `docker kill -s HUP` would end the restart policy. A wrong config is refused here already. */
+/**
+ * Validates the config, then sends SIGHUP to the forwarder. In a container this replaces `docker kill -s HUP`, which
+ * would disable the restart policy.
+ */
 export async function reloadCommand(options: { config?: string }): Promise<void> {
   const { stateDir } = loadConfig(options.config).config;
   const answer = await askDaemon(stateDir, ANSWER_TIMEOUT_MS);

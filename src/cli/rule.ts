@@ -18,7 +18,7 @@ interface RuleOptions extends ClientOptions {
 
 export async function addRuleCommand(name: string, options: RuleOptions): Promise<void> {
   const { dataDir, dryRun, server = [], servers = [], count, ...rest } = options;
-  // What is no number goes as it is, and the backend names the rule.
+  // A count that is not a number is sent as it is, so that the backend's error explains it.
   const body = { name, ...rest, servers: [...server, ...servers], count: Number(count) || count };
   if (dryRun) return printPreview(await callBackend(options, 'POST', '/api/rules/preview', body));
   const rule = await callBackend<RuleView & { preview: RulePreview }>(options, 'POST', '/api/rules', body);

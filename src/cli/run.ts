@@ -7,7 +7,7 @@ import { loadConfig } from '../forwarder/config/load.js';
 import { startForwarder } from '../forwarder/forwarder.js';
 import { DISCORD_WEBHOOK_FORM, parseDiscordWebhook } from '../protocol/discord-webhook.js';
 
-/** Keeps the promise of an exit within 5 s. Whatever is unfinished by then is read again at the next start. */
+/** The forwarder must exit within 5 s of a signal. Whatever is unfinished by then is read again at the next start. */
 const STOP_DEADLINE_MS = 4500;
 
 interface Running {
@@ -23,7 +23,7 @@ export async function runCommand({ config: file }: { config?: string }): Promise
   const { config, origin } = loadConfig(file);
   log.info(`server-doctor-forwarder ${VERSION}, configured by ${origin}`);
 
-  // Each step waits for the one before, so signals may arrive at any moment.
+  // Start, reloads and stop are chained on one promise, so a signal can arrive at any moment.
   let running = start(config, log);
   process.on('SIGHUP', () => {
     running = running.then((current) => reload(current, file, log));

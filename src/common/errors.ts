@@ -19,7 +19,7 @@ export function errorMessage(error: unknown): string {
   return error instanceof Error ? error.message || (errorCode(error) ?? error.name) : String(error);
 }
 
-/** Why a file that the user named cannot be read, with the fix. `own` has the caller's words for some codes. */
+/** Why a file that the user named cannot be read, with the fix. `own` overrides the message for some error codes. */
 export function describeFileError(error: unknown, own: Record<string, string> = {}): string {
   const causes: Record<string, string> = {
     ENOENT: 'there is no such file; correct the path',

@@ -10,7 +10,7 @@ export interface Logger {
 const dropLine = (): void => {};
 
 export function createLogger(output: NodeJS.WritableStream = process.stderr): Logger {
-  // Unheard, a full disk or a closed pipe would end the process. Later lines are still tried.
+  // Without an error listener, a full disk or a closed pipe would end the process. Later lines are still tried.
   output.off('error', dropLine).on('error', dropLine);
   const at =
     (level: string) =>

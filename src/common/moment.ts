@@ -2,7 +2,7 @@ import { parseDuration } from './units.js';
 
 const ISO_TIME = /^(\d{4}-\d\d-\d\d)(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)? ?(Z|[+-]\d\d:?\d\d)?)?$/;
 
-/** Epoch milliseconds for `now`, an age such as `15m` or an ISO time. For anything else, the rule that it breaks. */
+/** Epoch milliseconds for `now`, an age such as `15m` or an ISO time. For anything else, what is wrong with it. */
 export function parseMoment(given: string, now: number): number | { problem: string } {
   const text = given.trim().toUpperCase();
   if (text === 'NOW') return now;

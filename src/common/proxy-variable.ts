@@ -9,7 +9,7 @@ const HTTPS_VARIABLES = ['https_proxy', 'HTTPS_PROXY', ...HTTP_VARIABLES];
  * defaults to http. Throws a UserError if that variable is no proxy that we can use.
  */
 export function readProxy({ protocol, hostname }: URL): string | undefined {
-  // A proxy's loopback is not ours.
+  // Never proxy a loopback address: the proxy would connect to its own machine.
   if (isLoopbackHost(hostname)) return undefined;
   const name = (protocol === 'https:' ? HTTPS_VARIABLES : HTTP_VARIABLES).find((each) => process.env[each]?.trim());
   if (!name) return undefined;

@@ -22,7 +22,7 @@ export function App(): VNode | null {
   const route = useRoute();
   const control = useSession(route);
   const { session } = control;
-  // The query only makes it load afresh when the session begins or ends.
+  // The backend ignores the query. It only changes the path, so that the status reloads on sign-in and sign-out.
   const { data, loading } = useResource<DashboardStatus>(session ? 'status' : 'status?signed-out', 5000);
   const status = loading ? undefined : data;
 

@@ -63,7 +63,7 @@ export function useResource<T>(path: string, refreshMs?: number): Resource<T> {
         return isTransient(error as RequestError) ? RETRY_MS : undefined;
       }
     };
-    // What is asked only once, such as a search, may take long.
+    // A request that is not refreshed, such as a search, may take long, so it is never reported as overdue.
     return poll(load, refreshMs ? fail : undefined);
   }, [path, refreshMs, attempt]);
 

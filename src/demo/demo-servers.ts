@@ -46,7 +46,7 @@ export async function startDemoServers(backend: Backend): Promise<Stoppable> {
       health: [{ name: 'shop', url: app.healthUrl, interval: '1s' }],
     };
     writeFileSync(configFile, stringify(settings));
-    // Their troubles are staged, and show in the diagnosis.
+    // Drop the demo forwarders' info and warnings: the faults are staged, and the diagnosis shows them.
     const quiet = { info(): void {}, warn(): void {}, error: backend.context.log.error };
     started.push(await startForwarder(loadConfig(configFile, { MCP_TOKEN: token }).config, quiet));
   };

@@ -41,7 +41,7 @@ export function traffic(at: number, sequence: number): string {
   return request(at, sequence % 3 === 1 ? 'GET /products' : `GET /products/${between(100, 999)}`, 200, between(4, 30));
 }
 
-/** It waits for a database connection, and gets one just in time. */
+/** A request that is slow because it waited for a database connection. */
 export function slowProductList(at: number): string {
   return request(at, 'GET /products', 200, between(2200, 2900));
 }
@@ -102,7 +102,7 @@ export function calmHistory(until: number, minutes: number): string {
 
 export const SLOWDOWN_MS = 20_000;
 
-/** The first sign of the incident, which must have lasted a while to count. */
+/** Slow requests for `SLOWDOWN_MS` before `until`. A slowdown must last a while before it is detected. */
 export function slowdown(until: number): string {
   return Array.from({ length: SLOWDOWN_MS / 500 }, (_, index) =>
     slowProductList(until - SLOWDOWN_MS + index * 500),

@@ -12,7 +12,7 @@ export interface ActionReport {
   state: 'running' | 'succeeded' | 'failed' | 'unknown';
   /** Why it failed, or that there was nothing to do. */
   message?: string;
-  /** With an outcome, whose report may be delayed. */
+  /** How long it ran. Sent with the outcome, since the report itself may be delayed. */
   tookMs?: number;
 }
 

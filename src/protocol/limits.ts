@@ -3,7 +3,7 @@ import { HOUR_MS } from '../common/time.js';
 /** A longer record keeps its beginning and its end. */
 export const MAX_MESSAGE_BYTES: number = 64 * 1024;
 
-/** Of one ingest request, both as sent and after gunzip. */
+/** The size limit of one ingest request, both as sent and after gunzip. */
 export const MAX_BODY_BYTES: number = 8 * 1024 * 1024;
 
 export const MAX_EVENT_ID_LENGTH = 40;
@@ -15,7 +15,7 @@ export const SERVER_NAME_PATTERN: RegExp = /^[\p{L}\p{N}][\p{L}\p{N}._-]{0,63}$/
 export const SERVER_NAME_RULE =
   'up to 64 letters, digits, dots, dashes or underscores, starting with a letter or digit';
 
-/** Of a query that names no start. */
+/** The range of a query that gives no `since`. */
 export const DEFAULT_RANGE_MS: number = HOUR_MS;
 
 /** What fits in a header, a .env file and SERVER_DOCTOR_SERVERS. */

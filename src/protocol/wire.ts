@@ -31,7 +31,7 @@ export interface LogEvent {
   message: string;
   eventId?: string;
   source?: string;
-  /** About the service that `source` names. As part of an event, it is kept through an outage. */
+  /** About the service that `source` names. It travels in a log event so that it is spooled during an outage. */
   lifecycle?: LifecycleFact;
 }
 
@@ -98,7 +98,7 @@ export interface HealthCheck {
   intervalMs?: number;
   /** Failed within the probe's `startPeriod`, so it pages nobody. */
   starting?: boolean;
-  /** Of an HTTPS probe. */
+  /** Only for an HTTPS probe. */
   certificateExpiresAt?: number;
 }
 
@@ -115,7 +115,7 @@ export interface Problem {
 export interface Loss {
   reason: string;
   count: number;
-  /** Of those losses whose size is known. */
+  /** The total size of those losses whose size is known. */
   bytes: number;
   lastAt: number;
 }

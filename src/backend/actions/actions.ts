@@ -17,18 +17,18 @@ const PROPOSAL_TTL_MS = 15 * MINUTE_MS;
 const APPROVAL_TTL_MS = 2 * MINUTE_MS;
 /** A forwarder reports each second on what it is running. After this long without, the outcome is unknown. */
 const REPORT_TIMEOUT_MS = 30_000;
-/** For each server. */
+/** The most proposals that may wait for one server. */
 const MAX_PENDING = 5;
 
 type Proposal = Pick<Action, 'serverId' | 'container' | 'source' | 'action' | 'reason'>;
 
 function nameOf({ name, id, expiresAt, approvedBy }: TokenInfo): string {
-  // The id of a chat run's token is gone with the run, and its name says whose chat it was.
+  // A chat run's token is revoked when the run ends, so its id would be useless. Its name says whose chat it was.
   if (expiresAt && !approvedBy) return name;
   return name ? `${name} (token ${id})` : `token ${id}`;
 }
 
-/** If the same is open already, returns that one unchanged. */
+/** If the same action on the same container is already open, returns that one unchanged. */
 export async function proposeAction(context: BackendContext, proposal: Proposal, caller: TokenInfo): Promise<Action> {
   const result = await withServer(context.store, proposal.serverId, context.now, async (store, _, now) => {
     const open = await readOpenActions(store, proposal.serverId, now);
@@ -57,7 +57,7 @@ export async function proposeAction(context: BackendContext, proposal: Proposal,
   );
 }
 
-/** Returns why not, if it cannot be done. An approval can be withdrawn until the forwarder takes it. */
+/** Returns the reason if the decision is refused. An approval can be withdrawn until the forwarder takes it. */
 export function decideAction(
   context: BackendContext,
   { id, serverId }: Action,

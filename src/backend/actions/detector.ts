@@ -5,7 +5,7 @@ import type { Action } from '../store/action-table.js';
 import { readStartedActions } from '../store/actions.js';
 import { PAST_TENSE } from './view.js';
 
-/** Puts what a forwarder has taken on the timeline, where the detectors and the alerts learn that a stop was meant. */
+/** Turns each started action into an incident, so that later detectors and the alerts know that a stop was intended. */
 export const actions: Detector<Action[]> = {
   kinds: ['action'],
   topics: ['actions'],
@@ -37,7 +37,7 @@ function toIncident(taken: Action): Detection {
       ...(message ? [message] : []),
       `reason: ${reason}`,
     ],
-    // `isApproved` excuses the outage that follows.
+    // With `isApproved`, the outage that follows is expected, and its alert is held back.
     memo: state === 'failed' ? {} : { action, isApproved: action !== 'start' },
   };
 }

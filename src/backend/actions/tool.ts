@@ -18,7 +18,7 @@ import { containersOf, heartbeatOf } from '../store/servers.js';
 import { proposeAction } from './actions.js';
 import { describeState } from './view.js';
 
-/** Docker's own rule. Such a name is safe outside a fence. */
+/** Docker's rule for names. A name that fits it can be shown outside an untrusted block. */
 const CONTAINER_NAME = /^[a-z\d][\w.-]{0,199}$/i;
 const MAX_REASON_LENGTH = 500;
 const MAX_RECENT = 5;
@@ -60,7 +60,7 @@ export const controlContainer: Tool = defineTool({
   },
 });
 
-/** Only spares the admin a hopeless proposal. The check that protects the machine is the forwarder's own. */
+/** Refuses early what the forwarder would refuse. This is a convenience: the forwarder's own check is the safeguard. */
 function requireAllowed(server: Server, wanted: string): ContainerInfo {
   const { containers, allowActions, problems = [] } = heartbeatOf(server) ?? {};
   const refuse = (why: string, evidence: string[] = []): never => {
@@ -94,7 +94,7 @@ function requireAllowed(server: Server, wanted: string): ContainerInfo {
   return refuse(`${wanted} is not in the forwarder's docker.allowActions.${upgrade} ${howToAllow(wanted)}`);
 }
 
-/** For `list_containers`. */
+/** The last day's actions, as a section of `list_containers`. */
 export async function renderRecentActions(context: BackendContext, server: Server, now: number): Promise<string> {
   const actions = await listActions(context.store, { serverId: server.id, limit: MAX_RECENT }, now);
   const entries = actions

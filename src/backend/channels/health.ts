@@ -14,7 +14,7 @@ import {
 import { enqueueForBackend } from '../store/channels/outbox.js';
 import type { Database, Server } from '../store/schema.js';
 
-/** With the pauses between them this is 30 s, so a service's hiccup is not announced. */
+/** With backoff, five failures take 30 s, so a brief fault of the service is not announced. */
 const BROKEN_AFTER_FAILURES = 5;
 
 export const NO_WEBHOOK: string =
@@ -34,7 +34,10 @@ function nameChannel({ id, kind, name }: Channel): string {
   return `channel ${id} (${name ? `${kind}, ${name}` : kind})`;
 }
 
-/** Saves how a post went. When that breaks or mends its channel, the others are told. Call it in a transaction. */
+/**
+ * Saves a post's result, and notifies the other channels if this one has just broken or recovered. Call it in a
+ * transaction.
+ */
 export async function recordHealth(
   db: Kysely<Database>,
   url: string,

@@ -12,7 +12,7 @@ export interface Markup {
   bold(name: string): string;
   link(label: string, url: string): string;
   time(epochMs: number): string;
-  /** Of one part, and of all parts together. */
+  /** The length limits of one part, and of all parts together. */
   maxPartLength: number;
   maxLength: number;
 }
@@ -45,7 +45,7 @@ const PHASE_RANKS: Record<Phase, number> = { start: 0, update: 0, repeat: 1, rec
 const PLAIN_WORD =
   /^[("'“…]*(?:[\p{L}\p{M}\p{N}]+(?:[-'’][\p{L}\p{M}\p{N}]+)*|\d+(?:[,:]\d+)*(?:\.\d+)?)(?:[%×]|\/min)?[)"'”.,:;!?…]*$/u;
 
-/** All that waits for one channel, as one message that begins with the worst. */
+/** Combines all notices that wait for one channel into one message, the most severe first. */
 export function composeMessage(waiting: QueuedNotice[], publicUrl: string, markup: Markup): AlertMessage {
   const notices = sortByKeys(markOutdated(waiting), ({ phase, severity }) => [
     PHASE_RANKS[phase],
@@ -68,7 +68,9 @@ export function composeMessage(waiting: QueuedNotice[], publicUrl: string, marku
   return { summary: summarise(notices, markup), parts, quiet: waiting.every((notice) => notice.quiet) };
 }
 
-/** With some calm before the trouble to compare with, and room after it for a reader who comes later. */
+/**
+ * A dashboard link to the notice's time, with 15 minutes before it for comparison and 15 after it for a later reader.
+ */
 export function linkTo({ serverName, since, until, createdAt, group }: QueuedNotice, publicUrl: string): string {
   if (serverName === null) return `${publicUrl}/`;
   const query = new URLSearchParams({
@@ -92,7 +94,7 @@ export function utcTime(epochMs: number): string {
   return `${new Date(epochMs).toISOString().slice(0, 19).replace('T', ' ')} UTC`;
 }
 
-/** After a channel was away, an alert may leave together with its own recovery. */
+/** After a channel was unreachable, an alert and its recovery may be in one message. Marks the earlier as outdated. */
 function markOutdated(waiting: QueuedNotice[]): QueuedNotice[] {
   const identity = ({ id, incidentId }: QueuedNotice): number => incidentId ?? -id;
   const latest = new Map(waiting.map((notice) => [identity(notice), notice]));
@@ -126,7 +128,7 @@ function heading(notice: QueuedNotice, markup: Markup): string {
 function summaryLine(notice: QueuedNotice, maxEvidenceLength: number, markup: Markup): string {
   const evidence = singleLine(notice.evidence?.[0] ?? '');
   if (notice.headline.includes(evidence)) return heading(notice, markup);
-  // A type's package would fill the notification before its name is reached.
+  // Drop an exception's package, which would fill a phone's notification before the class name.
   const short = evidence.replace(/^(?:[a-z]\w*\.)+(?=[A-Z])/, '');
   return `${heading(notice, markup)}: ${fit(short, maxEvidenceLength, markup.code)}`;
 }

@@ -20,7 +20,7 @@ export interface PostResult {
   outcome: PostAttempt['outcome'];
   /** The cause and the fix. It never holds a part of the URL. */
   problem: string | null;
-  /** How long the service asked to be left alone. */
+  /** How long the service asked us to wait before the next post. */
   waitMs: number;
   movedTo?: string;
 }
@@ -51,7 +51,7 @@ export async function postNotices(
   }
 }
 
-/** A dispatcher follows no redirect. Alerts are rare, so each has a connection of its own. */
+/** Redirects are not followed. Alerts are rare, so each post opens its own connection. */
 async function postJson(url: URL, message: object, extraHeaders: ChannelService['headers']): Promise<ServiceReply> {
   const credentials = Buffer.from(unescapeQuery(`${url.username}:${url.password}`)).toString('base64');
   const dispatcher = dispatcherFor(url);

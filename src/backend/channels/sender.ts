@@ -15,10 +15,10 @@ import { SERVICES } from './services.js';
 
 const MAX_RETRY_GAP_MS = 60_000;
 
-/** Outlasts two attempts, so that another replica takes over only from one that has died. */
+/** How long a replica holds a URL. It is longer than two posts, so another takes over only if the holder has died. */
 const CLAIM_MS = 2 * POST_TIMEOUT_MS + 4000;
 
-/** To one service. Discord takes 50 requests a second in all, and Telegram 30. */
+/** The limit for each kind of channel. Discord takes 50 requests a second in all, and Telegram 30. */
 const MAX_POSTS_PER_ROUND = 25;
 
 /** Empties the outbox into the channels. Every replica runs one. */
@@ -28,7 +28,9 @@ export class OutboxSender {
   readonly #delays: Histogram;
   /** By URL. */
   readonly #posting = new Map<string, Promise<void>>();
-  /** Messages that were taken while the store was away. Until they are recorded, nothing more is sent. */
+  /**
+   * Post results that could not be stored. Nothing more is sent until they are, or those messages would be repeated.
+   */
   readonly #unrecorded = new Set<() => Promise<void>>();
 
   constructor(context: BackendContext) {
@@ -50,7 +52,7 @@ export class OutboxSender {
       name: 'server_doctor_alerts_waiting',
       help: 'Alerts that are waiting, once for each channel that has not taken them',
       registers,
-      // The other metrics matter most while the database is away.
+      // A database error must not fail the whole scrape: the other metrics matter most just then.
       async collect(): Promise<void> {
         this.set(await countWaiting(context.store.db).catch(() => Number.NaN));
       },
@@ -72,7 +74,7 @@ export class OutboxSender {
       if (!state) continue;
       const notices = await readWaiting(store.db, url, SERVICES[kind].maxNotices);
       if (notices.length === 0) {
-        // Another replica sent them between our look and our claim.
+        // Another replica sent them between `listDue` and `claimUrl`.
         await savePostingState(store.db, url, { notBefore: now() }, now());
         continue;
       }

@@ -1,7 +1,10 @@
 import type { QueuedNotice } from '../alerts/notice.js';
 import type { BackendOptions } from '../options.js';
 
-/** What is particular to one kind of channel. A new kind is one of these, and a line in services.ts. */
+/**
+ * What is particular to one kind of channel. To add a kind: write one of these, add its name to `ChannelKind`, and list
+ * it in services.ts and in the dashboard's settings/channels.tsx. The compiler points at the last two.
+ */
 export interface ChannelService {
   /** As in "Slack answered 500". */
   label: string;
@@ -31,7 +34,7 @@ export interface RenderOptions {
 export interface ServiceReply {
   status: number;
   headers: Record<string, string | string[] | undefined>;
-  /** Its beginning. */
+  /** The first 16 KB. */
   body: string;
 }
 
@@ -40,7 +43,7 @@ export interface PostAttempt {
   outcome: 'sent' | 'rate_limited' | 'failed' | 'refused' | 'gone';
   /** The cause and the fix. */
   problem?: string;
-  /** How long the service asked to be left alone, as it wrote it. */
+  /** The wait that the service asked for, unparsed: seconds or an HTTP date. */
   waitSeconds?: unknown;
   /** The channel's URL from now on. */
   movedTo?: URL;

@@ -40,7 +40,7 @@ export const slack: ChannelService = {
   interpret({ status, body }: ServiceReply): PostAttempt | undefined {
     const reason = /^[a-z_]{1,60}$/.test(body) ? `${status} ${body}` : status;
     if (status === 400) return { outcome: 'refused', problem: `Slack refused the message (${reason}).` };
-    // A 403 without one of Slack's words is a proxy's, and may pass.
+    // A 403 without a Slack error code comes from a proxy, and may be temporary.
     if (status !== 404 && status !== 410 && (status !== 403 || reason === status)) return undefined;
     return {
       outcome: 'gone',

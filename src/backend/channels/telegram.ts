@@ -54,7 +54,7 @@ export const telegram: ChannelService = {
       movedTo.searchParams.set('chat_id', String(parameters.migrate_to_chat_id));
       return { outcome: 'failed', problem: 'The Telegram group became a supergroup, with a new chat_id.', movedTo };
     }
-    // Without a description the answer is a proxy's, and may pass.
+    // A reply without a description comes from a proxy, and may be temporary.
     if (typeof description !== 'string' || ![400, 401, 403, 404].includes(status)) return undefined;
     const fix = status === 401 || status === 404 ? "the bot's token" : 'the chat_id, and that the bot may post there';
     return {

@@ -35,7 +35,7 @@ export const webhook: ChannelService = {
     return { version: BODY_VERSION, alerts };
   },
 
-  /** Any other status may pass, as a 404 does during a deploy. */
+  /** Only 410 is final. Any other failure may be temporary, as a 404 is during a deploy. */
   interpret({ status }: ServiceReply): PostAttempt | undefined {
     return status === 410 ? { outcome: 'gone', problem: 'The webhook answered 410: it is gone for good.' } : undefined;
   },

@@ -2,12 +2,12 @@ import { type ChatEvent, type ChatFailureCode, chatError } from './events.js';
 
 interface Cause {
   code: ChatFailureCode;
-  /** In what the CLI said. */
+  /** Matched against the CLI's output. */
   pattern: RegExp;
   advice: string;
 }
 
-/** The first that matches. Sign-in is last, since a proxy's refusal and a limit's hint use its words too. */
+/** The first match wins. `login` is last, since proxy and usage-limit messages contain its words too. */
 const CAUSES: Cause[] = [
   {
     code: 'proxy',

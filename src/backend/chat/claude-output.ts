@@ -50,7 +50,7 @@ export class ClaudeOutput {
   /** Why the CLI is retrying its request, while it is. Its retries can outlast our time limit. */
   retrying = '';
   #answerLength = 0;
-  /** Since the last tool call: a "Let me look" before one is no answer. */
+  /** Whether there has been text since the last tool call. A "Let me look" before a call is not an answer. */
   #hasWords = false;
   #afterTool = false;
 

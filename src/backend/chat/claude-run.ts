@@ -84,7 +84,7 @@ function supervise(run: ClaudeRun, command: string, args: string[], cwd: string)
       else if (!closing) run.onEvent(event);
     }
   });
-  // What it left running would hold the pipes open.
+  // Kill any child processes that it left, which would hold the pipes open.
   child.once('exit', () => signalGroup(child, 'SIGKILL'));
 
   return new Promise((finish) => {

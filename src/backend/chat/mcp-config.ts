@@ -5,7 +5,7 @@ import { TOOL_PREFIX } from '../mcp/identity.js';
 
 export const OUR_SERVER = 'doctor';
 
-/** Of our tools' names, as the CLI spells them. */
+/** The prefix of our tools' names, as the CLI spells them. */
 export const OUR_TOOL_PREFIX: string = `mcp__${OUR_SERVER}__${TOOL_PREFIX}`;
 
 export type McpServers = Record<string, object>;
@@ -13,7 +13,7 @@ export type McpServers = Record<string, object>;
 // A name becomes part of a tool pattern in a comma-separated list.
 const fileSchema = z.object({ mcpServers: z.record(z.string().regex(/^[\w-]+$/), z.looseObject({})) });
 
-/** The operator's further MCP servers, from a file in the format of Claude Code's `.mcp.json`. */
+/** The operator's extra MCP servers, from a file in the format of Claude Code's `.mcp.json`. */
 export function loadExtraServers(path: string | undefined): McpServers {
   if (path === undefined) return {};
   const refuse = (problem: string): UserError => new UserError(`--chat-mcp-config ${path}: ${problem}`, 2);

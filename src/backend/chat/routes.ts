@@ -14,7 +14,7 @@ import { type ChatEvent, chatError, MAX_QUESTION_LENGTH } from './events.js';
 import { loadExtraServers } from './mcp-config.js';
 import { answerQuestion } from './turn.js';
 
-/** On each replica. A run is a process of several hundred megabytes. */
+/** Concurrent runs on one replica. Each is a process of several hundred megabytes. */
 const MAX_RUNS = 2;
 /** Proxies close a connection that is silent for a minute. */
 const KEEP_ALIVE_MS = 15_000;

@@ -11,14 +11,14 @@ const TIME_LIMIT_MS = 120_000;
 
 interface TurnOptions {
   request: ChatRequest;
-  /** Of the asker. */
+  /** The id of the asker's token. */
   tokenId: string;
   extraServers: McpServers;
   signal: AbortSignal;
   onEvent(event: ChatEvent): void;
 }
 
-/** Answers one question, and remembers how that went. Gives the closing `done` or `error`. */
+/** Answers one question, and stores the turn in the history. Returns the closing `done` or `error`. */
 export async function answerQuestion(
   context: BackendContext,
   { request, tokenId, extraServers, signal, onEvent }: TurnOptions,
@@ -34,7 +34,7 @@ export async function answerQuestion(
   // The expiry covers a backend that dies before it can revoke.
   const { id, token } = await createToken(store, {
     role: 'read',
-    // The record of a proposed action shows it.
+    // Shown as the proposer of any action that this run proposes.
     name: `the chat of token ${tokenId}`,
     now,
     expiresAt: now + timeoutMs + 10_000,

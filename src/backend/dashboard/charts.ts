@@ -98,7 +98,8 @@ function logRate(range: TimeRange, stepMs: number, volume: LogVolume[], key: Log
   ];
   const series = toSeries(range, stepMs, points, (values) => Math.max(...values));
 
-  // A step that has only just begun makes up its time from the one before, or the rate would drop at every step.
+  // The newest step may cover less than a minute. Fill the rest at the previous step's rate, or the chart would dip at
+  // the start of every step.
   const { values } = series;
   const [before, last] = [values.at(-2), values.at(-1)];
   const start = floorTo(range.until, stepMs);

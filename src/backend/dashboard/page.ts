@@ -32,7 +32,7 @@ const lockedDown = secureHeaders({
   },
   // With no referrer at all, a browser may send "Origin: null".
   referrerPolicy: 'same-origin',
-  // These belong to whoever ends TLS, and browsers complain of the last two on plain HTTP.
+  // Left to the proxy that terminates TLS. Browsers also warn about the last two on plain HTTP.
   strictTransportSecurity: false,
   crossOriginOpenerPolicy: false,
   originAgentCluster: false,

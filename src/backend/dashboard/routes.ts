@@ -19,7 +19,7 @@ import { pageRoutes } from './page.js';
 import { sessionRoutes } from './session.js';
 import type { ServerList, ServerOverview, ServerSummary } from './types.js';
 
-/** Each group comes with its own series, and the page asks every few seconds. */
+/** The most groups or incidents in an overview. Each group carries a series, and the page polls every few seconds. */
 const MAX_ITEMS = 100;
 
 /** Past this many servers, a server's sparklines are reused until about when its next sample is due. */
@@ -60,7 +60,7 @@ export function dashboardRoutes(context: BackendContext): Hono<BackendEnv> {
     .get('/api/servers/:name/overview', forReaders, async (c) => {
       const server = await requireServer(context, c.req.param('name'));
       const { groups, findings, earlier, ...diagnosis } = await diagnose(context, server, questionOf(c));
-      // Deploys rank last, and the charts mark them all.
+      // Keep every deploy despite the limit: deploys rank last, and the charts mark them all.
       const first = (incidents: Finding[]): Finding[] =>
         incidents.filter(({ kind }, index) => index < MAX_ITEMS || kind === 'deploy');
       return c.json({

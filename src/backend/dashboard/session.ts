@@ -20,7 +20,7 @@ export function sessionRoutes(context: BackendContext): Hono {
     sameSite: 'Strict',
     // Origin has the scheme that the browser sees, whatever a proxy did on the way.
     secure: (c.req.header('origin') ?? context.publicUrl()).startsWith('https:'),
-    // The browser then keeps it to the folder of this route, /api under any prefix, away from the host's other apps.
+    // With no path, the browser limits the cookie to /api under any prefix, so other apps on the host never get it.
     path: undefined,
   });
   const sessionOf = async (token: string | undefined): Promise<Session | null> => {
@@ -35,7 +35,7 @@ export function sessionRoutes(context: BackendContext): Hono {
       : null;
   };
 
-  // Being signed out is an answer, not an error.
+  // A signed-out browser gets 200 with null, not 401.
   return new Hono()
     .get('/api/session', async (c) =>
       c.json(await sessionOf(getCookie(c, SESSION_COOKIE)), 200, { 'Cache-Control': 'no-store' }),

@@ -25,7 +25,10 @@ function isForThisMachineOnly({ host, publicUrl, allowedHosts }: BackendOptions)
   return isLoopbackListener(host) && !publicUrl && allowedHosts.length === 0;
 }
 
-/** Works in any folder, which `npx` does not. npm adds folders to PATH that the reader's shell will not have. */
+/**
+ * A command that runs this executable from any folder, unlike `npx`. Under npm, PATH is no guide: npm adds folders to
+ * it that the user's shell lacks.
+ */
 function program(): string {
   const isOnPath = (file: string): boolean => (process.env.PATH ?? '').split(delimiter).includes(dirname(file));
   const [, script = ''] = process.argv;

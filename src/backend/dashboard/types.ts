@@ -18,7 +18,7 @@ export interface ServerList extends Fleet<ServerSummary> {
 
 export interface ServerOverview {
   now: number;
-  /** With its most telling groups and incidents only. */
+  /** With only its top-ranked groups and incidents. */
   diagnosis: Diagnosis;
   groupCount: number;
   incidentCount: number;
@@ -36,7 +36,7 @@ export interface ServerCharts {
   logs: { total: Series; warnings: Series; errors: Series };
 }
 
-/** With its last hour. */
+/** A server's status, with sparklines of its last hour. */
 export interface ServerSummary extends ServerStatus {
   /** The worst probe's share of passed checks, from 0 to 1. */
   health: Series;

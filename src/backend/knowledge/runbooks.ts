@@ -59,7 +59,7 @@ export class Runbooks {
     return this.#index.search(query).map(toPassage);
   }
 
-  /** For a passage that nobody asked for, a common word or two in its text is too little. */
+  /** The best passage for a diagnosis to quote unasked. One or two common words in its text are not enough. */
   closestMatch(query: string): RunbookPassage | undefined {
     const best = this.#index.search(query).find((result) => matchStrength(result) >= 4);
     return best && toPassage(best);
@@ -134,7 +134,7 @@ export async function openRunbooks(context: BackendContext): Promise<Runbooks | 
   return runbooks;
 }
 
-/** What a runbook about each kind would say. */
+/** Search words for each kind of incident. */
 const KEYWORDS: Record<string, string> = {
   down: 'health check down 헬스 체크',
   latency: 'slow latency response 지연 응답',
@@ -153,7 +153,7 @@ export async function matchRunbooks(
 ): Promise<RunbookPassage[]> {
   const runbooks = findings.length > 0 ? await openRunbooks(context) : undefined;
   const passages = findings.flatMap(({ kind, subject, summary, evidence }) => {
-    // With no reply the words are the forwarder's own, and "connection refused" fits any dependency's runbook.
+    // Skip frames, and probe failures with no reply: their "connection refused" would match any dependency's runbook.
     const words = evidence.filter((line) => !line.includes('no reply') && !line.startsWith('at ')).join(' ');
     const keywords = KEYWORDS[kind === 'growth' ? (subject.split(' ')[0] ?? '') : kind];
     return (

@@ -13,7 +13,7 @@ export function mcpRoutes(context: BackendContext): Hono<BackendEnv> {
   const reader = requireRole(context, 'read', (c) => findEndpoints(context, c)?.resource);
   return new Hono<BackendEnv>().all('/mcp', announceOAuth(context), reader, (c) => {
     const caller = c.get('caller');
-    // The SDK only passes this on to the factory, which has no use for the token itself.
+    // The SDK only hands `authInfo` to our factory, which needs the caller and not the token.
     return handler.fetch(c.req.raw, { authInfo: { token: '', clientId: caller.id, scopes: [], extra: { caller } } });
   });
 }

@@ -9,13 +9,13 @@ export const MAX_CLIENT_ID_LENGTH = 2000;
 const MAX_NAME_LENGTH = 60;
 const REGISTERED = 'sd_client_';
 
-/** In the names of RFC 7591. */
+/** The field names are those of RFC 7591. */
 interface ClientMetadata {
   client_name: string;
   redirect_uris: string[];
 }
 
-/** Every client is a public one that PKCE protects, so the way to authenticate that it prefers is not read. */
+/** All clients are public and use PKCE, so `token_endpoint_auth_method` is ignored. */
 const metadataSchema = z.object({
   client_name: z
     .string()

@@ -13,7 +13,9 @@ interface Endpoints {
   resource: string;
 }
 
-/** Undefined where tokens would travel unencrypted. Only after `checkHost`, since without a public URL it trusts Host. */
+/**
+ * Undefined if tokens would travel unencrypted. Call it only after `checkHost`: without a public URL it trusts Host.
+ */
 export function findEndpoints({ options }: BackendContext, c: Context): Endpoints | undefined {
   const issuer = options.publicUrl ?? new URL(c.req.url).origin;
   return isSecureUrl(new URL(issuer)) ? { issuer, resource: `${issuer}/mcp` } : undefined;

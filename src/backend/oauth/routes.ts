@@ -77,7 +77,10 @@ async function readForm(c: Context): Promise<Form> {
   return Object.fromEntries(new URLSearchParams(await readBody(c)));
 }
 
-/** Nothing is spent or revoked until the caller has shown all that the real client would. */
+/**
+ * Every check comes before a code or token is spent, so a caller without the right client id or verifier cannot use up
+ * or revoke a grant.
+ */
 async function exchange({ store, now }: BackendContext, form: Form, resource: string): Promise<TokenPair> {
   const refuse = (why: string): never => {
     throw new OAuthError('invalid_grant', `${why} Connect again.`);

@@ -11,7 +11,7 @@ import type { Store } from '../store/store.js';
 import { expectsMatches, findAbsences, findRuleBursts } from './episodes.js';
 import { describeCondition } from './wording.js';
 
-/** Of a backlog's bursts, so many get a line as evidence. */
+/** In a backlog, only the newest this many bursts get a log line as evidence. */
 const MAX_QUOTED = 20;
 
 type CountRule = Extract<Rule, { count: number }>;
@@ -69,7 +69,7 @@ async function read(store: Store, window: Window): Promise<Matches[]> {
         continue;
       if (hasNewMatches) matches.hits = await readHits(db, { serverId, ruleId: rule.id }, window.since, 1);
     } else if (hasNewMatches) {
-      // From its open incident's last match, so that those since, which did not make the count, are added to it.
+      // Read from the open incident's last match, so that later matches that were below the count are added to it.
       const since = Math.min(window.since, earlierBurst(rule, window)?.lastAt ?? Infinity);
       matches.hits = await readHits(db, { serverId, ruleId: rule.id }, since, rule.count, since - rule.withinMs);
       const seqs = findRuleBursts(matches.hits, rule)
@@ -88,7 +88,7 @@ function storedIncidents({ id }: Rule, { incidents }: Window): Detection[] {
   return incidents.filter(({ kind, memo }) => kind === 'rule' && memo?.ruleId === id).sort((a, b) => a.start - b.start);
 }
 
-/** The stored incident that began before the window, and that a match in it could carry on. */
+/** The stored incident that began before the window, and that a match in the window could extend. */
 function earlierBurst(rule: CountRule, window: Window): Detection | undefined {
   return storedIncidents(rule, window).findLast(
     ({ start, end, lastAt }) => start < window.since && (end === null || lastAt >= window.since - rule.withinMs),

@@ -12,10 +12,13 @@ import type { Store } from '../store/store.js';
 /** How long a replica may take to learn of a rule that was made on another. */
 const REFRESH_MS = 1000;
 
-/** A pattern takes 5 to 10 ns a character, and at worst some thousand. The fixed part covers building its automaton. */
+/**
+ * The CPU time that one rule may use on one batch before it is suspended. A pattern takes 5 to 10 ns a character, and
+ * some thousands at worst. The fixed part covers building its automaton.
+ */
 const ALLOWANCE = { fixedMs: 250, msPerCharacter: 0.0001 };
 
-/** Of text that one rule reads before its time is checked. */
+/** How much text a rule reads between two checks of its CPU time. */
 const CHARACTERS_PER_STEP = 32 * 1024;
 
 /** Other requests wait for no longer than this, and one more step. */
@@ -31,11 +34,11 @@ interface MatchableEvent {
 interface RuleMatcher {
   rule: Rule;
   test(message: string): boolean;
-  /** An event that matches meets them all. With none, the rule has to read every event. */
+  /** Every matching event contains all of these. If there are none, the rule has to test every event. */
   needs: RequiredText[];
 }
 
-/** Met by an event that holds any of the texts. */
+/** An event satisfies this if it contains any of `texts`. */
 interface RequiredText {
   matcher: RuleMatcher;
   texts: string[];
@@ -51,7 +54,10 @@ interface RuleSet {
 
 const loaded = new WeakMap<Store, { at: number; ruleSet: RuleSet }>();
 
-/** Sets `rules` on the events that match any. One look at an event settles it for all rules that need some text. */
+/**
+ * Sets `rules` on each event to the rules that it matches. One index lookup per event finds the candidate rules, and
+ * only those are tested.
+ */
 export async function markRuleMatches(store: Store, arrival: Arrival, events: MatchableEvent[]): Promise<void> {
   const ruleSet = await loadRules(store);
   const matchers = ruleSet.matchers.length > 0 ? await matchersFor(store, ruleSet, arrival.serverId) : [];
@@ -104,7 +110,7 @@ function markStep({ rule, test }: RuleMatcher, events: MatchableEvent[], from: n
   return index;
 }
 
-/** Not the time that passes, in which a busy machine may have run other programs. */
+/** CPU time, not wall time, so that a busy machine does not get a rule suspended. */
 function cpuMs(): number {
   return process.cpuUsage().user / 1000;
 }
@@ -145,7 +151,7 @@ function compile(rules: Rule[], key: string): RuleSet {
 function compileRule(rule: Rule): RuleMatcher {
   const test = createMatcher(rule);
   const matcher: RuleMatcher = { rule, test, needs: [] };
-  // A pattern's longest text may be in every line, so the others count too, unless they are slow to look for.
+  // A pattern's longest literal may be in every line, so require the others too, unless they are too short to index.
   matcher.needs = (rule.pattern ? requiredTexts(readableText(rule.pattern)) : [test.phrases])
     .filter((texts, index) => index === 0 || texts.every(({ length }) => length >= MIN_INDEXED_LENGTH))
     .map((texts) => ({ matcher, texts }));

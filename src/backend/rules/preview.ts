@@ -10,7 +10,7 @@ import type { Server } from '../store/schema.js';
 import { listServers } from '../store/servers.js';
 import { expectsMatches, findAbsences, findRuleBursts } from './episodes.js';
 
-/** Someone is waiting for the answer. */
+/** A user waits for the preview, so the search stops after this long and reports what it has. */
 const DEADLINE_MS = 15_000;
 const MAX_MATCHES_PER_SERVER = 20_000;
 const PAGE_SIZE = 5000;
@@ -20,7 +20,7 @@ interface StoredMatches {
   server: Server;
   /** Oldest first. */
   hits: Hit[];
-  /** False if there are older ones, or may be. */
+  /** False if the search stopped early, so that older matches may be missing. */
   complete: boolean;
 }
 

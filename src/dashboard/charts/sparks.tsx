@@ -5,7 +5,7 @@ import type { Series } from '../../common/series.js';
 import { formatTime } from '../time.js';
 import { downsample, known, type SeriesValues } from './series.js';
 
-/** The points of each stretch between gaps, in a box 100 high. */
+/** The points of each run of values between gaps, in a box 100 high. */
 function segments(percentages: SeriesValues): [number, number][][] {
   const all: [number, number][][] = [];
   for (const [index, value] of percentages.entries()) {

@@ -28,7 +28,7 @@ interface Shared {
 
 export const ChartContext = createContext<Shared>({ until: 0, deploys: [], unseen: [], onZoom(): void {} });
 
-/** A count of nothing, while nothing could arrive, is a gap. */
+/** Turns a 0 into a gap where the forwarder was silent, since no event could have arrived then. */
 function withGaps(series: Series, unseen: TimeRange[]): Series {
   const isUnseen = (start: number): boolean =>
     unseen.some(({ since, until }) => since <= start && start + series.stepMs <= until);
@@ -44,7 +44,7 @@ interface TimeChartProps {
   scale: ChartScale;
   /** The steps in which a health check failed, by index. */
   failing?: number[];
-  /** Explains them in this chart's legend. */
+  /** The legend's label for the `failing` steps. */
   note?: string;
 }
 

@@ -147,7 +147,7 @@ function TurnView({ turn, running, askAgain }: { turn: ShownTurn; running: boole
   );
 }
 
-/** The cards of the chat panel: what is open, and the outcome of what was. `turns` counts the questions so far. */
+/** Cards for the open actions, and for those that ended during this turn. `turns` counts the questions so far. */
 function ProposedActions({ turns, busy }: { turns: number; busy: boolean }): VNode | null {
   /** For each action, the turn in which it was last seen open. The next question clears its outcome. */
   const seenOpen = useRef(new Map<string, number>()).current;

@@ -18,7 +18,7 @@ interface ShownToolCall {
 
 export interface ShownTurn extends ChatTurn {
   tools: ShownToolCall[];
-  /** The backend has not taken the question, so it is in no history. */
+  /** The backend has not accepted the question, so it is not in the stored history. */
   unsent?: boolean;
 }
 
@@ -98,7 +98,7 @@ export function useChat(tokenId: string): Chat {
     ]);
     setBusy(true);
     try {
-      // Or the history might hold this question too.
+      // Wait for the history first, or it might include this question and show it twice.
       await historyLoaded.current;
       const body: ChatRequest = { sessionId: session.get() ?? newSessionId(), message: question, viewing };
       session.set(body.sessionId);

@@ -4,7 +4,7 @@ import { FixedRangeNotice, RangePicker } from '../server/range.js';
 import { Icon } from '../ui/icon.js';
 import { LogsView } from './logs-view.js';
 
-/** An id that someone pastes is seldom from the last hour. */
+/** A search of all servers covers a week, since a pasted request id is seldom from the last hour. */
 const RANGE = '7d';
 const LABEL = 'Search all servers';
 

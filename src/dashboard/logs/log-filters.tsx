@@ -10,7 +10,7 @@ const LEVEL_CHOICES = { All: undefined, 'Info+': 'INFO', 'Warn+': 'WARN', Errors
 interface FiltersProps {
   route: Route;
   live: boolean;
-  /** Live, but nothing can arrive. */
+  /** The live tail can get nothing: a request failed, or the forwarder is silent. */
   stalled: boolean;
   searchAgain(): void;
 }

@@ -13,7 +13,7 @@ import { eventsOf, type Gap, keyOf, type LogList, type Logs, useLogs } from './u
 
 const MAX_SILENT_NAMES = 5;
 
-/** Of all servers, unless `name` is given. */
+/** The log search of the server `name`, or of all servers without it. */
 export function LogsView({ name, route }: { name?: string; route: Route }): VNode {
   const { since, until, q, not, pattern, source, level, group, around, serverName } = route.params;
   const live = route.params.live !== undefined && !until && !around;

@@ -16,14 +16,14 @@ const MAX_EVENTS_WHILE_READING = 3000;
 export interface Gap {
   after: LogAnswer['tail'];
   cursor: string;
-  /** Without `errors`. */
+  /** How many events were skipped, not counting `errors`. */
   count: number;
-  /** Those among it, which are shown all the same. */
+  /** The errors among the skipped events, which are shown anyway. */
   errors: LogEntry[];
   hasMoreErrors: boolean;
 }
 
-/** The events of one answer. */
+/** The events of one response. */
 export interface Chunk {
   key: number;
   events: LogEntry[];
@@ -34,7 +34,7 @@ export interface LogList {
   /** The latest to arrive come first. */
   chunks: Chunk[];
   total: number;
-  /** What asks for the next older page, if there may be one. */
+  /** The query parameters for the next older page, if there may be one. */
   older?: Params;
   hasNewer?: boolean;
   status: Pick<LogAnswer, 'tail' | 'silent' | 'searchedBackTo' | 'damaged'>;
@@ -68,7 +68,7 @@ function chunkOf(events: LogEntry[], list?: LogList): Chunk {
 
 const isReading = (): boolean => scrollY > innerHeight / 2 || document.querySelector('.log-event[open]') !== null;
 
-/** Drops the earliest stretches, and notes where paging must go on to get them back. */
+/** Drops the earliest chunks, and records where paging must resume to get them back. */
 function trim(list: LogList): LogList {
   let count = 0;
   const kept = list.chunks.filter((chunk) => {
@@ -119,7 +119,7 @@ export function useLogs(serverName: string | undefined, search: Params, live: bo
 
   async function follow(list: LogList, signal: AbortSignal): Promise<LogList> {
     if (isReading() && eventsOf(list.chunks).length > MAX_EVENTS_WHILE_READING) return list;
-    // Whatever its date, since a server's clock may be off.
+    // Ask by arrival and not by date, since a server's clock may be off.
     const arrived = { after: list.status.tail, since: 0 };
     const page = await ask(arrived, signal);
     const chunk = chunkOf(page.events, list);
@@ -142,7 +142,7 @@ export function useLogs(serverName: string | undefined, search: Params, live: bo
 
   async function addOlder(list: LogList): Promise<LogList> {
     if (!list.older) return list;
-    // The range of the first page, which "the last hour" has left by now.
+    // Keep the first page's start: "the last hour" has moved on since then.
     const since = Math.min(first?.since ?? 0, first?.events.at(-1)?.at ?? Infinity);
     const page = await ask({ since, ...list.older, total: 'false' });
     const chunk = chunkOf(page.events, list);

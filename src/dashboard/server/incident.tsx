@@ -23,7 +23,7 @@ export function versionsOf({ evidence: [line = ''], source }: Finding): string {
   return source && line.startsWith(`${source}: `) ? line.slice(source.length + 2) : line;
 }
 
-/** With some calm on both sides to compare with. An open incident's range goes on to now. */
+/** The incident's range, with a margin on both sides for comparison. An open incident's range goes on to now. */
 function rangeAround({ start, end }: Finding, now: number): { since: number; until?: number } {
   const marginMs = Math.max(2 * MINUTE_MS, Math.round(((end ?? now) - start) / 4));
   return { since: start - marginMs, until: end !== null && end + marginMs < now ? end + marginMs : undefined };

@@ -100,7 +100,7 @@ export function MuteButton({ target, what = '', isMuted, onChange }: MuteButtonP
   );
 }
 
-/** Everyone sees that a server is muted, so that nobody takes its quiet for health. */
+/** Shown to every user, so that nobody mistakes a muted server for a healthy one. */
 export function ServerMuteNotice(): VNode | null {
   const whole = useMute('all');
   if (!whole) return null;

@@ -26,7 +26,7 @@ export function Overview({ name, route, admin }: { name: string; route: Route; a
   const alerts = useResource<{ muted: MuteView[] }>(serverPath(name, 'alerts'), 15_000);
   const { data, loading } = overview;
 
-  // An alert's link ends 15 minutes after the alert. Opened before then, the page follows the server for good.
+  // An alert's link ends 15 minutes after the alert. If that is still in the future, drop the end and follow live.
   const endsLater = data !== undefined && !loading && Number(route.params.until) > data.now;
   useEffect(() => {
     if (endsLater) removeParam('until');

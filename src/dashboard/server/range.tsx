@@ -91,7 +91,7 @@ function RangeForm({ route, close }: { route: Route; close(): void }): VNode {
 
 interface NoticeProps {
   route: Route;
-  /** The backend's word on it, where the page has one. */
+  /** Whether the range is in the past by the backend's clock. Without it, the browser's clock decides. */
   isPast?: boolean;
   children?: ComponentChildren;
 }

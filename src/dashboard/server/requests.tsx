@@ -21,7 +21,7 @@ interface Column {
   title: string;
   value(figures: Figures): number | null;
   format(value: number): string;
-  /** It is marked when it is this far above three times its usual. */
+  /** A value is highlighted when it exceeds three times its usual value plus this margin. */
   margin: number;
 }
 

@@ -52,7 +52,7 @@ function NewServer({ list, admin, hasAdded, onAdded }: NewServerProps): VNode {
   const isEmpty = !hasAdded && list.data?.servers.length === 0;
   const wasEmpty = useRef(false);
   const isAdding = useRef(false);
-  // The first server may also come from the command line, and then there is something to see.
+  // If the first server is registered from the command line meanwhile, go to the list of servers.
   useEffect(() => {
     if (wasEmpty.current && list.data && !isEmpty && !isAdding.current) location.replace('#/');
     wasEmpty.current = isEmpty;

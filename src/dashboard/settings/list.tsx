@@ -14,7 +14,7 @@ export function List({ title, empty, children }: { title: string; empty: string;
 interface RowProps {
   title: ComponentChildren;
   about: ComponentChildren;
-  /** They share one action, whose failure the row shows. */
+  /** The buttons share one mutation, whose failure the row shows. */
   buttons(mutation: Mutation): ComponentChildren;
   children?: ComponentChildren;
 }

@@ -3,7 +3,7 @@ import type { Verdict } from '../../backend/diagnosis/types.js';
 import type { Level } from '../../protocol/wire.js';
 import { Icon } from './icon.js';
 
-/** The four colours that mean something are the verdicts'. */
+/** The four status colours, named after the verdicts. */
 export type Tone = Verdict;
 
 export const VERDICT_NAMES: Record<Verdict, string> = {
@@ -22,7 +22,7 @@ export function Badge({ tone, children }: { tone: Tone | 'accent'; children: Com
   return <span class={`badge tone-${tone}`}>{children}</span>;
 }
 
-/** Marks what is only known as it is now, on a page that looks back. */
+/** Marks data that describes the present, on a page that shows a past range. */
 export function PresentBadge(): VNode {
   return <Badge tone="accent">Now, not in this range</Badge>;
 }

@@ -3,6 +3,7 @@ import { useId, useState } from 'preact/hooks';
 import { errorMessage } from '../../common/errors.js';
 import { Problem } from './states.js';
 
+/** The state of a request that changes something. */
 export interface Mutation {
   busy: boolean;
   /** Why the last run failed. */
@@ -116,7 +117,7 @@ export function Select({ label, name, options, onChange }: SelectProps): VNode {
 interface MutationButtonProps {
   mutation: Mutation;
   label: string;
-  /** Asked first, for what cannot be undone. */
+  /** A confirmation to ask first, for what cannot be undone. */
   question?: string;
   task(): Promise<unknown>;
 }

@@ -17,7 +17,10 @@ const MAX_TIMELINE_ENTRIES = 12;
 /** Room for the headings and the notes on what was cut. */
 const MARGIN = 500;
 
-/** The findings get what the verdict and the caveats leave; runbooks and the background get what the findings leave. */
+/**
+ * Renders within `DIAGNOSIS_BUDGET`. The verdict and the evidence always appear. Findings get the room that is left,
+ * then runbooks, then the other error groups.
+ */
 export function renderDiagnosis(diagnosis: Diagnosis, asked: RangeArguments, now: number): string {
   const { serverName, verdict, reason, range, isPast, findings, earlier, groups } = diagnosis;
   const head = lines(
@@ -82,7 +85,7 @@ function renderFinding(finding: Finding, bullet: string, now: number, lineLength
   return withEvidence(text.filter(Boolean).join(' '), evidenceOf(finding), lineLength);
 }
 
-/** The order in which things began. When there is too much, what counts stays, and of that the first. */
+/** Incidents by start time. If there are too many, open significant ones are kept first, then ended ones. */
 function renderTimeline({ findings, earlier }: Diagnosis, now: number): string[] {
   const all = [...findings, ...earlier];
   const isSignificant = ({ severity, kind }: Finding): boolean =>

@@ -37,7 +37,7 @@ export function describeFinding({ summary, count, perMinute, kind }: Finding): s
   return withCount(summary, count, perMinute);
 }
 
-/** Untrusted. */
+/** A finding's evidence lines. They come from the server, so they are untrusted. */
 export function evidenceOf({ evidence, source, groupId, afterDeploy }: Finding): string[] {
   return [
     ...evidence,

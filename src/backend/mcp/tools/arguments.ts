@@ -45,7 +45,7 @@ function parseTime(name: string, given: string | undefined, now: number): number
   return moment;
 }
 
-/** The arguments that repeat a call's range in a further call. */
+/** The arguments with which a follow-up call covers the same range. Relative times become absolute. */
 export function repeatRange({ since, until }: RangeArguments, range: TimeRange): RangeArguments {
   return { since: since && isoTime(range.since), until: until && new Date(range.until).toISOString() };
 }

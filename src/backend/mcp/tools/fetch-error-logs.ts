@@ -70,7 +70,7 @@ async function listGroups(
 
   const blocks = groups.slice(0, 100).map((group, index) => `${index + 1}. ${renderGroup(group, now)}`);
   const shown = takeWithin(blocks, LIST_BUDGET - head.length);
-  // The usual reason to call, so it saves a round trip where there is room.
+  // The caller usually wants the first group's trace, so include it if there is room and save a second call.
   const [sample] = await readGroupSamples(context.store, server.id, first.id, range);
   const room = Math.min(LIST_BUDGET - paragraphs(head, ...shown).length, 6000);
   const cut = groups.length - shown.length;

@@ -46,7 +46,7 @@ export const listIncidents: Tool = defineTool({
         : [];
     const summary = takeWithin(uptimes, 3000);
 
-    // When there is too much, what is critical stays, then what counts, the latest first.
+    // If not all fit, keep critical incidents first, then warnings, then the rest; the latest first within each.
     const wanted = [
       ...counting.filter(({ severity }) => severity === 'critical').reverse(),
       ...counting.filter(({ severity }) => severity === 'warning').reverse(),
@@ -90,7 +90,7 @@ function renderIncident(finding: Finding, where: string, now: number): string {
   return withEvidence(text, evidenceOf(finding).slice(0, 2), 160);
 }
 
-/** Only time that was seen counts, as up or as down. */
+/** Time without data counts as neither up nor down. */
 function renderUptime(
   { name, watchedSince, lastHealthAt }: Server,
   incidents: Incident[],

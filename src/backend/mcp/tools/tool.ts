@@ -40,7 +40,7 @@ export function defineTool<Shape extends z.ZodRawShape>({ input, writes, ...tool
   };
 }
 
-/** A further call as the model would write it. */
+/** A suggested follow-up call, written as the model would make it. */
 export function suggestCall(name: string, args: Record<string, string | undefined>): string {
   return `\`${name} ${JSON.stringify(Object.fromEntries(Object.entries(args).filter(([, value]) => value)))}\``;
 }
