@@ -5,7 +5,7 @@ import type { BackendContext } from '../context.js';
 import { isUnavailable } from '../store/availability.js';
 import { isDamage } from '../store/damage.js';
 import { readServerLogs } from '../store/events/catalog.js';
-import { BLOCK_EVENTS, listUnsealed, sealRows, type UnsealedRows } from '../store/events/write.js';
+import { BLOCK_EVENTS, listUnsealed, sealRows, type UnsealedRows, vacuumRows } from '../store/events/write.js';
 import { createThrottle } from '../throttle.js';
 import { createTurns } from './turns.js';
 
@@ -14,6 +14,9 @@ const ROUND_MS = 1000;
 /** Fewer rows than fill a block are sealed once their server goes quiet, and any number once they have waited long. */
 const QUIET = { rows: 500, ms: 10_000 };
 const MAX_WAIT_MS = HOUR_MS;
+
+/** PostgreSQL's own vacuum comes once a minute at most. Until then, sealed rows take room and every search reads them. */
+const VACUUM = { afterBlocks: 5, everyMs: 10_000 };
 
 const waiting = ({ firstSeq, lastSeq }: UnsealedRows): number => lastSeq - firstSeq + 1;
 
@@ -27,6 +30,7 @@ export function startSealing({ store, log, now }: BackendContext): { stop(): Pro
   const oldestRows = new Map<number, { seq: number; noticedAt: number }>();
   /** Their rows stay as they are until the database is repaired. */
   const damaged = new Set<number>();
+  let blocksSinceVacuum = 0;
 
   function isReady(rows: UnsealedRows): boolean {
     const { serverId, firstSeq, lastLogAt } = rows;
@@ -40,12 +44,14 @@ export function startSealing({ store, log, now }: BackendContext): { stop(): Pro
 
   async function round(): Promise<void> {
     let ready = (await listUnsealed(store)).filter(isReady);
-    const takeTurns = createTurns({ rests: true });
+    // On PostgreSQL a step mostly waits, and with rests as well, sealing would fall behind a busy fleet.
+    const takeTurns = createTurns({ rests: store.dialect === 'sqlite' });
     while (ready.length > 0 && !stopping.signal.aborted) {
       // Servers share pages, and the one with most rows frees most.
       const rows = ready.reduce((most, other) => (waiting(other) > waiting(most) ? other : most));
       try {
         rows.firstSeq = (await sealRows(store, rows)) ?? Infinity;
+        blocksSinceVacuum++;
       } catch (error) {
         if (!isDamage(error)) throw error;
         damaged.add(rows.serverId);
@@ -55,6 +61,10 @@ export function startSealing({ store, log, now }: BackendContext): { stop(): Pro
     }
     // So that no search has to load many blocks' filters first.
     await readServerLogs(store);
+    if (store.dialect === 'postgres' && blocksSinceVacuum >= VACUUM.afterBlocks && isDue('vacuum', VACUUM.everyMs)) {
+      blocksSinceVacuum = 0;
+      await vacuumRows(store);
+    }
   }
 
   const finished = (async (): Promise<void> => {

@@ -1,3 +1,4 @@
+import { sql } from 'kysely';
 import { expect, test } from 'vitest';
 import { ingestLogs } from '../../../src/backend/ingest/logs.js';
 import { searchLogs } from '../../../src/backend/store/events/search.js';
@@ -47,5 +48,9 @@ test('a database of rows alone gives the same answers before, while and after it
   await expect.poll(() => store.db.selectFrom('events').select('seq').limit(1).execute()).toEqual([]);
   await expectPlainScans(store);
   expect((await measure(store)).usedBytes).toBeLessThan(usedBytes / 2);
+  if (store.dialect === 'postgres') {
+    const vacuums = sql`select vacuum_count from pg_stat_user_tables where relid = 'events'::regclass`;
+    await expect.poll(async () => (await vacuums.execute(store.db)).rows).toEqual([{ vacuumCount: 1 }]);
+  }
   expect((await ingestClient(url, 'shop', token).logs(events.slice(1900, 2100))).acceptedCount).toBe(0);
 });

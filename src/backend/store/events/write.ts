@@ -140,6 +140,11 @@ export async function sealRows(
   return (await findRow(outer, serverId, 0))?.seq;
 }
 
+/** PostgreSQL only: frees the room of sealed rows, unless another vacuum is at it. */
+export async function vacuumRows({ db }: Store): Promise<void> {
+  await sql`vacuum (skip_locked) events`.execute(db);
+}
+
 export interface Deletion {
   /** Only events that arrived before this. */
   before?: number;
