@@ -25,6 +25,38 @@ export function routeOf(path: string): string {
   return path === '/' ? path : (IS_TIDY.test(path) ? path : tidy(path)).replace(IDENTIFIER, '/:id');
 }
 
+const SLASH = 47;
+const isDigit = (code: number): boolean => code >= 48 && code <= 57;
+
+/** Equal for paths that differ only in their digits. */
+export function hashWithoutDigits(path: string): number {
+  let hash = 0;
+  for (let at = 0; at < path.length; at++) {
+    const code = path.charCodeAt(at);
+    if (!isDigit(code)) hash = Math.imul(hash ^ code, 0x9e3779b1);
+  }
+  return hash;
+}
+
+/** Whether `path` is a result of `routeOf` with numbers for its ids. `routeOf(path)` is then that route too. */
+export function fillsRoute(path: string, route: string): boolean {
+  let at = 0;
+  for (let index = 0; index < route.length; index++) {
+    if (at === path.length) return false;
+    if (path.charCodeAt(at) === route.charCodeAt(index)) at++;
+    else if (isDigit(path.charCodeAt(at)) && isIdAt(route, index)) {
+      while (at < path.length && isDigit(path.charCodeAt(at))) at++;
+      index += ':id'.length - 1;
+    } else return false;
+  }
+  return at === path.length;
+}
+
+function isIdAt(route: string, index: number): boolean {
+  const end = index + ':id'.length;
+  return route.startsWith('/:id', index - 1) && (end === route.length || route.charCodeAt(end) === SLASH);
+}
+
 /** `GET /orders/:id/items returned 500`. */
 export function describeRequest({ method, path, status }: Request): string {
   return `${method} ${routeOf(path)} returned ${status}`.trim();

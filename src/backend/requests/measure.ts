@@ -1,5 +1,5 @@
 import { type Request, readRequest } from '../../log-text/request.js';
-import { routeOf } from '../../log-text/request-route.js';
+import { fillsRoute, hashWithoutDigits, routeOf } from '../../log-text/request-route.js';
 import { cellOf } from '../store/requests/histogram.js';
 import { OTHER_ROUTE } from '../store/requests/route-limit.js';
 import type { Measurement } from '../store/requests/write-counts.js';
@@ -10,6 +10,10 @@ type Name = Measurement['name'];
 /** By route. Looking a name up costs less than making it, and than collecting it afterwards. */
 const names = new Map<string, Name[]>();
 const MAX_NAMES = 5000;
+
+/** By a hash of the path and method that last led to each. A hit spares `routeOf` and the lookup by route. */
+const RECENT_BITS = 12;
+const recent = new Array<Name | undefined>(2 ** RECENT_BITS).fill(undefined);
 
 /** The first halves of requests, for as long as the second may take. A batch can end between the two. */
 const started = new Map<string, Name>();
@@ -43,7 +47,17 @@ export function measure(message: string, serverId: number, source?: string | nul
   return { name, cell: cellOf(status, durationMs) };
 }
 
-function nameOf({ shape, method: given, path }: Request): Name {
+function nameOf(request: Request): Name {
+  const { shape, method, path } = request;
+  if (path === '') return findName(request);
+  const slot = (hashWithoutDigits(path) >>> (32 - RECENT_BITS)) ^ (method.length & 15);
+  const name = recent[slot];
+  if (name?.shape === shape && name.method === method && fillsRoute(path, name.route)) return name;
+  recent[slot] = findName(request);
+  return recent[slot];
+}
+
+function findName({ shape, method: given, path }: Request): Name {
   const method = METHODS.find((known) => known === given) ?? 'OTHER';
   const route = path ? routeOf(path) : OTHER_ROUTE;
   const known = names.get(route) ?? [];

@@ -1,7 +1,8 @@
+import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { toByteText } from '../../../src/log-text/byte-text.js';
 import { commonLogStatus, readRequest } from '../../../src/log-text/request.js';
-import { routeOf } from '../../../src/log-text/request-route.js';
+import { fillsRoute, routeOf } from '../../../src/log-text/request-route.js';
 
 const CLF = '10.0.0.1 - - [02/Jan/2027:09:15:00 +0000] "GET /a?b=1 HTTP/1.1" 502 12';
 const COMBINED = `${CLF} "http://shop/5s" "Mozilla/5.0 (X11) \\"x\\" 9ms 1.000"`;
@@ -113,4 +114,19 @@ test.each([
   ['/cart;jsessionid=x', '/cart'],
 ])('%s is the route %s', (path, route) => {
   expect(routeOf(path)).toBe(route);
+});
+
+test('a path that fills a route has that route', () => {
+  const segment = fc.constantFrom('', 'users', 'me', 'v1', 'v', '7', '2024', '7s', 'a.b', ':id', ':idle', ':', '2fa');
+  const path = fc.array(segment, { maxLength: 6 }).map((segments) => `/${segments.join('/')}`);
+  fc.assert(
+    fc.property(path, segment, (first, id) => {
+      const route = routeOf(first);
+      expect(fillsRoute(route.replace(/:id\b/g, '17'), route)).toBe(true);
+      for (const other of [first, route.replace(':id', id), route + id]) {
+        if (fillsRoute(other, route)) expect(routeOf(other)).toBe(route);
+      }
+    }),
+    { numRuns: 2000 },
+  );
 });
