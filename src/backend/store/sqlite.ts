@@ -66,7 +66,6 @@ export function sqliteDialect(dataDir: string, onDamage?: () => void): Dialect {
     pragma wal_autocheckpoint = ${CHECKPOINT_BYTES / PAGE_BYTES};
     pragma journal_size_limit = ${MAX_WAL_BYTES};
     pragma cache_size = -32768;
-    pragma temp_store = memory;
   `);
   const statements = new Map<string, SqliteStatement>();
   const prepare = (text: string): SqliteStatement => {

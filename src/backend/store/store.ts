@@ -1,4 +1,4 @@
-import { CamelCasePlugin, Kysely } from 'kysely';
+import { CamelCasePlugin, Kysely, sql } from 'kysely';
 import { errorMessage, UserError } from '../../common/errors.js';
 import { isDiskFull } from './availability.js';
 import { DAMAGE_REMEDY, isDamage } from './damage.js';
@@ -38,6 +38,8 @@ export async function openStore({ dataDir, databaseUrl }: StoreLocation, onDamag
       onDamage: databaseUrl ? undefined : onDamage,
     };
     await migrate(store);
+    // Writing each statement's undo log to a file cost a backlog 7% more CPU. A migration's may not fit in memory.
+    if (!databaseUrl) await sql`pragma temp_store = memory`.execute(store.db);
     return store;
   } catch (error) {
     await store?.db.destroy();
