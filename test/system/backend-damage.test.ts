@@ -1,5 +1,6 @@
+import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { closeSqlite, openSqlite, sqliteFile } from '../../src/backend/store/sqlite.js';
+import { closeSqlite, openSqlite, PAGE_BYTES, sqliteFile } from '../../src/backend/store/sqlite.js';
 import { ingestClient, startBackendProcess } from '../support/backend.js';
 import { runCli } from '../support/cli.js';
 import { zeroPages } from '../support/damage.js';
@@ -10,12 +11,27 @@ import { scratchFolder } from '../support/scratch.js';
 
 const OVERFLOW = "name = 'blocks' and pagetype = 'overflow'";
 
+type Database = ReturnType<typeof openSqlite>;
+
+const pageWhere = (condition: string) => (database: Database) =>
+  database.prepare(`select pageno from dbstat where ${condition}`).get().pageno;
+
+/** Found by its bytes, since how much of a row its first page holds varies with the row's size. */
+function endOfFilter(database: Database, file: string) {
+  const { filter, counts } = database.prepare('select filter, counts from blocks order by id').get();
+  const at = readFileSync(file).indexOf(Buffer.concat([filter.subarray(-1), Buffer.from(counts)]));
+  return 1 + Math.floor(at / PAGE_BYTES);
+}
+
 test.each([
-  ["the end of a block's filter", `${OVERFLOW} order by path limit 1 offset 3`],
-  ['the middle of a block', `${OVERFLOW} order by path limit 1 offset 20`],
-  ['the end of a block, which SQLite does not notice', `${OVERFLOW} and path like '%000+%' order by path desc`],
-  ['rows of events', "name = 'events' and pagetype = 'leaf' order by path limit 1 offset 1"],
-])('with a zeroed page in %s, it alerts, the rest works, and a repair ends it', async (_, page) => {
+  ["the end of a block's filter", endOfFilter],
+  ['the middle of a block', pageWhere(`${OVERFLOW} order by path limit 1 offset 20`)],
+  [
+    'the end of a block, which SQLite does not notice',
+    pageWhere(`${OVERFLOW} and path like '%000+%' order by path desc`),
+  ],
+  ['rows of events', pageWhere("name = 'events' and pagetype = 'leaf' order by path limit 1 offset 1")],
+])('with a zeroed page in %s, it alerts, the rest works, and a repair ends it', async (_, findPage) => {
   const discord = await startDiscord();
   const env = { SERVER_DOCTOR_DATA_DIR: scratchFolder(), SERVER_DOCTOR_DISCORD_API_URL: discord.apiUrl };
   let backend = await startBackendProcess([], env);
@@ -29,7 +45,7 @@ test.each([
 
   const file = sqliteFile(env.SERVER_DOCTOR_DATA_DIR);
   const database = openSqlite(file);
-  const { pageno } = database.prepare(`select pageno from dbstat where ${page}`).get();
+  const pageno = findPage(database, file);
   closeSqlite(database);
   zeroPages(file, [pageno]);
 
