@@ -51,7 +51,9 @@ function explains({ servers }: Round, cause: Incident, effect: Incident): boolea
   const afterMs = effect.start - onsetOf(cause);
   const quietMs = effect.start - activeUntil(cause);
   if (standsAlone(cause) || standsAlone(effect) || afterMs < -MINUTE_MS) return false;
-  if (quietMs > (cause.severity === 'critical' ? 30_000 : 15_000)) return false;
+  // A request may time out after its cause is over, but a state such as stopped traffic does not begin then.
+  const areStates = cause.count === undefined && effect.count === undefined;
+  if (quietMs > (areStates ? 5000 : cause.severity === 'critical' ? 30_000 : 15_000)) return false;
   // A disk that is only nearly full breaks nothing.
   if (cause.kind === 'disk' && cause.role === 'pressure') return false;
 
@@ -179,19 +181,17 @@ function tellOngoing({ now, notices }: Round, outage: Outage, open: Incident[]):
   const alike = members.filter((member) => isSameTrouble(told.lead, member));
   const leadUntil = alike.length > 0 ? Math.max(...alike.map(activeUntil)) : Infinity;
   const hasEnded = alike.every(({ end }) => end !== null);
-  const outlasting = open.find((member) => {
-    if (alike.includes(member)) return false;
+  const isActive = (member: Incident): boolean => activeUntil(member) > now - AFTERMATH_MS.events;
+  const isOutlasting = (member: Incident): boolean => {
     const aftermathMs = AFTERMATH_MS[member.count === undefined ? 'states' : 'events'];
     const isNews = member.alert === 'joined' || (hasEnded && lead?.recovery !== undefined);
-    return isNews && Math.min(activeUntil(member), now) > leadUntil + aftermathMs;
-  });
-  const isTold = members.some(
-    (member) =>
-      member !== lead &&
-      member.alert === 'sent' &&
-      member.end === null &&
-      activeUntil(member) > now - AFTERMATH_MS.events,
-  );
+    // One that is flagged waits for a restart, which may explain it.
+    return isNews && member.alertAt === null && Math.min(activeUntil(member), now) > leadUntil + aftermathMs;
+  };
+  const others = open.filter((member) => !alike.includes(member));
+  // A failing probe says more than the errors that follow from it, so they wait for it.
+  const outlasting = [others.find(isActive) ?? others].flat().find(isOutlasting);
+  const isTold = others.some((member) => member.alert === 'sent' && isActive(member));
   if (outlasting && (hasEnded || !isTold)) {
     const ended = hasEnded && lead?.recovery ? lead : undefined;
     notices.push(announce('update', outlasting, { ended }));
@@ -200,8 +200,6 @@ function tellOngoing({ now, notices }: Round, outage: Outage, open: Incident[]):
     notices.push(announceRepeat(loudest, told.lead, now));
     outage.told = { ...told, lead: loudest, at: now, repeats: told.repeats + 1 };
   }
-  const mayOutlast = leadUntil < Infinity && open.some((member) => !alike.includes(member));
-  return mayOutlast
-    ? Math.min(repeatAt(outage.told), Math.max(now, leadUntil + AFTERMATH_MS.events))
-    : repeatAt(outage.told);
+  const mayOutlastAt = others.length > 0 ? Math.max(now, leadUntil + AFTERMATH_MS.events) : Infinity;
+  return Math.min(repeatAt(outage.told), mayOutlastAt);
 }

@@ -1,4 +1,4 @@
-import { quantile } from '../../common/numbers.js';
+import { quantile, sum } from '../../common/numbers.js';
 import { floorTo, HOUR_MS, MINUTE_MS } from '../../common/time.js';
 import type { Watched } from './detector.js';
 import { RULES } from './rules.js';
@@ -46,7 +46,8 @@ export interface GroupHistory {
   /** From this many a minute it is no background, since errors swamp a log that has no better past to compare with. */
   swampsFrom: number;
   watched: Watched;
-  logged: Watched;
+  /** Whether a burst that has not shown since its `lastAt` is over by this time. */
+  isOverBy(burst: Burst, time: number): boolean;
 }
 
 /** `countIn` counts the occurrences from one time to another, both included. */
@@ -54,7 +55,7 @@ type CountedHistory = GroupHistory & { countIn(from: number, to: number): number
 
 /** Returns the last of `earlier`, carried on, and those after it. */
 export function findBursts(given: GroupHistory, seenUntil: number): Burst[] {
-  const { since, seconds, earlier, logged } = given;
+  const { since, seconds, earlier } = given;
   let total = 0;
   const totals = [0, ...seconds.map(({ count }) => (total += count))];
   const countUpTo = (time: number): number => totals[indexAfter(seconds, time)] ?? 0;
@@ -69,7 +70,7 @@ export function findBursts(given: GroupHistory, seenUntil: number): Burst[] {
   const isOverBy = (burst: Burst, time: number): boolean => {
     if (time - burst.lastAt <= RULE.quietMs.busy) return false;
     burst.quietMs = quietAfter(burst, seconds) ?? burst.quietMs;
-    return logged(burst.lastAt, time) > burst.quietMs;
+    return given.isOverBy(burst, time);
   };
 
   for (const { at } of seconds) {
@@ -109,7 +110,7 @@ function indexAfter(ticks: Tick[], time: number): number {
   return low;
 }
 
-function between(ticks: Tick[], from: number, to: number): Tick[] {
+export function between(ticks: Tick[], from: number, to: number): Tick[] {
   return ticks.slice(indexAfter(ticks, from - 1), indexAfter(ticks, to));
 }
 
@@ -125,13 +126,15 @@ function hasWorsened({ start, lastAt, worsenedAt = -Infinity }: Burst, { countIn
 function quietAfter({ start, lastAt }: Burst, seconds: Tick[]): number | undefined {
   const recent = between(seconds, Math.max(start, lastAt - HOUR_MS), lastAt);
   if (recent.length === 0) return undefined;
-  let [count, longestPause] = [0, 0];
-  for (const [index, tick] of recent.entries()) {
-    count += tick.count;
-    longestPause = Math.max(longestPause, tick.at - (recent[index - 1] ?? tick).at);
-  }
+  const pauses = recent.map(({ at }, index) => at - (recent[index - 1]?.at ?? at));
+  // The gap between two floods is no part of its pace.
+  const limitMs = 5 * quantile(pauses, 0.9);
+  const longestMs = Math.max(...pauses.filter((pauseMs) => pauseMs <= limitMs));
   const { busy, rare, most } = RULE.quietMs;
-  return Math.min(most, Math.max(count < RULE.oneOffCount ? rare : busy, 3 * longestPause));
+  return Math.min(
+    most,
+    Math.max(sum(recent.map(({ count }) => count)) < RULE.oneOffCount ? rare : busy, 3 * longestMs),
+  );
 }
 
 /** The occurrences a minute before a time, and whether that figure rests on hours of history or only on minutes. */

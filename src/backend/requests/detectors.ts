@@ -18,6 +18,7 @@ const MAX_LINES = 3;
 export const requests: Detector<JudgedHistory[]> = {
   kinds: KINDS.requests,
   topics: ['logs'],
+  isContext: true,
   read: (store, window) => readHistories(store, window, 'requests'),
   detect: (histories, window) =>
     histories.flatMap((history) =>

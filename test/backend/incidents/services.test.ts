@@ -450,3 +450,59 @@ test('a second bug that begins seconds after the first is told too', async () =>
     expect.stringContaining('ArithmeticException'),
   ]);
 });
+
+test('a bug that lasts from a deploy to its rollback is excused by neither restart', async () => {
+  const restart = (version: string) => [fact({ kind: 'stop' }), fact({ kind: 'start', version })];
+  const bug = { ...NEW_ERROR, source: 'container:api' };
+  const { shop } = await stage(
+    (ago) => ({
+      logs: [[bug, ago < 3 && ago > 1 ? 30 : 0]],
+      once: [
+        ...(ago === 14 ? [info('Started Shop in 3 seconds'), fact({ kind: 'start', version: '1' })] : []),
+        ...(ago === 3 || ago === 1 ? [...restart(ago === 3 ? '2' : '1'), bug] : []),
+      ].map((line, index) => ({ ...line, source: 'container:api', shiftMs: index - 5 })),
+    }),
+    SECONDS,
+  );
+  expect(counting(await shop.incidents())).toMatchObject([{ kind: 'errors', afterDeploy: 'container:api: 1 to 2' }]);
+});
+
+test('the few errors of an outage end a minute after it, and so does its alert', async () => {
+  const { shop, notices } = await stage(
+    (ago) => ({ ...QUIET, health: ago <= 3 && ago > 1.5 ? REFUSED : {}, once: ago === 2 ? [NO_DATABASE] : [] }),
+    SECONDS,
+  );
+  expect((await shop.diagnosis()).verdict).toBe('healthy');
+  expect(story(notices)).toEqual(['start down', 'recovery down']);
+});
+
+test('an error that floods twice ends a minute after the second flood', async () => {
+  const isFlood = (ago: number) => (ago < 5 && ago >= 4) || (ago < 3.2 && ago >= 1.5);
+  const { shop } = await stage(
+    (ago) => ({
+      logs: [
+        [REQUEST, 5],
+        [NEW_ERROR, isFlood(ago) ? 120 : 0],
+      ],
+    }),
+    SECONDS,
+  );
+  expect(await shop.diagnosis()).toMatchObject({ verdict: 'healthy', earlier: [{ kind: 'errors' }] });
+});
+
+test('what is told to outlast an OOM is the failing probe, and not the proxy errors that follow from it', async () => {
+  const oom = error('Terminating due to java.lang.OutOfMemoryError: Java heap space');
+  const { notices } = await stageFleet(
+    {
+      app: (ago) => ({ ...QUIET, health: ago < 3 ? REFUSED : {}, once: ago === 3 ? [oom] : [] }),
+      edge: (ago) => ({
+        logs: [
+          [REQUEST, 5],
+          [upstream('cart'), ago < 3 ? 60 : 0],
+        ],
+      }),
+    },
+    SECONDS,
+  );
+  expect(story(notices)).toEqual(['start errors', 'update down']);
+});

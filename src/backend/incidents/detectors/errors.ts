@@ -1,11 +1,12 @@
 import { formatRate } from '../../../common/format.js';
 import { groupBy } from '../../../common/group-by.js';
+import { sum } from '../../../common/numbers.js';
 import { DAY_MS, HOUR_MS, MINUTE_MS } from '../../../common/time.js';
 import { blameOf, signOf } from '../../../log-text/signs.js';
 import type { GroupRow } from '../../store/evidence/groups.js';
 import { isOverflowGroup } from '../../store/ingest/group-limit.js';
-import type { GroupHistory } from '../bursts.js';
-import { type Burst, findBursts, type Trend } from '../bursts.js';
+import type { GroupHistory, Tick } from '../bursts.js';
+import { type Burst, between, findBursts, type Trend } from '../bursts.js';
 import { type Detector, loggedTime, type Window, watchedTime } from '../detector.js';
 import {
   type Group,
@@ -16,11 +17,13 @@ import {
   readGroupHistories,
   toTicks,
 } from '../group-history.js';
-import { type Detection, groupOf, incidentKey, isEffect } from '../incident.js';
+import { type Detection, groupOf, incidentKey, isEffect, overlaps } from '../incident.js';
+import type { Kind } from '../rules.js';
 import { RULES } from '../rules.js';
 
 const RULE = RULES.errors;
 const KINDS: Level[] = ['errors', 'warnings'];
+const OUTAGES: string[] = ['down', 'stopped', 'failing-requests'] satisfies Kind[];
 
 /** Judges each group against its own past alone, so that a loud old error hides no quiet new one. */
 export const errors: Detector<GroupsData> = {
@@ -31,13 +34,13 @@ export const errors: Detector<GroupsData> = {
 
   detect({ groups, past, swampsFrom }, window) {
     const watched = watchedTime(past, 'logs');
-    const gaps = { ...window, incidents: window.incidents.filter(({ role }) => role === 'unseen') };
+    const endingOf = createEndings(window);
     const pastOf = groupBy(past, incidentKey);
     const found = groups.flatMap((group) => {
-      const history = { ...group, swampsFrom, watched, logged: loggedTime(gaps, group.row.source) };
+      const history = { ...group, swampsFrom, watched, isOverBy: endingOf(group.row.source) };
       const pastAs = (kind: Level): Detection[] =>
         pastOf.get(incidentKey({ kind, subject: group.row.fingerprint })) ?? [];
-      return KINDS.flatMap((kind) => judgeGroup(history, kind, pastAs(kind), window.seenUntil));
+      return KINDS.flatMap((kind) => judgeGroup(history, kind, pastAs(kind), window));
     });
     const judged = new Map(groups.map(({ row, since }) => [row.fingerprint, since]));
     const isFound = new Set(found.map(identity));
@@ -46,12 +49,27 @@ export const errors: Detector<GroupsData> = {
       .filter((incident) => groupOf(incident) && incident.start < (judged.get(incident.subject) ?? Infinity))
       .map((incident) => {
         if (incident.end !== null) return incident;
-        const isOver = loggedTime(gaps, incident.source)(incident.lastAt, window.seenUntil) > toBurst(incident).quietMs;
+        const isOver = endingOf(incident.source)(toBurst(incident), window.seenUntil);
         return isOver ? { ...incident, end: incident.lastAt } : incident;
       });
-    return [...others, ...discountOneOffs(found, others)].map((incident) => excuseRestart(incident, window));
+    return [...others, ...discountOneOffs(found, others)];
   },
 };
+
+/** A burst ends after its quiet. One that began and last showed during outages ends a minute after the later of them. */
+function createEndings(window: Window): (source: string | null) => GroupHistory['isOverBy'] {
+  const gaps = { ...window, incidents: window.incidents.filter(({ role }) => role === 'unseen') };
+  const outages = window.incidents.filter(({ kind, severity }) => OUTAGES.includes(kind) && severity !== 'info');
+  const outageAt = (time: number): Detection | undefined =>
+    outages.find((outage) => overlaps(outage, time - RULE.blipMs, time + RULE.blipMs));
+  return (source) => {
+    const logged = loggedTime(gaps, source);
+    return ({ start, lastAt, quietMs }, time) => {
+      const fixedAt = (outageAt(start) && outageAt(lastAt)?.end) ?? time;
+      return logged(lastAt, time) > quietMs || logged(Math.max(fixedAt, lastAt), time) > RULE.quietMs.busy;
+    };
+  };
+}
 
 function toBurst({ start, end, lastAt, worsenedAt, memo }: Detection): Burst {
   const { trend, quietMs, usual } = memo as Pick<Burst, 'trend' | 'quietMs' | 'usual'>;
@@ -59,10 +77,10 @@ function toBurst({ start, end, lastAt, worsenedAt, memo }: Detection): Burst {
 }
 
 function judgeGroup(
-  group: Group & Pick<GroupHistory, 'swampsFrom' | 'watched' | 'logged'>,
+  group: Group & Pick<GroupHistory, 'swampsFrom' | 'watched' | 'isOverBy'>,
   kind: Level,
   past: Detection[],
-  seenUntil: number,
+  { seenUntil, incidents }: Window,
 ): Detection[] {
   const { row, since, countBefore, followsUpgrade } = group;
   const [seconds, hours] = [toTicks(group.seconds, kind, row), toTicks(group.hours, kind, row)];
@@ -77,16 +95,14 @@ function judgeGroup(
 
   const carried = earlier.pop();
   const found: Detection[] = [];
-  let index = 0;
+  const stops = incidents.filter((other) => other.kind === 'stopped');
   for (const burst of bursts) {
     const stored = carried?.start === burst.start ? carried : undefined;
-    let count = (stored && countBefore.get(stored)) ?? 0;
-    for (; (seconds[index]?.at ?? Infinity) <= burst.lastAt; index++) {
-      if ((seconds[index]?.at ?? 0) >= burst.start) count += seconds[index]?.count ?? 0;
-    }
+    const own = between(seconds, burst.start, burst.lastAt);
+    const count = ((stored && countBefore.get(stored)) ?? 0) + sum(own.map((tick) => tick.count));
     // It ended long before these counts begin.
     const isOld = stored && !isCarried(stored, since);
-    const incident = isOld ? stored : describe(burst, count, kind, row, earlier, stored);
+    const incident = isOld ? stored : excuseRestart(describe(burst, count, kind, row, earlier, stored), own, stops);
     earlier.push(incident);
     found.push(followsUpgrade && !sign && burst.trend === 'unproven' ? { ...incident, noAlert: true } : incident);
   }
@@ -202,14 +218,14 @@ function discountOneOffs(found: Detection[], others: Detection[]): Detection[] {
 }
 
 /** A service that is shutting down cuts its connections, and it and its callers say so. */
-function excuseRestart(incident: Detection, { incidents }: Window): Detection {
-  const isInRestart = (time: number): boolean =>
-    incidents.some(({ kind, memo, start, end, source }) => {
-      if (kind !== 'stopped' || time < start - 5000) return false;
-      if (source === incident.source && time <= Math.min(end ?? Infinity, start + RULE.blipMs)) return true;
-      if (!memo?.isRestart || end === null) return false;
-      return isEffect(incident) ? time <= end + RULE.blipMs : source === incident.source && time < end;
-    });
-  if (incident.severity !== 'warning' || !isInRestart(incident.start) || !isInRestart(incident.lastAt)) return incident;
+function excuseRestart(incident: Detection, ticks: Tick[], stops: Detection[]): Detection {
+  const isDuring = ({ memo, start, end, source }: Detection, time: number): boolean => {
+    if (time < start - 5000) return false;
+    if (source === incident.source && time <= Math.min(end ?? Infinity, start + RULE.blipMs)) return true;
+    if (!memo?.isRestart || end === null) return false;
+    return isEffect(incident) ? time <= end + RULE.blipMs : source === incident.source && time < end;
+  };
+  const isExcused = ({ at }: { at: number }): boolean => stops.some((stop) => isDuring(stop, at));
+  if (incident.severity !== 'warning' || !isExcused({ at: incident.start }) || !ticks.every(isExcused)) return incident;
   return { ...incident, severity: 'info', summary: `${incident.summary}, during a clean shutdown` };
 }

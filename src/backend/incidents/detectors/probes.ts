@@ -20,6 +20,7 @@ type Probe = { name: string; checks: Check[]; staleMs: number; window: Window };
 export const probes: Detector<Check[]> = {
   kinds: ['down', 'starting', 'flapping', 'latency', 'certificate', 'probe-stale'],
   topics: ['checks'],
+  isContext: true,
 
   async read(store, { server, since, until }) {
     if (server.lastHealthAt === null) return [];
