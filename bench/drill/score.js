@@ -32,7 +32,7 @@ function scoreOf(result, until, messages, incidents) {
     ...result,
     pages: pages.length,
     alertMs: first ? first.at - result.startedAt : undefined,
-    endMs: lastOpenAt > 0 && result.fixedAt ? Math.max(0, lastOpenAt - result.fixedAt) : undefined,
+    endMs: result.fixedAt && Math.max(0, lastOpenAt - result.fixedAt),
   };
 }
 

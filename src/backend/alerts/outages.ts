@@ -20,6 +20,8 @@ export const FLAPPING = { relapses: 4, withinMs: 30 * MINUTE_MS, steadyMs: 10 * 
 /** How long after a cause began its effects may begin: on its own server, and on another. */
 const EFFECT_MS = { same: 10 * MINUTE_MS, other: 2 * MINUTE_MS };
 
+const SPREAD_MS = 30_000;
+
 /** How long effects may go on after their cause: errors, and states, which take longer to be seen to end. */
 const AFTERMATH_MS = { events: 30_000, states: 2 * MINUTE_MS };
 
@@ -95,9 +97,16 @@ function findOutage(round: Round, incident: Incident): { outage: Outage; isNotab
         .some((member) => !isSilenced(round, member) && matches(member)),
     );
   const ofCause = having((member) => explains(round, member, incident));
-  if (ofCause) return { outage: ofCause, isNotable: isWorse(ofCause) };
+  if (ofCause) return { outage: ofCause, isNotable: isWorse(ofCause) || hasSpread(ofCause, incident) };
   const ofEffect = having((member) => member.end === null && explains(round, incident, member));
   return ofEffect && { outage: ofEffect, isNotable: true };
+}
+
+/** Unless something was stopped, which explains anything, a symptom that begins well after the last news may have another cause. */
+function hasSpread({ members }: Outage, incident: Incident): boolean {
+  const told = members.filter(({ alert }) => alert === 'sent');
+  const isEcho = incident.kind === 'errors' && incident.role !== 'starved';
+  return !isEcho && told.every((member) => member.role !== 'stopped' && incident.start - onsetOf(member) > SPREAD_MS);
 }
 
 const nameIn =

@@ -40,7 +40,7 @@ function toTroubles<T extends Detection>(incidents: T[], gapMs: number, slightBe
   const notable = incidents.filter((incident) => !isSlight(incident, slightBelow));
   const [waveStart] = chain(notable, WAVE_MS).at(-1) ?? [];
   const isOver = (incident: T): boolean =>
-    waveStart !== undefined && activeUntil(incident) < onsetOf(waveStart) - WAVE_MS;
+    waveStart !== undefined && activeUntil(incident) < onsetOf(waveStart) - (isEffect(incident) ? 5000 : WAVE_MS);
   return [incidents.filter((incident) => !isOver(incident)), incidents.filter(isOver)].flatMap((part) =>
     sortByKeys(chain(part, gapMs), (trouble) => [
       +!trouble.some(isDown),
@@ -49,9 +49,6 @@ function toTroubles<T extends Detection>(incidents: T[], gapMs: number, slightBe
     ]),
   );
 }
-
-/** An access log's line about a failure is written just before or after the trace that explains it. */
-const beganAt = ({ start, memo }: Detection): number => start - (memo?.hasTrace ? 5000 : 0);
 
 /** One server's incidents, cause first. Those that are only noted go last. */
 export function rankIncidents<T extends Detection>(incidents: T[]): T[] {
@@ -64,7 +61,8 @@ export function rankIncidents<T extends Detection>(incidents: T[]): T[] {
       +(incident.kind === 'errors'),
       // Requests that never came say less about this server than those that did.
       +(incident.kind === 'traffic-stopped'),
-      beganAt(incident),
+      // An access log's line about a failure is written just before or after the trace that explains it.
+      incident.start - (incident.memo?.hasTrace ? 5000 : 0),
       -(incident.count ?? 0),
     ]),
   );
@@ -76,13 +74,14 @@ export function rankIncidents<T extends Detection>(incidents: T[]): T[] {
 function distanceFromOrigin(incident: Detection): number {
   const { role, kind } = incident;
   if (role === 'stopped' || role === 'crashed' || kind === 'silent') return 0;
-  return role === 'unseen' ? 3 : isEffect(incident) ? 2 : 1;
+  // Requests that never came were stopped somewhere in front.
+  return role === 'unseen' ? 4 : kind === 'traffic-stopped' ? 3 : isEffect(incident) ? 2 : 1;
 }
 
 /** Of a flood of errors, only the first are compared with one another. */
 const MAX_ACCUSERS = 200;
 
-/** An error about another server names its host, or quotes its error. Being named counts 1, and naming others -1. */
+/** An error about another server names its host, or quotes its error. Being named counts 1, and blaming others -1. */
 function weighBlame<T extends Detection>(trouble: T[], serverNameOf: (incident: T) => string): Map<string, number> {
   const [accused, accusers] = [new Set<string>(), new Set<string>()];
   for (const incident of trouble.filter(isEffect)) {
@@ -92,9 +91,9 @@ function weighBlame<T extends Detection>(trouble: T[], serverNameOf: (incident: 
     for (const other of trouble.filter((other) => serverNameOf(other) !== serverNameOf(incident))) {
       const own = other.kind === 'errors' && !other.memo?.hasTrace ? (other.evidence[0]?.toLowerCase() ?? '') : '';
       const isQuoted = own.length >= 20 && text.length > own.length + 10 && text.includes(own);
-      if (!isQuoted && !passesOn(incident, other) && !hosts.has(serverNameOf(other).toLowerCase())) continue;
-      accused.add(serverNameOf(other));
-      accusers.add(serverNameOf(incident));
+      const isNamed = isQuoted || hosts.has(serverNameOf(other).toLowerCase());
+      if (isNamed) accused.add(serverNameOf(other));
+      if (isNamed || passesOn(incident, other)) accusers.add(serverNameOf(incident));
     }
   }
   return new Map([...accused, ...accusers].map((name) => [name, +accused.has(name) - +accusers.has(name)]));
@@ -109,7 +108,8 @@ export function rankAcrossServers<T extends Detection>(incidents: T[], serverNam
       +isSlight(incident, oneOffCount),
       distanceFromOrigin(incident),
       -(blame.get(serverNameOf(incident)) ?? 0),
-      beganAt(incident),
+      // A failed request is logged at about the same time as the error behind it.
+      incident.start + (incident.role === 'symptom' ? 5000 : 0),
       -(incident.count ?? 0),
     ]);
   });

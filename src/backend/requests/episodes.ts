@@ -126,7 +126,9 @@ function extend(run: Run, step: Step, isFirst: boolean): boolean {
     lengthMs >= MIN_LENGTH_MS &&
     run.bad / run.all >= minShare &&
     (confirms?.(run.bad, run.all - run.bad, lengthMs / MINUTE_MS) ?? true);
-  const gapMs = run.holds ? lengthMs / run.bad : MINUTE_MS / (minShare * (bad.count + good.count));
+  // One or two bad requests do not show how many to expect.
+  const expectedShare = run.bad < 3 ? minShare : run.bad / run.all;
+  const gapMs = run.holds ? lengthMs / run.bad : MINUTE_MS / (expectedShare * (bad.count + good.count));
   run.overAt = run.lastAt + Math.min(Math.max(MISSED * gapMs, MIN_QUIET_MS), MAX_QUIET_MS);
   return true;
 }

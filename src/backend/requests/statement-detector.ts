@@ -82,6 +82,8 @@ interface Wait extends Pick<Episode, 'start' | 'lastAt' | 'overAt' | 'steps' | '
   statement: string;
   /** Its latest line is of a wait that began, and none has ended since. */
   isBlocked: boolean;
+  /** When the first of the waits began that no end has followed. */
+  blockedSince?: number;
   longestMs: number;
 }
 
@@ -110,11 +112,13 @@ function findWaits(history: JudgedHistory, window: Window): Wait[] {
       run.steps.push({ ...step, bad: count });
       run.bad += count;
       run.isBlocked = shape !== 'mysql' && ended.length === 0;
+      const hasAnyEnded = ends.some((end) => end.start >= step.start && end.start < next);
+      run.blockedSince = hasAnyEnded ? last : (run.blockedSince ?? first);
       run.lastAt = Math.max(last, ...ended.map((end) => stretchOf(end).last));
       run.overAt = run.lastAt + (run.isBlocked ? longestMs : MIN_QUIET_MS);
       run.longestMs = Math.max(run.longestMs, percentile(overall([step, ...ended]), 1) ?? 0);
     }
-    return runs.filter(({ start, lastAt, bad, isBlocked, longestMs }) => {
+    return runs.filter(({ start, lastAt, bad, isBlocked, blockedSince = lastAt, longestMs }) => {
       const calm = steps.filter(
         (step) =>
           step.start + step.spanMs <= start &&
@@ -123,7 +127,7 @@ function findWaits(history: JudgedHistory, window: Window): Wait[] {
       const usual = (usualPerMinute(calm, () => true, start, window) * (lastAt - start)) / MINUTE_MS;
       const isRise =
         bad >= factor * usual + minCount && lastAt - start >= lastingMs / 2 && start - window.watchedSince >= MINUTE_MS;
-      return isRise || Math.max(longestMs, isBlocked ? window.seenUntil - lastAt : 0) >= lastingMs;
+      return isRise || Math.max(longestMs, isBlocked ? window.seenUntil - blockedSince : 0) >= lastingMs;
     });
   });
 }

@@ -57,7 +57,9 @@ function findOutages({ name, checks, staleMs, window }: Probe): Detection[] {
     staleMs,
     isBad: ({ status, starting }, open) => status !== 'UP' && (!starting || open?.confirmed === true),
     describe(last, { start, end, confirmed, endedBy }) {
-      const isNear = (stop: Detection): boolean => !!stop.memo?.isRestart && Math.abs(start - stop.start) <= MINUTE_MS;
+      // An app may fail its check just before it logs its shutdown. A restart that fixes an outage does not excuse it.
+      const isNear = (stop: Detection): boolean =>
+        !!stop.memo?.isRestart && start >= stop.start - 15_000 && start <= stop.start + MINUTE_MS;
       const isRestart = end !== null && end - start <= RULES.stopped.restartMs && window.incidents.some(isNear);
       const isDown = confirmed && !isRestart;
       return {
