@@ -190,17 +190,17 @@ function tellOngoing({ now, notices }: Round, outage: Outage, open: Incident[]):
   const alike = members.filter((member) => isSameTrouble(told.lead, member));
   const leadUntil = alike.length > 0 ? Math.max(...alike.map(activeUntil)) : Infinity;
   const hasEnded = alike.every(({ end }) => end !== null);
-  const isActive = (member: Incident): boolean => activeUntil(member) > now - AFTERMATH_MS.events;
-  const isOutlasting = (member: Incident): boolean => {
+  const others = open.filter((member) => !alike.includes(member));
+  const outlasting = others.slice(0, MAX_CAUSES).find((member) => {
+    // A proxy's errors also wait for the probe that fails behind it.
+    const causes = members.filter((other) => !isEffect(other) && roleRank(other) < roleRank(member));
+    const causeUntil = Math.max(leadUntil, ...causes.slice(0, MAX_CAUSES).map(activeUntil));
     const aftermathMs = AFTERMATH_MS[member.count === undefined ? 'states' : 'events'];
     const isNews = member.alert === 'joined' || (hasEnded && lead?.recovery !== undefined);
-    // One that is flagged waits for a restart, which may explain it.
-    return isNews && member.alertAt === null && Math.min(activeUntil(member), now) > leadUntil + aftermathMs;
-  };
-  const others = open.filter((member) => !alike.includes(member));
-  // A failing probe says more than the errors that follow from it, so they wait for it.
-  const outlasting = [others.find(isActive) ?? others].flat().find(isOutlasting);
-  const isTold = others.some((member) => member.alert === 'sent' && isActive(member));
+    // One that is flagged is held for a restart, which may explain it.
+    return isNews && member.alertAt === null && Math.min(activeUntil(member), now) > causeUntil + aftermathMs;
+  });
+  const isTold = others.some((member) => member.alert === 'sent' && activeUntil(member) > now - AFTERMATH_MS.events);
   if (outlasting && (hasEnded || !isTold)) {
     const ended = hasEnded && lead?.recovery ? lead : undefined;
     notices.push(announce('update', outlasting, { ended }));

@@ -78,9 +78,9 @@ export function announceEnd(
   nameOf: (incident: Incident) => string,
 ): ServerNotice | undefined {
   const alike = members.filter((member) => isSameTrouble(told, member));
-  const lead =
-    alike.findLast(({ recovery }) => recovery) ??
-    members.find(({ serverId, recovery, alert }) => serverId === told.serverId && recovery && alert === 'sent');
+  const isTelling = ({ serverId, recovery, alert, kind }: Incident): boolean =>
+    serverId === told.serverId && !!recovery && (alert === 'sent' || kind === 'down');
+  const lead = alike.findLast(({ recovery }) => recovery) ?? members.find(isTelling);
   if (alike.length === 0 && !lead) {
     // A backlog has filled the silence, or a threshold was raised.
     const headline = (told.kind === 'silent' && told.recovery) || `No longer counts: ${told.summary}`;

@@ -113,8 +113,8 @@ async function runDetectors(
 
     const window: Window = { ...base, since, incidents };
     const found = detector.detect(await detector.read(store, window), window);
-    const pass = { serverId, since, isBacklog, alertAt: until < now ? null : now };
-    const saved = await save(store, pass, incidents.filter(isOwn), found);
+    const run = { serverId, since, isBacklog, alertAt: until < now ? null : now };
+    const saved = await reconcile(store, run, incidents.filter(isOwn), found);
     incidents = [...incidents.filter((incident) => !isOwn(incident)), ...saved.incidents];
     if (detector.isContext) contextSince = Math.min(contextSince, saved.changedSince - 10_000);
   }
@@ -141,7 +141,8 @@ function planNext(incidents: Incident[], now: number, silentAt: number): ServerC
   };
 }
 
-interface Pass {
+/** One run of one detector. */
+interface Run {
   serverId: number;
   since: number;
   /** Null while the past is being judged. */
@@ -149,66 +150,65 @@ interface Pass {
   isBacklog: boolean;
 }
 
-/** Makes the stored incidents match those found. One whose times have moved keeps its id, and what was alerted about it. */
-async function save(
+/** Makes the stored incidents match those found. Returns them, and from what time they have changed. */
+async function reconcile(
   store: Store,
-  pass: Pass,
+  run: Run,
   stored: Incident[],
-  all: Detection[],
+  detections: Detection[],
 ): Promise<{ incidents: Incident[]; changedSince: number }> {
-  const unmatched = new Set(stored);
-  const candidates = groupBy(stored, incidentKey);
-  const take = (found: Detection, matches: (old: Incident) => boolean): Incident | undefined => {
-    const match = candidates.get(incidentKey(found))?.find((old) => unmatched.has(old) && matches(old));
-    return match && unmatched.delete(match) ? match : undefined;
-  };
-  const pairs = all
-    .map((found) => ({ found, old: take(found, ({ start }) => start === found.start) }))
-    .map(({ found, old }) => ({
-      found,
-      old: old ?? take(found, (other) => overlaps(other, Math.max(found.start, pass.since), found.end ?? Infinity)),
-    }));
-
-  const gone = [...unmatched].filter((old) => overlaps(old, pass.since));
+  const { serverId, since } = run;
+  // What lies before the window was only read as context, which may be cut short.
+  const pairs = [...pairWithStored(detections, stored, since)].filter(
+    ([found, old]) => overlaps(found, since) || (old && overlaps(old, since)),
+  );
+  const paired = new Set(pairs.map(([, old]) => old));
+  const gone = stored.filter((old) => !paired.has(old) && overlaps(old, since));
+  const incidents = stored.filter((old) => !paired.has(old) && !overlaps(old, since));
   const moved: Pick<Incident, 'start' | 'outageId'>[] = [...gone];
-  const incidents = [...unmatched].filter((old) => !overlaps(old, pass.since));
   const fresh: Omit<Incident, 'id'>[] = [];
-  for (const { found, old } of pairs) {
-    // What lies before the window was only read as context, which may be cut short.
-    if (!overlaps(found, pass.since) && !(old && overlaps(old, pass.since))) {
-      if (old) incidents.push(old);
-      continue;
-    }
-    const incident = { ...found, serverId: pass.serverId, outageId: old?.outageId ?? null, ...flag(found, old, pass) };
-    if (!old) fresh.push(incident);
-    else {
-      incidents.push({ ...incident, id: old.id });
-      await updateIncident(store, old, incident);
-    }
-    if (old?.start !== found.start || old.end !== found.end || old.severity !== found.severity) {
+  for (const [found, old] of pairs) {
+    const incident = { ...found, serverId, outageId: old?.outageId ?? null, ...queueAlert(found, old, run) };
+    if (old) incidents.push(await updateIncident(store, old, incident));
+    else fresh.push(incident);
+    if (old?.start !== found.start || old.end !== found.end || old.severity !== found.severity)
       moved.push({ ...incident, start: Math.min(found.start, old?.start ?? Infinity) });
-    }
   }
   await deleteIncidents(store, gone);
-  await wakeOutages(store.db, moved, (pass.alertAt ?? 0) + (pass.isBacklog ? BACKLOG_SETTLE_MS : 0));
+  await wakeOutages(store.db, moved, (run.alertAt ?? 0) + (run.isBacklog ? BACKLOG_SETTLE_MS : 0));
   incidents.push(...(await insertIncidents(store, fresh)));
   return { incidents, changedSince: moved.reduce((first, { start }) => Math.min(first, start), Infinity) };
 }
 
-/** Hands an incident to the alerts when it begins to count, worsens, or opens again. */
-function flag(found: Detection, old: Incident | undefined, pass: Pass): Pick<Incident, 'alert' | 'alertAt'> {
+/** By their start, or else by overlap: an incident whose times have moved keeps its id, and what was alerted about it. */
+function pairWithStored(all: Detection[], stored: Incident[], since: number): Map<Detection, Incident | undefined> {
+  const unpaired = new Set(stored);
+  const candidates = groupBy(stored, incidentKey);
+  const take = (found: Detection, matches: (old: Incident) => boolean): Incident | undefined =>
+    candidates.get(incidentKey(found))?.find((old) => matches(old) && unpaired.delete(old));
+  const pairs = new Map(all.map((found) => [found, take(found, ({ start }) => start === found.start)]));
+  for (const [found, old] of pairs)
+    if (!old)
+      pairs.set(
+        found,
+        take(found, (one) => overlaps(one, Math.max(found.start, since), found.end ?? Infinity)),
+      );
+  return pairs;
+}
+
+/** Sets `alertAt`, which `raiseAlerts` looks for, when an incident begins to count, worsens, or shows again. */
+function queueAlert(found: Detection, old: Incident | undefined, run: Run): Pick<Incident, 'alert' | 'alertAt'> {
   const { alert = null, alertAt = null } = old ?? {};
-  if (!canAlert(found) || pass.alertAt === null) return { alert, alertAt };
+  if (!canAlert(found) || run.alertAt === null) return { alert, alertAt };
   const isOpen = found.end === null;
-  const isNews =
-    alert === null
-      ? isOpen || !old || !canAlert(old)
-      : isOpen &&
-        (old?.end !== null ||
-          severityRank(found) > severityRank(old) ||
-          (found.kind === 'errors' && found.worsenedAt !== old.worsenedAt));
-  const isChanging = alert === 'waiting' && old?.lastAt !== found.lastAt;
-  if (!isNews && !isChanging) return { alert, alertAt };
-  const isPast = !isOpen || (pass.isBacklog && isLate(found, pass.alertAt));
-  return { alert: alert ?? 'waiting', alertAt: pass.alertAt + (isPast ? BACKLOG_SETTLE_MS : 0) };
+  const hasMoved = old?.lastAt !== found.lastAt;
+  const isBack = old?.end !== null && (hasMoved || found.count === undefined);
+  const isWorse =
+    old &&
+    (severityRank(found) > severityRank(old) || (found.kind === 'errors' && found.worsenedAt !== old.worsenedAt));
+  const isNews = alert === null ? isOpen || !old || !canAlert(old) : isOpen && (isBack || isWorse);
+  // One that waits to be told is put off while a backlog still adds to it.
+  if (!isNews && !(alert === 'waiting' && hasMoved)) return { alert, alertAt };
+  const isPast = !isOpen || (run.isBacklog && isLate(found, run.alertAt));
+  return { alert: alert ?? 'waiting', alertAt: run.alertAt + (isPast ? BACKLOG_SETTLE_MS : 0) };
 }

@@ -100,10 +100,11 @@ export async function insertIncidents({ db }: Store, incidents: NewIncident[]): 
   return stored;
 }
 
-export async function updateIncident({ db }: Store, old: Incident, incident: NewIncident): Promise<void> {
+export async function updateIncident({ db }: Store, old: Incident, incident: NewIncident): Promise<Incident> {
   const row = toRow(incident);
   if (!isDeepStrictEqual(row, toRow(old)))
     await db.updateTable('incidents').set(row).where('id', '=', old.id).execute();
+  return { ...incident, id: old.id };
 }
 
 export async function deleteIncidents({ db }: Store, incidents: Incident[]): Promise<void> {

@@ -476,6 +476,33 @@ test('the few errors of an outage end a minute after it, and so does its alert',
   expect(story(notices)).toEqual(['start down', 'recovery down']);
 });
 
+test('a restart that fixes an outage does not excuse it', async () => {
+  const restart = [info('Commencing graceful shutdown'), { ...info('Started Shop in 3 seconds'), shiftMs: 1 }];
+  const { shop } = await stage(
+    (ago) => ({ ...QUIET, health: ago < 3 && ago >= 2 ? REFUSED : {}, once: ago === 2 ? restart : [] }),
+    SECONDS,
+  );
+  expect(counting(await shop.incidents())).toMatchObject([{ kind: 'down', severity: 'critical' }]);
+});
+
+test('a second probe that fails a minute into an outage is told', async () => {
+  const pool = error('Connection is not available, request timed out after 3000ms');
+  const { notices } = await stage(
+    (ago) => ({
+      logs: [
+        [REQUEST, 5],
+        [pool, ago < 3 ? 60 : 0],
+      ],
+      health: [
+        { name: 'orders', ...(ago < 3 && { status: 'DOWN' as const, httpStatus: 503 }) },
+        { name: 'catalog', ...(ago < 2 && REFUSED) },
+      ],
+    }),
+    SECONDS,
+  );
+  expect(notices.map(({ evidence }) => evidence?.[0].slice(0, 7))).toEqual(['Connect', 'orders:', 'catalog']);
+});
+
 test('an error that floods twice ends a minute after the second flood', async () => {
   const isFlood = (ago: number) => (ago < 5 && ago >= 4) || (ago < 3.2 && ago >= 1.5);
   const { shop } = await stage(

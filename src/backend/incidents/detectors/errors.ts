@@ -60,13 +60,14 @@ export const errors: Detector<GroupsData> = {
 function createEndings(window: Window): (source: string | null) => GroupHistory['isOverBy'] {
   const gaps = { ...window, incidents: window.incidents.filter(({ role }) => role === 'unseen') };
   const outages = window.incidents.filter(({ kind, severity }) => OUTAGES.includes(kind) && severity !== 'info');
-  const outageAt = (time: number): Detection | undefined =>
-    outages.find((outage) => overlaps(outage, time - RULE.blipMs, time + RULE.blipMs));
+  const endsAround = (time: number): number[] =>
+    outages.filter((one) => overlaps(one, time - RULE.blipMs, time + RULE.blipMs)).map(({ end }) => end ?? Infinity);
   return (source) => {
     const logged = loggedTime(gaps, source);
     return ({ start, lastAt, quietMs }, time) => {
-      const fixedAt = (outageAt(start) && outageAt(lastAt)?.end) ?? time;
-      return logged(lastAt, time) > quietMs || logged(Math.max(fixedAt, lastAt), time) > RULE.quietMs.busy;
+      const ends = endsAround(start).length > 0 ? endsAround(lastAt) : [];
+      const fixedAt = ends.length > 0 ? Math.max(lastAt, ...ends) : Infinity;
+      return logged(lastAt, time) > quietMs || (fixedAt < time && logged(fixedAt, time) > RULE.quietMs.busy);
     };
   };
 }
