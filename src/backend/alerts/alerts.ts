@@ -20,7 +20,10 @@ export interface Alerts {
   stop(): Promise<void>;
 }
 
-/** Once a second, and apart from ingest so as not to slow it: data becomes incidents, those notices, and those messages. */
+/**
+ * Runs a round each second, apart from ingest so as not to slow it. `judgeDueServers` turns new data into incidents,
+ * `raiseAlerts` turns incidents into notices in the outbox, and the sender posts those.
+ */
 export function startAlerts(context: BackendContext): Alerts {
   const { store, log, now } = context;
   const registers = [context.telemetry];
@@ -38,7 +41,7 @@ export function startAlerts(context: BackendContext): Alerts {
     if (Math.abs(Date.now() - lastRoundAt) > PAUSE_MS || listeningSince > now()) listeningSince = now();
     failure = undefined;
     const endTiming = timer.startTimer();
-    // What the other servers need to be told must not wait for one whose rows are damaged.
+    // Go on after a failure, so that one server's damaged rows do not hold up the other servers' alerts.
     await judgeDueServers(context).catch((error: unknown) => (failure = error));
     try {
       for (const { kind, phase } of await raiseAlerts(context, listeningSince)) raised.inc({ kind, phase });

@@ -3,7 +3,7 @@ import { activeUntil, type Incident, isEffect, isSameTrouble, roleRank, severity
 import { deployBefore, onsetOf, rankAcrossServers, rankIncidents } from '../incidents/ranking.js';
 import { RULES } from '../incidents/rules.js';
 import type { AlertedServer } from '../store/alerts/outages.js';
-import { type Outage, saveOutage, type Told } from '../store/alerts/outages.js';
+import { type LastMessage, type Outage, saveOutage } from '../store/alerts/outages.js';
 import { isMuted, type Mute, WHOLE_SERVER } from '../store/alerts/settings.js';
 import { readIncidents } from '../store/incidents.js';
 import type { Store } from '../store/store.js';
@@ -14,7 +14,7 @@ import { announce, announceEnd, announceRepeat } from './wording.js';
 
 const REPEAT_MS = { first: 10 * MINUTE_MS, longest: DAY_MS };
 
-/** What has ended this often in this time is flapping: its next end is told only once it has held. */
+/** An outage that has ended this often within `withinMs` is flapping. Its next recovery must hold for `steadyMs`. */
 export const FLAPPING = { relapses: 4, withinMs: 30 * MINUTE_MS, steadyMs: 10 * MINUTE_MS };
 
 /** How long after a cause began its effects may begin: on its own server, and on another. */
@@ -65,7 +65,7 @@ function explains({ servers }: Round, cause: Incident, effect: Incident): boolea
     const isSideBySide = isEffect(cause) && (effect.kind === 'down' ? cause.role === 'symptom' : afterMs < -15_000);
     return isEffect(effect) && !isSideBySide && afterMs <= EFFECT_MS.other;
   }
-  // What worked for long after a cause began has failed for another reason, unless the app is down altogether.
+  // A failure that begins long after the cause is unrelated, unless it is an effect of the app being down.
   if (afterMs > EFFECT_MS.same && !(cause.kind === 'down' && effect.kind === 'errors' && isEffect(effect)))
     return false;
   if (cause.role !== effect.role) return effect.role !== 'pressure' && roleRank(cause) < roleRank(effect);
@@ -122,12 +122,13 @@ export async function tellOutages(round: Round, fresh: Incident[]): Promise<Set<
   const [changed, started] = [new Set<Outage>(), new Set<Outage>()];
 
   for (const incident of isOneServer ? rankIncidents(fresh) : rankAcrossServers(fresh, nameIn(round)).flat()) {
-    // What was going on before an upgrade is no news, and is repeated only daily.
+    // An incident from before the database's upgrade is not announced, and is repeated only daily.
     const alertsFrom = servers.get(incident.serverId)?.alertsFrom ?? 0;
     const isOld = incident.start < alertsFrom && incident.kind !== 'silent' && !incident.outageId;
     let { outage, isNotable = true } = findOutage(round, incident) ?? {};
     if (!outage) {
       const relapses = outages.filter((earlier) => isSameTrouble(earlier.told.lead, incident)).length;
+      // Nine repeats put the reminder interval at its maximum, a day.
       const told = { lead: incident, at: now, repeats: isOld ? 9 : 0, relapses };
       outage = { id: 0, dueAt: now, endedAt: null, told, members: [] };
       outage.id = await saveOutage(store.db, outage);
@@ -154,7 +155,7 @@ export async function tellOutages(round: Round, fresh: Incident[]): Promise<Set<
   return changed;
 }
 
-/** Tells an outage's end, that a part of it goes on, or that it still lasts; and sets when to look again. */
+/** Announces an outage's recovery, an effect that outlasts its cause, or a reminder, and sets its next `dueAt`. */
 export async function followUp(round: Round, outage: Outage): Promise<void> {
   const { now } = round;
   const { told, members } = outage;
@@ -183,10 +184,10 @@ function tellOngoing({ now, notices }: Round, outage: Outage, open: Incident[]):
   const lead = members.find(({ id }) => id === told.lead.id);
   const loudest = open.find((member) => member === lead) ?? open[0];
   if (!loudest) return now + 15_000;
-  const repeatAt = ({ at, repeats }: Told): number =>
+  const repeatAt = ({ at, repeats }: LastMessage): number =>
     Math.min(at, now) + Math.min(REPEAT_MS.first * 3 ** repeats, REPEAT_MS.longest);
 
-  // An effect that outlasts its cause is a trouble of its own, and perhaps was from the start.
+  // An effect that goes on after its cause has ended may be a separate problem, so it is announced by itself.
   const alike = members.filter((member) => isSameTrouble(told.lead, member));
   const leadUntil = alike.length > 0 ? Math.max(...alike.map(activeUntil)) : Infinity;
   const hasEnded = alike.every(({ end }) => end !== null);

@@ -22,23 +22,23 @@ import { announcePast } from './wording.js';
 
 // The detectors say what is wrong. This file only decides whom to tell, and when.
 
-/** After this many messages about a server's errors in this time, they leave once a minute. */
+/** Rate limit: after this many error alerts for one server in this time, further ones go at most once a minute. */
 const STORM = { messages: 3, withinMs: 10 * MINUTE_MS };
 
 /** How soon an incident that is held back or muted is looked at again. */
 const RETRY_MS = 2000;
 
-/** For up to `longestMs` after a forwarder is back, its backlog is waited for while a batch comes every `batchMs`. */
+/** After a reconnection, alerts on old data wait up to `longestMs` while a batch arrives every `batchMs`. */
 const BACKLOG = { longestMs: 10 * MINUTE_MS, batchMs: 15_000 };
 
-/** Turns changes of incidents into notices in the outbox, and returns those. Forwarders could be heard from `listeningSince`. */
+/** Turns changed incidents into notices in the outbox. The backend has run without a break since `listeningSince`. */
 export async function raiseAlerts(context: BackendContext, listeningSince: number): Promise<Notice[]> {
   const due = await readDue(context.store.db, context.now());
   if (due.serverIds.length === 0 && !due.outages) return [];
   const audienceOf = await readAudiences(context.store.db);
   const rows = await readAlertedServers(context.store.db);
   const servers = new Map(rows.map((row) => [row.id, { ...row, audience: audienceOf(row) }]));
-  // The others' incidents wait, so that a channel which is added during an outage hears of it.
+  // Skip servers with no channel or webhook. Their incidents stay queued, so a channel added mid-outage is told.
   const serverIds = due.serverIds.filter((id) => servers.get(id)?.audience);
   if (serverIds.length === 0 && !due.outages) return [];
 
@@ -62,7 +62,7 @@ export async function raiseAlerts(context: BackendContext, listeningSince: numbe
   });
 }
 
-/** Returns the open incidents to tell now. The others are put off, or dropped if they no longer count. */
+/** Returns the open incidents to alert on now. It postpones the others, or dequeues those that can no longer alert. */
 async function takeReady(round: Round, flagged: Incident[], listeningSince: number): Promise<Incident[]> {
   const { store, now } = round;
   const stops = await readStops(store.db, now - RULES.stopped.restartMs);
@@ -71,7 +71,7 @@ async function takeReady(round: Round, flagged: Incident[], listeningSince: numb
     const { kind, serverId, end, outageId, alert } = incident;
     if (isLate(incident, now) && isCatchingUp(round, incident)) incident.alertAt = now + RETRY_MS;
     if (end !== null || (incident.alertAt ?? 0) > now) continue;
-    // While the backend was away, no forwarder could be heard.
+    // A silence proves nothing until the backend itself has been up for the whole silence threshold.
     const isUnproven =
       kind === 'silent' && now - listeningSince < (await readThresholds(store.db, serverId)).silenceSeconds * 1000;
     const mustWait =
@@ -100,7 +100,7 @@ function followsRestart({ now, servers }: Round, incident: Incident, stop: Incid
   const follows =
     isEffect(incident) || (isOwn && (kind === 'down' || (role === 'error' && stop.source === incident.source)));
   if (!follows || start < stop.start - 5000) return false;
-  // A service may stay stopped for days, so only its own server's incidents wait for that long.
+  // An approved stop may last for days, so other servers wait only for the action itself.
   const isApproved =
     stop.memo?.isApproved && start <= stop.start + RULES.action.effectsMs && (isOwn || stop.kind === 'action');
   // Nothing shows that another server's probe depends on this service, so that outage is always told.
@@ -111,7 +111,7 @@ function followsRestart({ now, servers }: Round, incident: Incident, stop: Incid
   const lastSeenAt = Math.min(activeUntil(incident), now);
   if (isApproved && role !== 'error') return lastSeenAt < stop.end + RULES.action.effectsMs;
   if (count !== undefined) return lastSeenAt < stop.end + (role === 'error' ? 0 : RULES.errors.blipMs);
-  // An app answers some time after its first line.
+  // An app logs its first line before it can answer a probe, so allow for its start-up time.
   const bootedAt = isOwn && kind === 'down' ? stop.start + RULES.stopped.graceMs.app : 0;
   return lastSeenAt < Math.max(stop.end + 30_000, bootedAt);
 }

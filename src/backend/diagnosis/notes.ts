@@ -18,11 +18,9 @@ function describeSkew(aheadMs: number): string {
 
 /** The corrections that are being made on arrival. */
 export function clockNotes({ sources, clockSkewMs }: Server): Note[] {
-  const offsets = Object.entries<SourceState>(JSON.parse(sources)).map(([source, { offsetMs = 0 }]) => ({
-    source,
-    offsetMs,
-  }));
-  const skewMs = clockSkewMs - (offsets.find(({ source }) => source === SAMPLES)?.offsetMs ?? 0);
+  const states: Record<string, SourceState> = JSON.parse(sources);
+  const offsets = Object.entries(states).map(([source, { offsetMs = 0 }]) => ({ source, offsetMs }));
+  const skewMs = clockSkewMs - (states[SAMPLES]?.offsetMs ?? 0);
   const skew = `The server's clock is ${describeSkew(skewMs)} the backend's (clock skew); ${CORRECTED}`;
   return [
     ...(Math.abs(skewMs) > SKEW_TOLERANCE_MS ? [{ summary: skew, evidence: [] }] : []),
@@ -87,11 +85,7 @@ function lateErrors(arrived: GroupRow[], range: Facts['range']): Note[] {
   const [newest] = late.sort((a, b) => b.lastAt - a.lastAt);
   if (!newest) return [];
   const delay = formatDuration(newest.lastReceivedAt - newest.lastAt);
-  return [
-    {
-      summary: `${plural(late.length, 'error group')} arrived in this range dated ${delay} earlier, and stayed there: old lines were sent, or a clock or time zone is behind`,
-      evidence: late.slice(0, 3).map(({ rootCause, title }) => rootCause ?? title),
-      elsewhere: { since: newest.lastAt - (range.until - range.since), until: range.until },
-    },
-  ];
+  const summary = `${plural(late.length, 'error group')} arrived in this range dated ${delay} earlier, and stayed there: old lines were sent, or a clock or time zone is behind`;
+  const evidence = late.slice(0, 3).map(({ rootCause, title }) => rootCause ?? title);
+  return [{ summary, evidence, elsewhere: { ...range, since: newest.lastAt - (range.until - range.since) } }];
 }

@@ -29,19 +29,14 @@ export async function readProbes(
   lastHeardAt: number = time,
 ): Promise<ProbeHistory[]> {
   const all = await readChecks(store, server.id, { since: lastHeardAt - HOUR_MS, until: time });
+  const outages = incidents.filter((incident) => incident.kind === 'down' && overlaps(incident, time, time));
   return [...groupBy(all, ({ name }) => name)].map(([name, checks]) => {
     const { status, message, httpStatus, latencyMs, at: checkedAt, intervalMs, starting } = checks.at(-1) as Check;
-    const outage = incidents.find(
-      (incident) => incident.kind === 'down' && incident.subject === name && overlaps(incident, time, time),
-    );
+    const last = { name, status, message, httpStatus, latencyMs, checkedAt };
+    const outage = outages.find(({ subject }) => subject === name);
     const first = checks[checks.findLastIndex((check) => (check.status === 'UP') !== (status === 'UP')) + 1];
     const state = {
-      name,
-      status,
-      message,
-      httpStatus,
-      latencyMs,
-      checkedAt,
+      ...last,
       stale: time - checkedAt > Math.max(RULES['probe-stale'].minMs, 3 * (intervalMs ?? 0)),
       starting: status !== 'UP' && starting === 1,
       down: status !== 'UP' && outage?.severity === 'critical',

@@ -24,7 +24,7 @@ export interface Burst {
   isOver: boolean;
   /** When it last became far more frequent than it had been. */
   worsenedAt?: number;
-  /** How long a quiet ends it. */
+  /** It ends after this long without an occurrence. */
   quietMs: number;
   /** Occurrences a minute before it. */
   usual: number;
@@ -41,9 +41,9 @@ export interface GroupHistory {
   hours: Tick[];
   /** Those that began before `since`, oldest first. */
   earlier: Burst[];
-  /** Its text makes it no background: always, or from a rate of one a minute. */
+  /** Its text rules out treating it as background: `fatal` always, and `exhausted` from one a minute. */
   sign?: 'fatal' | 'exhausted';
-  /** From this many a minute it is no background, since errors swamp a log that has no better past to compare with. */
+  /** From this rate a minute it is never background. Finite only for a new log that is mostly errors. */
   swampsFrom: number;
   watched: Watched;
   /** Whether a burst that has not shown since its `lastAt` is over by this time. */
@@ -227,7 +227,7 @@ function findStart(ticks: Tick[], usual: number): number {
   return best.start;
 }
 
-/** Whether its own pace explains why it was not seen before its first occurrence: it may always have been there. */
+/** Whether it may always have been there: the time watched before it first occurred is short beside its pauses. */
 function isBackground(from: number, to: number, history: CountedHistory): boolean {
   const { sign, swampsFrom, visibleSince, firstAt, watched, countIn } = history;
   const meanPauseMs = (to - from) / Math.max(1, countIn(from, to) - 1);

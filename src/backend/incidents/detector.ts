@@ -1,10 +1,10 @@
 import type { LockedServer, Topic } from '../store/server-lock.js';
 import type { Store } from '../store/store.js';
 import type { Detection } from './incident.js';
-import type { Kind } from './rules.js';
+import type { IncidentKind } from './rules.js';
 import type { Thresholds } from './thresholds.js';
 
-/** The stretch of one server's history that a detector is to judge. */
+/** The time range of one server's history that a detector evaluates. */
 export interface Window {
   server: LockedServer;
   thresholds: Thresholds;
@@ -16,7 +16,7 @@ export interface Window {
   seenUntil: number;
   /** When the server's history begins. */
   watchedSince: number;
-  /** Those of any kind that reach to within two hours of `since`, with what earlier detectors have just found. */
+  /** Of every kind, from two hours before `since` on, with what earlier detectors have just found. */
   incidents: Detection[];
 }
 
@@ -25,18 +25,18 @@ export interface Window {
  * deleted. One that began before `since` is among `incidents`, to be carried on.
  */
 export interface Detector<Data = unknown> {
-  kinds: Kind[];
+  kinds: IncidentKind[];
   /** The arrivals that make it run at once. All detectors also run on a timer. */
   topics: Topic[];
   /** It fetches the past of its open incidents by itself, so `since` need not reach back to their `lastAt`. */
   readsOwnPast?: boolean;
-  /** Its incidents change what the later detectors find. */
+  /** Later detectors depend on its incidents, so they run again when those change. */
   isContext?: boolean;
   read(store: Store, window: Window): Promise<Data>;
   detect(data: Data, window: Window): Detection[];
 }
 
-/** How much of the time between two moments was seen. Only then does "nothing happened" mean anything. */
+/** How many milliseconds between two times have data. "Nothing happened" is only meaningful for those. */
 export type Watched = (from: number, to: number) => number;
 
 export function watchedTime(incidents: Detection[], about: 'logs' | 'samples', source?: string | null): Watched {
@@ -62,7 +62,7 @@ export function watchedTime(incidents: Detection[], about: 'logs' | 'samples', s
 /** How long a forwarder that is back may take to send what was logged meanwhile. */
 const CATCH_UP_MS = 10_000;
 
-/** How much of the time between two moments the logs have arrived for. After a silence they catch up, unlike samples. */
+/** Like `watchedTime` for logs, except that a silence stops being a gap once its logs have had time to arrive. */
 export function loggedTime({ incidents, server, seenUntil }: Window, source?: string | null): Watched {
   const awaitsLogs = ({ end }: Detection): boolean =>
     end === null || (seenUntil - end < CATCH_UP_MS && (server.lastLogAt ?? 0) < end);

@@ -15,10 +15,10 @@ import { RULES } from './rules.js';
 
 const RULE = RULES.errors;
 
-/** Further back than this, only the errors that a backlog has added to are judged again. */
+/** Data older than this is evaluated again only for the error groups that a backlog has added to. */
 const REJUDGE_MS = 6 * HOUR_MS;
 
-export type Level = 'errors' | 'warnings';
+export type GroupKind = 'errors' | 'warnings';
 
 export interface Group extends Pick<GroupHistory, 'since' | 'visibleSince'> {
   row: GroupRow;
@@ -92,7 +92,7 @@ async function readCounts(
   for (const incident of carried.filter(({ start }) => start < from)) {
     const { kind, subject, start } = incident;
     const counts = await readGroupCounts(store, server.id, { since: start, until: from - 1 }, HOUR_MS, [subject]);
-    const ticks = toTicks(counts.get(subject) ?? [], kind as Level, byId.get(subject) as GroupRow);
+    const ticks = toTicks(counts.get(subject) ?? [], kind as GroupKind, byId.get(subject) as GroupRow);
     countBefore.set(incident, sum(ticks.map(({ count }) => count)));
   }
 
@@ -124,12 +124,12 @@ async function readSwamping(store: Store, { server, since }: Window, groups: Gro
   if (from === undefined) return Infinity;
   const firstMinutes = { since: from, until: from + RULE.learningMs };
   const { total, errors, warnings } = await readLogTotals(store, server.id, firstMinutes);
-  // A log of errors alone says nothing about how much succeeds, so there it takes more.
+  // A log of only errors and warnings shows no successes to compare with, so it needs a higher rate.
   return errors < total / 2 ? Infinity : total > errors + warnings ? 5 : 30;
 }
 
 /** Counts from before schema version 4 do not tell warnings from errors, so the group's own level decides. */
-export function toTicks(counts: Count[], level: Level, { isError }: GroupRow): Tick[] {
+export function toTicks(counts: Count[], level: GroupKind, { isError }: GroupRow): Tick[] {
   if (!isError) return level === 'warnings' ? counts : [];
   return counts
     .map(({ at, count, warnings }) => ({ at, count: level === 'errors' ? count - warnings : warnings }))

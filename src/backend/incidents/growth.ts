@@ -1,6 +1,6 @@
 import { MINUTE_MS } from '../../common/time.js';
 
-export interface Point {
+export interface TimedValue {
   at: number;
   value: number;
 }
@@ -20,7 +20,7 @@ const MIN_DURATION_MS = 4 * MINUTE_MS;
 export const MIN_RISE = { cpu: 20, memory: 8, disk: 2 } as const;
 
 /** The steady growth up to the last point. A garbage collector's sawtooth rises and falls, but only a leak lifts its lows. */
-export function findGrowth(points: Point[], minRise: number): Growth | undefined {
+export function findGrowth(points: TimedValue[], minRise: number): Growth | undefined {
   const last = points.at(-1);
   if (!last) return undefined;
   const lowest = points.reduce((low, { value }) => Math.min(low, value), Infinity);

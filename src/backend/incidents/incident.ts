@@ -20,10 +20,10 @@ export const ROLES = [
   'echo',
   /** What users see: failing checks, slow or failing requests. */
   'symptom',
-  /** The doctor could not see. */
+  /** Data is missing, as when the forwarder is silent or cannot read a log. */
   'unseen',
 ] as const;
-export type Role = (typeof ROLES)[number];
+export type IncidentRole = (typeof ROLES)[number];
 
 /** What a detector finds. */
 export interface Detection {
@@ -34,7 +34,7 @@ export interface Detection {
   /** The file, container or unit that it belongs to. Untrusted. */
   source: string | null;
   severity: Severity;
-  role: Role;
+  role: IncidentRole;
   start: number;
   /** Null while it is open. */
   end: number | null;
@@ -52,9 +52,9 @@ export interface Detection {
   noAlert?: boolean;
   /** What to say when it ends, in our own words. Without it, the end is not announced. */
   recovery?: string;
-  /** When time alone may change it. Without this, its detector runs at each arrival while it is open. */
+  /** When it may change without new data. If absent, its detector runs on every arrival while it is open. */
   dueAt?: number;
-  /** What its detector needs to carry on from it. */
+  /** State that its detector stores to continue it in the next run. */
   memo?: Record<string, string | number | boolean | undefined>;
 }
 
@@ -65,7 +65,7 @@ export interface Incident extends Detection {
   id: number;
   serverId: number;
   alert: AlertState | null;
-  /** When the alerts next look at it. */
+  /** When `raiseAlerts` next considers it. Null if it has nothing to do. */
   alertAt: number | null;
   outageId: number | null;
 }
@@ -74,7 +74,7 @@ export function severityRank({ severity }: { severity: Severity }): number {
   return SEVERITIES.indexOf(severity);
 }
 
-export function roleRank({ role }: { role: Role }): number {
+export function roleRank({ role }: { role: IncidentRole }): number {
   return ROLES.indexOf(role);
 }
 

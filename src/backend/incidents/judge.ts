@@ -18,22 +18,22 @@ import { canAlert, type Detection, type Incident, incidentKey, isLate, overlaps,
 // From an arrival to an incident: ingest notes in the server's row which topics have changed, and from what time.
 // `judgeServer` runs the detectors of those topics, and stores the difference. The alerts then follow the incidents.
 
-/** Data that is later than this says so on arrival. What is less late, a sweep finds by looking back this far. */
+/** A sweep is the periodic run of all detectors. It looks this far behind the last one, for data that came late. */
 const SWEEP_MARGIN_MS = MINUTE_MS;
 
-/** How far before a window the incidents reach that its detectors are given. */
+/** Detectors are given the incidents of this long before their window, as context. */
 const CONTEXT_MS = 2 * HOUR_MS;
 
 /** An upgraded database's past is judged in steps of this length, so that ingest gets its turns. */
 const UPGRADE_STEP_MS = 6 * HOUR_MS;
 
-/** What a backlog shows may look different once the rest of it is in. */
+/** An incident found in a backlog waits this long before it alerts, since the next batch may change it. */
 const BACKLOG_SETTLE_MS = 2000;
 
-/** With nothing new since a sweep this recent, a diagnosis needs no other. */
+/** `catchUp` skips its sweep if the last one is this recent and nothing has arrived since. */
 const FRESH_MS = 1000;
 
-/** Judges the servers that have news, or whose time has come. */
+/** Runs the detectors of each server that has new data, an incident with a deadline, or a sweep due. */
 export async function judgeDueServers(context: BackendContext, deadline = Infinity): Promise<void> {
   const { store, now } = context;
   const due = await listDueServers(store, now());
@@ -57,7 +57,7 @@ export async function catchUp(context: BackendContext, server: Server): Promise<
   while ((await judgeServer(context, id, true)) === false) await yieldToIo();
 }
 
-/** Returns whether it got as far as the present. */
+/** Runs one server's detectors under its lock. Returns false if an upgraded database has more history to judge. */
 function judgeServer(context: BackendContext, serverId: number, sweep: boolean): Promise<boolean | undefined> {
   return withServer(context.store, serverId, context.now, async (store, server, now) => {
     const { lastContactAt, sweptAt, alertsFrom } = server;
@@ -79,7 +79,7 @@ function judgeServer(context: BackendContext, serverId: number, sweep: boolean):
   });
 }
 
-/** Runs each detector that has a reason to, from the time that the reason is about. Returns the recent incidents. */
+/** Runs each detector whose topics changed, whose incident is due, or that a sweep covers. Returns the recent incidents. */
 async function runDetectors(
   store: Store,
   base: Omit<Window, 'since' | 'incidents'>,
@@ -128,12 +128,12 @@ function reachBack(since: number, incidents: Incident[]): number {
     .reduce((from, incident) => (overlaps(incident, from) ? Math.min(from, incident.lastAt) : from), since);
 }
 
-/** What the next run waits for: the topics of open incidents, or the moment at which time alone changes something. */
+/** An open incident makes its detector run at its `dueAt`, or without one on any new data of its topics. */
 function planNext(incidents: Incident[], now: number, silentAt: number): ServerChanges {
   const open = incidents.filter(({ end }) => end === null);
   const kinds = new Set(open.filter(({ dueAt }) => dueAt === undefined).map(({ kind }) => kind));
   const watched = DETECTORS.filter((one) => one.kinds.some((kind) => kinds.has(kind))).flatMap(({ topics }) => topics);
-  // One that is overdue can end only once more has been heard, so it is tried again soon.
+  // An incident that is open past its `dueAt` needs more data before it can end, so look again in 2 s.
   const dueAt = Math.min(...open.map(({ dueAt = Infinity }) => (dueAt > now ? dueAt + 1 : now + 2000)));
   return {
     pending: { changed: {}, watched, dueAt: dueAt < Infinity ? dueAt : undefined },
@@ -145,7 +145,7 @@ function planNext(incidents: Incident[], now: number, silentAt: number): ServerC
 interface Run {
   serverId: number;
   since: number;
-  /** Null while the past is being judged. */
+  /** Null while an upgraded database's history is processed, which raises no alerts. */
   alertAt: number | null;
   isBacklog: boolean;
 }

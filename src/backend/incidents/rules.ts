@@ -147,4 +147,4 @@ export const RULES = {
   rule: { when: 'A rule of your own fired: its text appeared often enough, or has not appeared for too long.' },
 } as const;
 
-export type Kind = keyof typeof RULES;
+export type IncidentKind = keyof typeof RULES;

@@ -1,9 +1,9 @@
 import { type Window, watchedTime } from './detector.js';
 import { type Detection, overlaps } from './incident.js';
-import type { Kind } from './rules.js';
+import type { IncidentKind } from './rules.js';
 
 /** These subjects, and those of the stored incidents of a kind, which must be carried on even with no new readings. */
-export function withStored(subjects: Iterable<string>, { incidents, since }: Window, kind: Kind): string[] {
+export function withStored(subjects: Iterable<string>, { incidents, since }: Window, kind: IncidentKind): string[] {
   const stored = incidents.filter((incident) => incident.kind === kind && overlaps(incident, since));
   return [...new Set([...subjects, ...stored.map(({ subject }) => subject)])];
 }
@@ -26,7 +26,7 @@ interface Spell<Reading> {
 type Description = Omit<Detection, 'kind' | 'subject' | 'source' | 'start' | 'end' | 'lastAt'> & Partial<Detection>;
 
 interface SpellRule<Reading> {
-  kind: Kind;
+  kind: IncidentKind;
   subject: string;
   isBad(reading: Reading, spell: Spell<Reading> | undefined): boolean;
   /** Bad readings in a row that confirm a spell. */
@@ -35,7 +35,7 @@ interface SpellRule<Reading> {
   neededToEnd?(reading: Reading): number;
   /** With no reading for this long, a spell has ended at its last one. */
   staleMs?: number;
-  /** Given the spell's last bad reading. Nothing makes it no incident. */
+  /** Describes the incident from the spell's last bad reading. Undefined means that the spell is not an incident. */
   describe(last: Reading, spell: Spell<Reading>): Description | undefined;
   /** What to say when a spell ends because its last bad reading is good by a new threshold. */
   describeVoid?(good: Reading): string;

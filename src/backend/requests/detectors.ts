@@ -3,9 +3,16 @@ import { sum } from '../../common/numbers.js';
 import { MINUTE_MS } from '../../common/time.js';
 import type { Detector, Window } from '../incidents/detector.js';
 import type { Detection } from '../incidents/incident.js';
-import { type Kind, RULES } from '../incidents/rules.js';
+import { type IncidentKind, RULES } from '../incidents/rules.js';
 import { type CellFilter, percentile, select, statuses, totals } from '../store/requests/histogram.js';
-import { type Episode, findEpisodes, type Rule, type Search, stretchOf, toIncidents } from './episodes.js';
+import {
+  type Episode,
+  type EpisodeRule,
+  type EpisodeSearch,
+  findEpisodes,
+  stretchOf,
+  toIncidents,
+} from './episodes.js';
 import { type JudgedHistory, KINDS, knownIncidents, readHistories, sourceLine } from './evidence.js';
 import { overall, type RouteHistory, type Step, together } from './history.js';
 import { frontRank } from './proxies.js';
@@ -29,10 +36,10 @@ export const requests: Detector<JudgedHistory[]> = {
     ),
 };
 
-interface Symptom extends Pick<Search, 'mayBeBad'> {
-  kind: Kind;
+interface Symptom extends Pick<EpisodeSearch, 'mayBeBad'> {
+  kind: IncidentKind;
   /** `isWhole` is for the routes that are too quiet to be judged alone, taken together. */
-  ruleFor(calm: Step[], isWhole: boolean): Rule | undefined;
+  ruleFor(calm: Step[], isWhole: boolean): EpisodeRule | undefined;
   /** Whether a route, by its earliest step, belongs among those. */
   joinsWhole(first: Step): boolean;
   summary(where: string, worst: Episode): string;
@@ -64,7 +71,10 @@ export function slowMedian({ steps, bad }: Pick<Episode, 'steps' | 'bad'>): numb
   return percentile(histogram, Math.max(0.01, 1 - bad / 2 / totals(histogram).timed)) ?? 0;
 }
 
-export function slowerThanUsual(calm: Step[], minShare: number = RULES['slow-requests'].minShare): Rule | undefined {
+export function slowerThanUsual(
+  calm: Step[],
+  minShare: number = RULES['slow-requests'].minShare,
+): EpisodeRule | undefined {
   const { minUsual, marginMs, minCount } = RULES['slow-requests'];
   const histogram = overall(calm);
   const { timed } = totals(histogram);

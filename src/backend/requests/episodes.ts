@@ -5,7 +5,7 @@ import { type CellFilter, select } from '../store/requests/histogram.js';
 import { type Step, timeIn } from './history.js';
 
 /** What counts as trouble on one route, given what is usual there. */
-export interface Rule {
+export interface EpisodeRule {
   isBad: CellFilter;
   /** A request that is neither says nothing, as one with no duration says nothing of slowness. */
   isGood: CellFilter;
@@ -31,7 +31,7 @@ export interface Episode {
   /** The bad ones, and the good ones between them. */
   bad: number;
   all: number;
-  rule: Rule;
+  rule: EpisodeRule;
 }
 
 /** A restart or a pause for garbage collection is over sooner. */
@@ -63,7 +63,7 @@ function countBetween(stretches: Stretch[], since: number, until: number): numbe
   return within;
 }
 
-export interface Search {
+export interface EpisodeSearch {
   /** Earlier steps only show what is usual. */
   from: number;
   /** The stored incidents of this kind and source, whose time is not usual. */
@@ -71,7 +71,7 @@ export interface Search {
   /** A minute with none of these starts no episode, which saves working out its rule. */
   mayBeBad: CellFilter;
   /** From the calm steps before `at`. Undefined if they are too few to judge by. */
-  ruleFor(calm: Step[], at: number): Rule | undefined;
+  ruleFor(calm: Step[], at: number): EpisodeRule | undefined;
 }
 
 interface Run extends Episode {
@@ -79,11 +79,11 @@ interface Run extends Episode {
   holds: boolean;
 }
 
-export function findEpisodes(steps: Step[], { from, known, mayBeBad, ruleFor }: Search): Episode[] {
+export function findEpisodes(steps: Step[], { from, known, mayBeBad, ruleFor }: EpisodeSearch): Episode[] {
   const runs: Run[] = [];
   const calm: Step[] = [];
-  let latest: { rule: Rule | undefined; calm: number } | undefined;
-  const currentRule = (step: Step): Rule | undefined => {
+  let latest: { rule: EpisodeRule | undefined; calm: number } | undefined;
+  const currentRule = (step: Step): EpisodeRule | undefined => {
     if (select(step.histogram, mayBeBad).count === 0) return undefined;
     // One more step hardly changes a long history.
     if (!latest?.rule || calm.length > 1.2 * latest.calm)
@@ -134,7 +134,7 @@ function extend(run: Run, step: Step, isFirst: boolean): boolean {
 }
 
 type Span = Pick<Episode, 'start' | 'lastAt' | 'overAt'> & { steps: { start: number; bad: number }[] };
-type Description = Pick<Detection, 'kind' | 'severity' | 'role' | 'summary' | 'evidence' | 'recovery'>;
+type EpisodeDescription = Pick<Detection, 'kind' | 'severity' | 'role' | 'summary' | 'evidence' | 'recovery'>;
 
 /**
  * Makes one incident of a source's episodes that overlap, so that an outage of twenty routes is told once. Episodes
@@ -145,7 +145,7 @@ export function toIncidents<Found extends Span>(
   episodes: Found[],
   known: Detection[],
   { since, seenUntil }: Window,
-  describe: (episodes: Found[]) => Description,
+  describe: (episodes: Found[]) => EpisodeDescription,
 ): Detection[] {
   const spans = [
     ...known.map((stored) => ({ ...stored, overAt: stored.dueAt ?? stored.lastAt, stored, episode: undefined })),

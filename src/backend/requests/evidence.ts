@@ -1,7 +1,7 @@
 import { DAY_MS, floorTo, HOUR_MS, MINUTE_MS } from '../../common/time.js';
 import type { Window } from '../incidents/detector.js';
 import { type Detection, overlaps } from '../incidents/incident.js';
-import type { Kind } from '../incidents/rules.js';
+import type { IncidentKind } from '../incidents/rules.js';
 import { earliestChange, type Period, readCounts } from '../store/requests/read-counts.js';
 import type { CountKind } from '../store/requests/rows.js';
 import type { Store } from '../store/store.js';
@@ -12,12 +12,12 @@ const LOOK_BACK_MS = 10 * MINUTE_MS;
 /** What is usual comes from this many minutes before that, and from the hours of the day before them. */
 const RECENT_MS = 30 * MINUTE_MS;
 
-export const KINDS: Record<CountKind, Kind[]> = {
+export const KINDS: Record<CountKind, IncidentKind[]> = {
   requests: ['failing-requests', 'slow-requests', 'refused-requests', 'traffic-stopped'],
   statements: ['slow-statements', 'lock-waits'],
 };
 
-const JUDGED_BY_USUAL: string[] = ['slow-requests', 'refused-requests', 'slow-statements'] satisfies Kind[];
+const JUDGED_BY_USUAL: string[] = ['slow-requests', 'refused-requests', 'slow-statements'] satisfies IncidentKind[];
 
 export interface JudgedHistory extends SourceHistory {
   /** The first minute to judge. Earlier steps show what is usual, and stored incidents from before it stand. */
@@ -28,7 +28,7 @@ export interface JudgedHistory extends SourceHistory {
 export async function readHistories(store: Store, window: Window, kind: CountKind): Promise<JudgedHistory[]> {
   const { server, incidents, until } = window;
   const own = incidents.filter(
-    (incident) => KINDS[kind].includes(incident.kind as Kind) && overlaps(incident, window.since),
+    (incident) => KINDS[kind].includes(incident.kind as IncidentKind) && overlaps(incident, window.since),
   );
   const read = (since: number, before: number, byMinute: boolean): Promise<Period[]> =>
     readCounts(store, { serverId: server.id, kind, since, until: before, byMinute });
@@ -65,7 +65,7 @@ async function narrow(store: Store, { server, since }: Window, kind: CountKind, 
   return Math.max(since, Math.min(sweptAt, changedAt, ...open.map(({ lastAt }) => lastAt)));
 }
 
-export function knownIncidents({ incidents }: Window, kind: Kind, source: string): Detection[] {
+export function knownIncidents({ incidents }: Window, kind: IncidentKind, source: string): Detection[] {
   return incidents.filter((incident) => incident.kind === kind && incident.subject === source);
 }
 

@@ -6,7 +6,7 @@ import { type Detection, overlaps } from '../incidents/incident.js';
 import { RULES } from '../incidents/rules.js';
 import { type CellFilter, percentile } from '../store/requests/histogram.js';
 import { slowerThanUsual, slowMedian } from './detectors.js';
-import { type Episode, findEpisodes, MIN_QUIET_MS, type Rule, stretchOf, toIncidents } from './episodes.js';
+import { type Episode, type EpisodeRule, findEpisodes, MIN_QUIET_MS, stretchOf, toIncidents } from './episodes.js';
 import { type JudgedHistory, KINDS, knownIncidents, readHistories, sourceLine } from './evidence.js';
 import { overall, type RouteHistory, type Step } from './history.js';
 import type { StatementEvent } from './statements.js';
@@ -41,7 +41,7 @@ function findSlowStatements(history: JudgedHistory, waits: Wait[], window: Windo
   const known = knownIncidents(window, 'slow-statements', history.source);
   const isSlow: CellFilter = (_, ms) => ms >= slowMs;
   const search = { from: history.from, known, mayBeBad: isSlow };
-  const moreOften = (calm: Step[], at: number): Rule | undefined => {
+  const moreOften = (calm: Step[], at: number): EpisodeRule | undefined => {
     if (at - window.watchedSince < learningMs) return undefined;
     const usual = usualPerMinute(calm, isSlow, at, window);
     return {

@@ -3,7 +3,7 @@ import { median } from '../../common/numbers.js';
 import { DAY_MS, floorTo, HOUR_MS, MINUTE_MS } from '../../common/time.js';
 import { type Window, watchedTime } from '../incidents/detector.js';
 import { type Detection, overlaps } from '../incidents/incident.js';
-import { type Kind, RULES } from '../incidents/rules.js';
+import { type IncidentKind, RULES } from '../incidents/rules.js';
 import { OTHER_ROUTE } from '../store/requests/route-limit.js';
 import { stretchOf } from './episodes.js';
 import { type JudgedHistory, knownIncidents, sourceLine } from './evidence.js';
@@ -14,7 +14,7 @@ const MONITORING =
   /\/_?(?:health(?:[-_]?check|z)?|live(?:ness|z)?|read(?:y|yz|iness)|ping|up|status|metrics|actuator)(?:\/|$)/i;
 
 /** Each of these says why no request is logged, and says it better. */
-const EXPLAINS_STOP: string[] = ['down', 'stopped', 'restart', 'oom-kill', 'unreadable'] satisfies Kind[];
+const EXPLAINS_STOP: string[] = ['down', 'stopped', 'restart', 'oom-kill', 'unreadable'] satisfies IncidentKind[];
 
 /** A gap in a log's requests after steady traffic. */
 export function findStops({ source, routes, from }: JudgedHistory, all: SourceHistory[], window: Window): Detection[] {

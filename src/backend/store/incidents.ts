@@ -6,7 +6,7 @@ import type { Database } from './schema.js';
 import { chunks, rawQuery } from './sql-helpers.js';
 import type { Store } from './store.js';
 
-type Row = Selectable<Database['incidents']>;
+type IncidentRow = Selectable<Database['incidents']>;
 type NewIncident = Omit<Incident, 'id'>;
 
 /** What no query selects by is stored as JSON, which writes an infinite `dueAt` as null. */
@@ -29,7 +29,7 @@ function toRow(incident: NewIncident): Insertable<Database['incidents']> {
   return { serverId, kind, subject, severity, start, end, count, alert, alertAt, outageId, detail };
 }
 
-export function toIncident({ detail, count, ...row }: Row): Incident {
+export function toIncident({ detail, count, ...row }: IncidentRow): Incident {
   const incident: Incident = Object.assign(JSON.parse(detail), row);
   if (count !== null) incident.count = count;
   if (incident.dueAt === null) incident.dueAt = Infinity;
@@ -40,7 +40,7 @@ export function toIncident({ detail, count, ...row }: Row): Incident {
 export async function readIncidents(store: Store, serverId: number, since: number): Promise<Incident[]> {
   const own = 'select * from incidents where server_id = ? and "end"';
   const query = rawQuery(store, `${own} is null union all ${own} >= ? order by start, id`, [serverId, serverId, since]);
-  return (await store.db.executeQuery<Row>(query)).rows.map(toIncident);
+  return (await store.db.executeQuery<IncidentRow>(query)).rows.map(toIncident);
 }
 
 const MAX_ROWS = 20_000;

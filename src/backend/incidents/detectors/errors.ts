@@ -10,20 +10,20 @@ import { type Burst, between, findBursts, type Trend } from '../bursts.js';
 import { type Detector, loggedTime, type Window, watchedTime } from '../detector.js';
 import {
   type Group,
+  type GroupKind,
   type GroupsData,
   identity,
   isCarried,
-  type Level,
   readGroupHistories,
   toTicks,
 } from '../group-history.js';
 import { type Detection, groupOf, incidentKey, isEffect, overlaps } from '../incident.js';
-import type { Kind } from '../rules.js';
+import type { IncidentKind } from '../rules.js';
 import { RULES } from '../rules.js';
 
 const RULE = RULES.errors;
-const KINDS: Level[] = ['errors', 'warnings'];
-const OUTAGES: string[] = ['down', 'stopped', 'failing-requests'] satisfies Kind[];
+const KINDS: GroupKind[] = ['errors', 'warnings'];
+const OUTAGES: string[] = ['down', 'stopped', 'failing-requests'] satisfies IncidentKind[];
 
 /** Judges each group against its own past alone, so that a loud old error hides no quiet new one. */
 export const errors: Detector<GroupsData> = {
@@ -38,7 +38,7 @@ export const errors: Detector<GroupsData> = {
     const pastOf = groupBy(past, incidentKey);
     const found = groups.flatMap((group) => {
       const history = { ...group, swampsFrom, watched, isOverBy: endingOf(group.row.source) };
-      const pastAs = (kind: Level): Detection[] =>
+      const pastAs = (kind: GroupKind): Detection[] =>
         pastOf.get(incidentKey({ kind, subject: group.row.fingerprint })) ?? [];
       return KINDS.flatMap((kind) => judgeGroup(history, kind, pastAs(kind), window));
     });
@@ -79,7 +79,7 @@ function toBurst({ start, end, lastAt, worsenedAt, memo }: Detection): Burst {
 
 function judgeGroup(
   group: Group & Pick<GroupHistory, 'swampsFrom' | 'watched' | 'isOverBy'>,
-  kind: Level,
+  kind: GroupKind,
   past: Detection[],
   { seenUntil, incidents }: Window,
 ): Detection[] {
@@ -101,7 +101,7 @@ function judgeGroup(
     const stored = carried?.start === burst.start ? carried : undefined;
     const own = between(seconds, burst.start, burst.lastAt);
     const count = ((stored && countBefore.get(stored)) ?? 0) + sum(own.map((tick) => tick.count));
-    // It ended long before these counts begin.
+    // The stored incident ended long before the loaded counts begin, so keep it as it is.
     const isOld = stored && !isCarried(stored, since);
     const incident = isOld ? stored : excuseRestart(describe(burst, count, kind, row, earlier, stored), own, stops);
     earlier.push(incident);
@@ -123,7 +123,7 @@ const TREND_WORDS: Record<Trend, (noun: string, usual: string) => string> = {
 function describe(
   burst: Burst,
   count: number,
-  kind: Level,
+  kind: GroupKind,
   row: GroupRow,
   earlier: Detection[],
   stored: Detection | undefined,
@@ -194,7 +194,7 @@ function repeatsHabit({ start, lastAt }: Burst, count: number, earlier: Detectio
   return isShort && Math.abs(start - last.start - periodMs) <= Math.max(5000, periodMs / 50);
 }
 
-/** Where rare errors keep turning up, one more says nothing: it must come more often than they do. */
+/** On a server that often has rare one-off errors, a new one counts only if it occurs more times than they did. */
 function discountOneOffs(found: Detection[], others: Detection[]): Detection[] {
   const isSmall = ({ kind, count = 0, memo }: Detection): boolean =>
     kind === 'errors' && count < RULE.oneOffCount && memo?.trend !== 'steady';

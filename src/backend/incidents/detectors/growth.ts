@@ -1,9 +1,9 @@
 import { formatDuration } from '../../../common/format.js';
 import { groupBy } from '../../../common/group-by.js';
 import { floorTo, MINUTE_MS } from '../../../common/time.js';
-import { type Consumers, readConsumers, readUsageSteps, type UsageStep } from '../../store/evidence/usage.js';
+import { type ConsumerSample, readConsumers, readUsageSteps, type UsageStep } from '../../store/evidence/usage.js';
 import type { Detector } from '../detector.js';
-import { findGrowth, type Growth, MIN_RISE, type Point } from '../growth.js';
+import { findGrowth, type Growth, MIN_RISE, type TimedValue } from '../growth.js';
 import { RULES } from '../rules.js';
 import { findIncidents, withStored } from '../spells.js';
 import { nameCulprit, resourceName } from './usage.js';
@@ -11,7 +11,7 @@ import { nameCulprit, resourceName } from './usage.js';
 const { soonMs, historyMs, stepMs } = RULES.growth;
 
 /** Makes a forecast at the end of each step, from the steps before it. */
-export const growth: Detector<{ steps: UsageStep[]; consumers: Consumers[] }> = {
+export const growth: Detector<{ steps: UsageStep[]; consumers: ConsumerSample[] }> = {
   kinds: ['growth'],
   topics: ['usage-history'],
 
@@ -61,7 +61,7 @@ export const growth: Detector<{ steps: UsageStep[]; consumers: Consumers[] }> = 
 };
 
 /** The growth that is under way, if it needs attention now. A threshold of 100 turns the forecast off. */
-function forecast({ resource, of, value }: UsageStep, points: Point[], threshold: number): Growth | undefined {
+function forecast({ resource, of, value }: UsageStep, points: TimedValue[], threshold: number): Growth | undefined {
   if (resource === 'cpu' || value < 50 || threshold >= 100) return undefined;
   const growth = findGrowth(points, MIN_RISE[resource]);
   if (!growth || (100 - value) / growth.perMs > soonMs[resource]) return undefined;

@@ -3,13 +3,13 @@ import { groupBy } from '../../../common/group-by.js';
 import { MINUTE_MS } from '../../../common/time.js';
 import type { Consumer } from '../../../protocol/wire.js';
 import type { UsageStep } from '../../store/evidence/usage.js';
-import { type Consumers, type Gauge, readConsumers, readUsageSteps } from '../../store/evidence/usage.js';
+import { type ConsumerSample, type Resource, readConsumers, readUsageSteps } from '../../store/evidence/usage.js';
 import type { Detector, Window } from '../detector.js';
 import type { Detection } from '../incident.js';
 import { RULES } from '../rules.js';
 import { findIncidents, withStored } from '../spells.js';
 
-type Reading = Gauge & { at: number; percent: number };
+type Reading = Resource & { at: number; percent: number };
 
 const RESOURCES = ['cpu', 'memory', 'disk'] as const;
 
@@ -26,13 +26,13 @@ const CONTAINER = 'container:';
 const SCOPE_NAMES: Record<string, string> = { host: 'Host', container: 'Container', jvm: 'JVM' };
 
 /** In our own words. `of` is a scope, a mount or a container. */
-export function resourceName({ resource, of }: Gauge): string {
+export function resourceName({ resource, of }: Resource): string {
   if (resource === 'disk') return 'Disk';
   return `${SCOPE_NAMES[of] ?? "A container's"} ${resource === 'cpu' ? 'CPU' : 'memory'}`;
 }
 
 /** CPU, memory and disks above their thresholds. The host's, the JVM's and each container's figures are judged apart. */
-export const usage: Detector<{ samples: UsageStep[]; consumers: Consumers[] }> = {
+export const usage: Detector<{ samples: UsageStep[]; consumers: ConsumerSample[] }> = {
   kinds: [...RESOURCES],
   topics: ['usage'],
 
@@ -60,16 +60,12 @@ export const usage: Detector<{ samples: UsageStep[]; consumers: Consumers[] }> =
   },
 };
 
-function findPressure(
-  { resource, of }: Gauge,
-  readings: Reading[],
-  consumers: Consumers[],
-  window: Window,
-): Detection[] {
+function findPressure(gauge: Resource, readings: Reading[], consumers: ConsumerSample[], window: Window): Detection[] {
+  const { resource, of } = gauge;
   const { thresholds } = window;
   const isContainer = resource !== 'disk' && of.startsWith(CONTAINER);
   const limit = Math.max(thresholds[`${resource}Percent`], isContainer ? RULES.memory.containerPercent : 0);
-  const name = resourceName({ resource, of });
+  const name = resourceName(gauge);
   const full = resource === 'cpu' ? Infinity : RULES[resource].fullPercent;
   return findIncidents(readings, window, {
     kind: resource,
@@ -104,7 +100,7 @@ function findPressure(
 }
 
 /** Untrusted: who used the most at `time`, and whether that is new. What grew comes before what was always large. */
-export function nameCulprit(resource: 'cpu' | 'memory', history: Consumers[], time: number): string[] {
+export function nameCulprit(resource: 'cpu' | 'memory', history: ConsumerSample[], time: number): string[] {
   const recent = history.filter(({ at }) => at <= time && at >= time - GROWTH_MS);
   const [first, last] = [recent[0], recent.at(-1)];
   const useOf = (consumer?: Consumer): number => consumer?.[resource === 'cpu' ? 'cpuUsage' : 'memoryUsed'] ?? 0;

@@ -5,7 +5,7 @@ import { type ResourceHistory, readResources } from '../../diagnosis/state.js';
 import { requireServer } from '../../http/known-server.js';
 import { nameCulprit, resourceName } from '../../incidents/detectors/usage.js';
 import { findGrowth, MIN_RISE } from '../../incidents/growth.js';
-import { type Consumers, readConsumers } from '../../store/evidence/usage.js';
+import { type ConsumerSample, readConsumers } from '../../store/evidence/usage.js';
 import { readCaveats } from '../text/caveats.js';
 import { withEvidence } from '../text/fence.js';
 import { LIST_BUDGET, lines, paragraphs, takeWithin } from '../text/layout.js';
@@ -45,7 +45,7 @@ export const getMetrics: Tool = defineTool({
   },
 });
 
-function renderConsumers(history: Consumers[], now: number): string | undefined {
+function renderConsumers(history: ConsumerSample[], now: number): string | undefined {
   const last = history.at(-1);
   if (!last) return undefined;
   const rows = (['processes', 'containers'] as const).flatMap((kind) =>

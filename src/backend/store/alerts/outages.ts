@@ -9,9 +9,9 @@ import type { Store } from '../store.js';
 
 type Db = Kysely<Database>;
 
-/** What has been said about an outage. */
-export interface Told {
-  /** As it was at the last message. It may since have been withdrawn. */
+/** The last message sent about an outage. */
+export interface LastMessage {
+  /** The incident that the last message led with, as it was then. It may since have been deleted. */
   lead: Incident;
   at: number;
   repeats: number;
@@ -25,7 +25,7 @@ export interface Outage {
   /** When it next needs a look. */
   dueAt: number | null;
   endedAt: number | null;
-  told: Told;
+  told: LastMessage;
   members: Incident[];
 }
 

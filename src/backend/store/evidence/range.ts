@@ -26,11 +26,11 @@ export function wholeMinutes({ since, until }: TimeRange): TimeRange {
   return { since: floorTo(since, MINUTE_MS), until };
 }
 
-type Row = Pick<MinuteCounts, 'minute' | 'count' | 'firstAt' | 'lastAt' | 'seconds'> & { warnings?: number };
+type MinuteRow = Pick<MinuteCounts, 'minute' | 'count' | 'firstAt' | 'lastAt' | 'seconds'> & { warnings?: number };
 
 /** Calls `visit` for each second of the range in which a minute's row has events. */
 export function forEachSecond(
-  row: Row,
+  row: MinuteRow,
   { since, until }: TimeRange,
   visit: (at: number, count: number, isWarning: boolean) => void,
 ): void {
@@ -45,7 +45,7 @@ export function forEachSecond(
   }
 }
 
-function spreadEvenly({ minute, firstAt, lastAt }: Row, count: number, firstSlot: number): string {
+function spreadEvenly({ minute, firstAt, lastAt }: MinuteRow, count: number, firstSlot: number): string {
   const parts = Math.min(count, 60);
   return Array.from({ length: parts }, (_, part) => {
     const at = firstAt + ((lastAt - firstAt) * part) / Math.max(1, parts - 1);

@@ -4,7 +4,7 @@ import type { Consumer } from '../../../protocol/wire.js';
 import type { Store } from '../store.js';
 import { stepStart, within } from './range.js';
 
-export interface Gauge {
+export interface Resource {
   resource: 'cpu' | 'memory' | 'disk';
   /** A `MetricScope`, or for a disk its mount point (untrusted). */
   of: string;
@@ -18,7 +18,7 @@ const GAUGES = {
 } as const;
 
 /** The samples of one step. */
-export interface UsageStep extends Gauge {
+export interface UsageStep extends Resource {
   start: number;
   lastAt: number;
   samples: number;
@@ -51,14 +51,14 @@ export async function readUsageSteps(
 }
 
 /** Who used the machine at one moment. The names are untrusted. */
-export interface Consumers {
+export interface ConsumerSample {
   at: number;
   processes?: Consumer[];
   containers?: Consumer[];
 }
 
 /** Oldest first. */
-export async function readConsumers({ db }: Store, serverId: number, range: TimeRange): Promise<Consumers[]> {
+export async function readConsumers({ db }: Store, serverId: number, range: TimeRange): Promise<ConsumerSample[]> {
   const rows = await db
     .selectFrom('metrics')
     .select(['at', 'consumers'])
