@@ -1,4 +1,4 @@
-import { statSync } from 'node:fs';
+import { existsSync, statSync } from 'node:fs';
 import { resolve } from 'node:path';
 import type { BackendOptions } from '../backend/options.js';
 import { MIN_TOKEN_LENGTH } from '../backend/store/tokens.js';
@@ -44,7 +44,7 @@ const baseUrl: Parser<string> = (text) => webUrl(text)?.href.replace(/\/+$/, '')
 const existing =
   (kind: 'isDirectory' | 'isFile'): Parser<string> =>
   (path) =>
-    statSync(path, { throwIfNoEntry: false })?.[kind]() ? resolve(path) : undefined;
+    existsSync(path) && statSync(path)[kind]() ? resolve(path) : undefined;
 
 function serverAndToken(text: string): { name: string; token: string } | undefined {
   const [, name = '', token = ''] = /^([^:]*):(.*)$/.exec(text) ?? [];

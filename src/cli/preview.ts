@@ -1,5 +1,5 @@
 import { once } from 'node:events';
-import { statSync } from 'node:fs';
+import { existsSync, statSync } from 'node:fs';
 import { resolve } from 'node:path';
 import picomatch from 'picomatch';
 import { errorCode, UserError } from '../common/errors.js';
@@ -69,7 +69,7 @@ export async function previewCommand(file: string, options: PreviewOptions): Pro
     process.exit(0);
   });
   // A pipe can be read only once.
-  if (!options.json && statSync(path, { throwIfNoEntry: false })?.isFile()) {
+  if (!options.json && existsSync(path) && statSync(path).isFile()) {
     await print([`${paint('bold', printable(file))}: ${await detectFormat(path, settings)}`, '']);
   }
 

@@ -47,6 +47,7 @@ masking: {patterns: ['acct-\\d+']}`;
 test.each([
   [['missing.log'], 1, 'no such file'],
   [['.'], 1, 'a folder'],
+  [['wide.log/app.log'], 1, 'wide.log/app.log'],
   [['wide.log'], 1, 'UTF-16'],
   [['wide.log', '--timezone', 'Seoul'], 2, 'Asia/Seoul'],
 ])('%j names the cause', async (args, exitCode, cause) => {

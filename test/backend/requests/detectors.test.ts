@@ -150,6 +150,11 @@ test('a lock is an incident for as long as it is held, although the log is silen
   expect((await play(1200, () => [], { once })).incidents).toMatchObject([{ start: 200, end: 1100, count: 4 }]);
 });
 
+test('a lock that few statements wait for counts from the first of them', async () => {
+  const once = (second: number) => ([200, 217].includes(second) ? [lockWait(second)] : []);
+  expect((await play(300, () => [], { once })).pagedAt).toEqual([220]);
+});
+
 test('one short wait is no incident', async () => {
   const once = (second: number) => (second === 200 ? [lockWait(1)] : second === 202 ? [lockAcquired(1, 3000)] : []);
   expect((await play(400, () => [], { once })).incidents).toEqual([]);

@@ -45,7 +45,9 @@ export const searchLogsTool: Tool = defineTool({
     'For an overview of errors, use fetch_error_logs.',
   input: {
     serverName: serverName.optional().describe('As list_servers gives it. Default: all servers'),
-    query: phrase.describe('One literal phrase, found anywhere in a record in any case. No regex or operators'),
+    query: phrase.describe(
+      'One literal phrase, found anywhere in a record, ignoring ASCII case. No regex or operators',
+    ),
     not: phrase.describe('Leaves out records that hold this phrase'),
     pattern: phrase.describe('An RE2 regex; (?i) ignores case. Slower than query, and faster together with one'),
     source: z.string().max(500).optional().describe('A file, container or unit, as results name it'),
