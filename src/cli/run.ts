@@ -5,6 +5,7 @@ import { stopSignal } from '../common/stop-signal.js';
 import type { ForwarderConfig } from '../forwarder/config/config.js';
 import { loadConfig } from '../forwarder/config/load.js';
 import { startForwarder } from '../forwarder/forwarder.js';
+import { watchHeap } from '../forwarder/tune-v8.js';
 import { DISCORD_WEBHOOK_FORM, parseDiscordWebhook } from '../protocol/discord-webhook.js';
 
 /** The forwarder must exit within 5 s of a signal. Whatever is unfinished by then is read again at the next start. */
@@ -29,6 +30,7 @@ export async function runCommand({ config: file }: { config?: string }): Promise
     running = running.then((current) => reload(current, file, log));
   });
   await running;
+  watchHeap();
 
   const signal = await stopped;
   log.info(`stopping on ${signal}`);

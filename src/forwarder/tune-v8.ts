@@ -1,18 +1,31 @@
-import { setFlagsFromString } from 'node:v8';
+import { getHeapSpaceStatistics, setFlagsFromString } from 'node:v8';
 
-/**
- * Call before the daemon's code is loaded, since loading it grows the heap too.
- * Each figure is the memory that leaving out that line alone adds, on Node 20.
- */
+const MIB = 1024 * 1024;
+/** Both of its halves together. */
+const MAX_YOUNG_BYTES = 8 * MIB;
+/** Twice what the daemon holds at rest. */
+const LARGE_OLD_BYTES = 16 * MIB;
+
+/** Call before the daemon's code is loaded. Each figure is what leaving out that line alone costs, on Node 20. */
 export function tuneV8ForMemory(): void {
-  // 30 MB at a backlog's peak behind a proxy: optimising undici's HTTP parser, which is WebAssembly, for replies of a few bytes.
+  // 30 MB at a backlog's peak behind a proxy: optimising undici's HTTP parser, which is WebAssembly.
   setFlagsFromString('--liftoff-only');
-  // 12 MB at a backlog's peak: its short-lived garbage grows the young generation.
-  setFlagsFromString('--semi-space-growth-factor=1');
-  // 20 MB on a backlog of 1 GB: what requests leave in the old generation piles up between collections.
-  setFlagsFromString('--optimize-for-size');
-  // 2 to 3 MB at 5 lines a second: baseline code for every warm function. Hot code is still optimised.
-  setFlagsFromString('--no-sparkplug');
   // 3 MB behind a proxy: undici reads this global if it exists, which loads the copy of undici that is built into Node.
   Reflect.deleteProperty(globalThis, 'Headers');
+  // 24 MB with 1,000 files: the first scan grows the young generation, in one step that `limitHeap` cannot interrupt.
+  setFlagsFromString('--semi-space-growth-factor=1');
+}
+
+/** Call once the daemon has started. V8 takes heap limits only on its command line, so these follow each collection. */
+export function watchHeap(): void {
+  new PerformanceObserver(limitHeap).observe({ type: 'gc' });
+}
+
+function limitHeap(): void {
+  const spaces = getHeapSpaceStatistics();
+  const sizeOf = (name: string): number => spaces.find(({ space_name }) => space_name === name)?.space_size ?? 0;
+  // 24 MB at a backlog's peak. A young generation that may not grow at all costs 8% of the CPU.
+  setFlagsFromString(`--semi-space-growth-factor=${sizeOf('new_space') < MAX_YOUNG_BYTES ? 2 : 1}`);
+  // 35 MB with 1,000 files, whose garbage piles up between collections. Set from the start, it costs 4% of the CPU.
+  if (sizeOf('old_space') > LARGE_OLD_BYTES) setFlagsFromString('--optimize-for-size');
 }
