@@ -88,10 +88,21 @@ function withinJsonValues(json: string, secrets: Secret[]): Secret[] {
   return merged(parts);
 }
 
+/** No quote and no escape, and some character that JSON has only within a string. */
+const INSIDE_STRING = /^(?=.*[^\s\d{}[\],:.+Eaeflnrstu-])[^"\\]*$/;
+
+/** If so, masking it cannot break JSON, and the text need not be parsed. An escape has up to six characters. */
+function isInsideString(text: string, { start, end, quote }: Secret): boolean {
+  return (
+    !quote && INSIDE_STRING.test(text.slice(start, end)) && !text.slice(Math.max(start - 5, 0), start).includes('\\')
+  );
+}
+
 /** Puts the mask in place of each secret. Valid JSON stays valid, whatever a pattern has matched. */
 export function hideSecrets(text: string, secrets: Secret[]): string {
   if (secrets.length === 0) return text;
   const ordered = merged(secrets);
   const hidden = replaced(text, ordered);
+  if (ordered.every((secret) => isInsideString(text, secret))) return hidden;
   return isJson(hidden) || !isJson(text) ? hidden : replaced(text, withinJsonValues(text, ordered));
 }

@@ -22,9 +22,9 @@ interface IndexedKeyword {
 const FOLD = 0xa0a0a0a0 | 0;
 const EVERY_FOLDED_BYTE = Array.from({ length: 64 }, (_, index) => (index & 31) | ((index & 32) << 1));
 /** The most common first. */
-const COMMON_CHARACTERS = ' etrsoainc0dlpu12m.:"-/gh_fb=vy';
+const COMMON_CHARACTERS = ' "=etrsoainc0dlpu12m.:-/gh_fbvy';
 const COMMON_WORDS =
-  'accept access account active application apache auth_user author cached connection content generated insert into login message parameter password present reserved response security service shipping status_code statuscode time value';
+  'accept access account active application apache auth_user author cached connection content generated id= id" insert into login message parameter password present reserved response security service shipping status_code statuscode time user value';
 
 // One table for the whole process: as a constant, it is read with no bounds check.
 const BITS = new Int32Array(1 << 16);
@@ -36,8 +36,13 @@ const mayBeKnown = (four: number): number => (BITS[wordOf(four)] as number) >> f
 const firstThree = (four: number): number => (four | FOLD) & 0xffffff;
 const lowerCase = (byte: number): number => (byte >= 65 && byte <= 90 ? byte + 32 : byte);
 
-function setBit(four: number): void {
-  BITS[wordOf(four)] = (BITS[wordOf(four)] as number) | (1 << four);
+/** Marks `three` with its neighbour at `shift`, or with every neighbour if that is not known. */
+function setBits(three: number, neighbour: number | undefined, shift: number): void {
+  for (let index = neighbour === undefined ? EVERY_FOLDED_BYTE.length - 1 : 0; index >= 0; index--) {
+    const four = three | ((neighbour ?? (EVERY_FOLDED_BYTE[index] as number)) << shift);
+    const word = wordOf(four);
+    BITS[word] = (BITS[word] as number) | (1 << four);
+  }
 }
 
 function rarityOf(group: string): number {
@@ -63,9 +68,8 @@ export function indexKeywords(rule: Rule): void {
     const keyword = Buffer.from(Buffer.from(text, 'latin1').map(lowerCase));
     const lead = rarestThree(text.toLowerCase());
     const three = keyword.readUIntLE(lead, 3);
-    const neighbours = (at: number): number[] => (at in keyword ? [keyword[at] as number] : EVERY_FOLDED_BYTE);
-    for (const before of neighbours(lead - 1)) setBit((three << 8) | before);
-    for (const after of neighbours(lead + 3)) setBit(three | (after << 24));
+    setBits(three << 8, keyword[lead - 1], 0);
+    setBits(three, keyword[lead + 3], 24);
     byThree.set(firstThree(three), [...(byThree.get(firstThree(three)) ?? []), { rule, keyword, lead }]);
   }
 }
@@ -82,20 +86,27 @@ function verifyCandidates({ text, view, at }: PlacedText, index: number, three: 
   }
 }
 
+/** Steps eight bytes at a time, to the first step that may have a keyword or that starts after `last`. */
+function skipUnknown(view: DataView, from: number, last: number): number {
+  let next = from;
+  for (; next <= last; next += 8) {
+    const bits =
+      mayBeKnown(view.getInt32(next, true)) |
+      mayBeKnown(view.getInt32(next + 2, true)) |
+      mayBeKnown(view.getInt32(next + 4, true)) |
+      mayBeKnown(view.getInt32(next + 6, true));
+    if (bits & 1) break;
+  }
+  return next;
+}
+
 /** Every place where a keyword starts, in any case. Ranges that meet at an even index give each keyword once. */
 export function findKeywords(input: PlacedText, from = 0, to: number = input.text.length): KeywordMatch[] {
   const { view, at } = input;
   const last = at + Math.min(to - 1, input.text.length - 4);
   const found: KeywordMatch[] = [];
   for (let next = at + from; next <= last; ) {
-    for (; next + 6 <= last; next += 8) {
-      const bits =
-        mayBeKnown(view.getInt32(next, true)) |
-        mayBeKnown(view.getInt32(next + 2, true)) |
-        mayBeKnown(view.getInt32(next + 4, true)) |
-        mayBeKnown(view.getInt32(next + 6, true));
-      if (bits & 1) break;
-    }
+    next = skipUnknown(view, next, last - 6);
     for (const stop = Math.min(next + 6, last); next <= stop; next += 2) {
       const four = view.getInt32(next, true);
       if ((mayBeKnown(four) & 1) === 0) continue;
