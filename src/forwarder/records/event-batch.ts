@@ -10,7 +10,7 @@ import {
   writeWords,
 } from './json-bytes.js';
 
-const OPENINGS = new Map(LEVELS.map((level) => [level, toWords(`{"level":"${level}","ts":`)]));
+const OPENINGS = LEVELS.map((level) => toWords(`{"level":"${level}","ts":`));
 const MESSAGE_KEY = toWords(',"message":"');
 const FIXED_BYTES = 128;
 const COMMA = 44;
@@ -50,7 +50,7 @@ export class EventBatch {
     const bytes = this.#bytes;
     const view = this.#view;
     bytes[this.#length - 1] = COMMA;
-    let at = writeWords(OPENINGS.get(level) as Words, view, this.#length);
+    let at = writeWords(OPENINGS[LEVELS.indexOf(level)] as Words, view, this.#length);
     if (ts >= 1e12 && ts < 2e12) {
       const millions = (ts / 1e6) | 0;
       bytes[at++] = ONE;

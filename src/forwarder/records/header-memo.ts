@@ -47,6 +47,7 @@ export class HeaderMemo {
   readonly #headers: Header[] = [];
   #credit = SLOTS * REMEMBER_COST;
 
+  /** Lines with the same header share the result, so its milliseconds hold only until the next call. */
   recall({ window, start, text }: Line): ParsedLine | undefined {
     if (!window) return undefined;
     if (this.#credit < SLOTS * REMEMBER_COST) this.#credit++;
@@ -59,19 +60,8 @@ export class HeaderMemo {
       if (ms < 0) continue;
       // The commonest header drifts to the front.
       if (slot > 0) [headers[slot - 1], headers[slot]] = [header, headers[slot - 1] as Header];
-      const { reading, stamp } = header;
-      return {
-        syntax: reading.syntax,
-        stamp: {
-          start: stamp.start,
-          end: stamp.end,
-          secondsAt: stamp.secondsAt,
-          minute: stamp.minute,
-          ms: header.baseMs + ms,
-        },
-        level: reading.level,
-        headerLength: reading.headerLength,
-      };
+      header.stamp.ms = header.baseMs + ms;
+      return header.reading;
     }
     return undefined;
   }

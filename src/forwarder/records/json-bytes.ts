@@ -24,9 +24,11 @@ const escapesIn = (word: number): number =>
 /** Copies byte text as the inside of a JSON string, eight bytes at a time where none needs escaping. */
 export function writeEscaped({ text, view, at: start }: PlacedText, to: DataView, position: number): number {
   const end = start + text.length;
+  const lastWord = view.byteLength - 8;
   let at = position;
-  for (let next = start; next < end; ) {
-    if (next + 8 <= end) {
+  let next = start;
+  while (next < end) {
+    if (next <= lastWord) {
       const low = view.getInt32(next, true);
       const high = view.getInt32(next + 4, true);
       to.setInt32(at, low, true);
@@ -42,29 +44,31 @@ export function writeEscaped({ text, view, at: start }: PlacedText, to: DataView
       const plain = inLow === 0 ? 4 + firstMarked(inHigh) : firstMarked(inLow);
       next += plain;
       at += plain;
+      if (next >= end) break;
     }
     const byte = view.getUint8(next++);
     to.setInt32(at, WRITTEN[2 * byte] as number, true);
     to.setInt32(at + 4, WRITTEN[2 * byte + 1] as number, true);
     at += WRITTEN_LENGTHS[byte] as number;
   }
-  return at;
+  // The last eight bytes may have reached past the text.
+  return at - (next - end);
 }
 
-/** A constant piece, ready to be copied four bytes at a time. */
+/** A constant piece, ready to be copied eight bytes at a time. No eight bytes of UTF-8 are a NaN, which a copy could change. */
 export interface Words {
-  words: Int32Array;
+  words: Float64Array;
   length: number;
 }
 
 export function toWords(text: string): Words {
-  const bytes = Buffer.from(`${text}   `);
-  const words = Int32Array.from({ length: bytes.length >> 2 }, (_, index) => bytes.readInt32LE(4 * index));
-  return { words, length: bytes.length - 3 };
+  const bytes = Buffer.from(text + ' '.repeat(7));
+  const words = Float64Array.from({ length: bytes.length >> 3 }, (_, index) => bytes.readDoubleLE(8 * index));
+  return { words, length: bytes.length - 7 };
 }
 
 export function writeWords({ words, length }: Words, to: DataView, position: number): number {
-  for (let index = 0; index < words.length; index++) to.setInt32(position + 4 * index, words[index] as number, true);
+  for (let index = 0; index < words.length; index++) to.setFloat64(position + 8 * index, words[index] as number, true);
   return position + length;
 }
 

@@ -4,6 +4,7 @@ import { MASK, type Masker } from '../../log-text/masking/masker.js';
 import { Prefilter } from '../../log-text/masking/prefilter.js';
 import { MAX_MESSAGE_BYTES } from '../../protocol/limits.js';
 import { intactWindow, type Line, type Window } from './line.js';
+import type { OpenRecord } from './record-boundaries.js';
 
 /** Leaves room for the mark between the two ends. */
 const END_BYTES = MAX_MESSAGE_BYTES / 2 - 32;
@@ -36,12 +37,13 @@ function joinEnds(head: string, tail: string, keptOfEach: number, total: number)
 }
 
 /** A record that still reads as it does in its window is not copied until it is encoded. */
-export function placeRecord(record: Line): PlacedText {
-  const { text, start } = record;
+export function placeRecord(record: OpenRecord): PlacedText {
+  const { text, head, start } = record;
   const window = intactWindow(record);
   if (!window) return placed(text);
   const at = start - window.offset;
-  return { text: window.text.slice(at, at + text.length), view: window.view, at };
+  // Lines that were joined are one string in the window, which saves copying them into one.
+  return { text: text.length === head.length ? text : window.text.slice(at, at + text.length), view: window.view, at };
 }
 
 function prefilterOf(window: Window): Prefilter {
