@@ -72,8 +72,10 @@ const DETAIL = startingWith(
   'Dumping heap|Heap dump file|Extension modules|Python runtime state|SUMMARY: |note: |ruby \\d|Repeat(?:ed)? \\d+ times',
 );
 
+export const LAST_WORDS: RegExp = startingWith(OPENING.source, SEQUEL.source);
+
 export function isLastWords(line: string): boolean {
-  return OPENING.test(line) || SEQUEL.test(line);
+  return LAST_WORDS.test(line);
 }
 
 export function continuesReport(line: string): boolean {

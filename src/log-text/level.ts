@@ -26,6 +26,7 @@ const LEVEL_OF_WORD = new Map(
     ].map((word) => [word, level] as const),
   ),
 );
+for (let digit = 0; digit < 10; digit++) LEVEL_OF_WORD.set(`debug${digit}`, 'DEBUG').set(`trace${digit}`, 'TRACE');
 
 const ENGLISH_WORD = new RegExp(`\\b(?:${Object.values(WORDS).join(' ').replaceAll(' ', '|')})\\d?\\b`, 'i');
 const LETTER_OR_TRANSLATED_WORD = new RegExp(
@@ -51,7 +52,7 @@ const LEVEL_OF_LETTER: Record<string, Level> = {
 
 /** In any case, and with a digit as in PostgreSQL's `DEBUG2` or Apache's `trace3`. */
 export function levelOfWord(word: string): Level | undefined {
-  return LEVEL_OF_WORD.get(word) ?? LEVEL_OF_WORD.get(word.toLowerCase().replace(/(?<=debug|trace)\d$/, ''));
+  return LEVEL_OF_WORD.get(word) ?? LEVEL_OF_WORD.get(word.toLowerCase());
 }
 
 /** False if no word or letter in the text names a level, wherever it may stand. */

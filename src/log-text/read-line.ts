@@ -3,9 +3,10 @@ import { toByteText } from './byte-text.js';
 import { type Fields, jsonFields, levelOfFields, logfmtFields, TIME_KEYS, timeOfFields } from './fields.js';
 import { readLeadingJson } from './leading-json.js';
 import { levelOfStatus, levelOfWord } from './level.js';
-import { commonLogStatus, ltsvFields, readRequest } from './request.js';
+import { bareRequestStatus, commonLogStatus, ltsvFields, readOutcome } from './request.js';
 import { levelAfterTime, levelOfText } from './text-level.js';
 import { findTime, type Timestamp } from './time.js';
+import { isOrdinary } from './trace-rules.js';
 
 export type Syntax = 'text' | 'access' | 'json' | 'logfmt';
 
@@ -17,6 +18,9 @@ export interface ParsedLine {
   /** If not 0, no character past this many has any say in the reading. */
   headerLength: number;
 }
+
+/** The one reading of every line that has no time, no level and no request, and that no trace rule knows. */
+export const ORDINARY_LINE: ParsedLine = { syntax: 'text', stamp: undefined, level: undefined, headerLength: 0 };
 
 const NO_BREAK_SPACE = toByteText('\u00a0');
 /** The one in Java's Spanish `P. M.` belongs to the time. */
@@ -70,7 +74,7 @@ function isHeaderTime(line: string, stamp: Timestamp): boolean {
   if (before.endsWith('[') && !/[a-z]{2} [a-z]+ \[$/.test(before.replace(/\{.*\}/, ''))) return true;
   // A program's name, as Go's log prefix puts it, unless the time is all that follows.
   if (/^[a-z][\w-]*: $/.test(before) && line.length > stamp.end + 1) return true;
-  const key = KEY_BEFORE.exec(before)?.[1]?.toLowerCase();
+  const key = '=:"['.includes(before.trimEnd().slice(-1)) ? KEY_BEFORE.exec(before)?.[1]?.toLowerCase() : undefined;
   if (key) return before.length < 40 && key !== 'date' && (TIME_KEYS.includes(key) || levelOfWord(key) !== undefined);
   return !MESSAGE_BEFORE.test(before);
 }
@@ -97,8 +101,11 @@ export function readText(line: string): ParsedLine {
   if (level) return { syntax: 'text', stamp, level, headerLength: 0 };
   const ltsv = ltsvFields(line);
   if (ltsv) return { syntax: 'access', stamp, level: levelOfFields(ltsv), headerLength: 0 };
-  const request = readRequest(line);
-  if (!request) return { syntax: 'text', stamp, level, headerLength: 0 };
+  const request = readOutcome(line);
+  if (!request) {
+    const message = stamp ? '' : messageOf(line, { stamp });
+    return message && isOrdinary(message) ? ORDINARY_LINE : { syntax: 'text', stamp, level, headerLength: 0 };
+  }
   // Rails ends the line with its time.
   const isRails = request.shape === 'rails';
   return { syntax: 'access', stamp: isRails ? found : stamp, level: levelOfStatus(request.status), headerLength: 0 };
@@ -109,6 +116,8 @@ export function readLine(line: string): ParsedLine {
   const first = line.charCodeAt(0);
   if (first >= 48 && first <= 57) return readText(line);
   if (JSON_START.test(line)) return readLeadingJson(line) ?? readFields('json', jsonFields(line));
+  const status = bareRequestStatus(line);
+  if (status) return { syntax: 'access', stamp: undefined, level: levelOfStatus(status), headerLength: 0 };
   if (line.startsWith(PHP_FPM_RELAY)) {
     const { level = 'INFO' } = readText(line.slice(PHP_FPM_RELAY.length));
     return { ...readText(line), level };

@@ -104,27 +104,28 @@ const SHAPES = ROWS.map(([name, needs, source, readDuration]): Shape => {
   };
 });
 
-/** Every request line has one of these, so other lines cost one scan. */
-const PREFILTER = new RegExp(
-  String.raw`${METHODS}|" [1-5]\d\d |Completed \d|\] (?:Sent|Chunked) \d|"responseTime"|<BADREQ>`,
-);
+/** Every request line has one of these. Apart, and starting with rare characters, they take under half the time. */
+const REQUEST_WORD = new RegExp(String.raw`${METHODS}|Completed \d|(?:Sent|Chunked)(?<=\] \w{4,7}) \d|<BADREQ>`);
+const AFTER_QUOTE = /"(?: [1-5]\d\d |responseTime")/;
 /** nginx takes a request line of up to 8 KiB. */
 const MAX_TEXT_LENGTH = 10_000;
 /** A request's id as Rails and Phoenix write it, or else the process's. */
 const HALF_ID = /\[[\w-]{16,}\]|request_id=[\w-]+|#\d+\]/;
 const STATUS_PAIR = /(?:status|code)=["']?[1-5]\d\d\b/i;
 
-function readText(line: string): Request | undefined {
+function readText(line: string, withDetails: boolean): Request | undefined {
   if (line.length > MAX_TEXT_LENGTH) return undefined;
   for (const shape of SHAPES) {
     const match = line.includes(shape.needs) && shape.pattern.exec(line);
     if (!match) continue;
+    const status = Number(match[shape.status] ?? 0);
+    if (!withDetails) return { shape: shape.name, method: '', path: '', status };
     const seconds = match[shape.seconds];
     return {
       shape: shape.name,
       method: match[shape.method] ?? '',
       path: match[shape.path] ?? '',
-      status: Number(match[shape.status] ?? 0),
+      status,
       durationMs: seconds ? 1000 * Number(seconds) : shape.readDuration?.(match[shape.time] as string),
       id: shape.isHalf ? (HALF_ID.exec(line)?.[0] ?? '') : undefined,
     };
@@ -132,12 +133,12 @@ function readText(line: string): Request | undefined {
   return undefined;
 }
 
-function readJson(json: string): Request | undefined {
+function readJson(json: string, withDetails: boolean): Request | undefined {
   const fields = jsonFields(json);
   const request = requestOfFields(fields);
   if (request) return request;
   const message = MESSAGE_KEYS.map((key) => fields[key]).find((value) => typeof value === 'string') ?? fields.Message;
-  return typeof message === 'string' ? readText(message) : undefined;
+  return typeof message === 'string' ? readText(message, withDetails) : undefined;
 }
 
 /** The fields of a line of LTSV that has a status. */
@@ -152,14 +153,40 @@ function readPairs(line: string): Request | undefined {
   return line.includes('=') && STATUS_PAIR.test(line) ? requestOfFields(logfmtFields(line)) : undefined;
 }
 
-/** The request that one line reports: as text, JSON, logfmt or LTSV, with or without a logger's header before it. */
-export function readRequest(line: string): Request | undefined {
-  if (!PREFILTER.test(line)) return undefined;
-  if (line.startsWith('{"') || line.startsWith('{ "')) return readJson(line);
-  const request = readText(line) ?? readPairs(line);
+function findRequest(line: string, withDetails: boolean): Request | undefined {
+  if (!REQUEST_WORD.test(line) && !(line.includes('"') && AFTER_QUOTE.test(line))) return undefined;
+  if (line.startsWith('{"') || line.startsWith('{ "')) return readJson(line, withDetails);
+  const request = readText(line, withDetails) ?? readPairs(line);
   if (request) return request;
   const json = line.includes('{') ? line.search(/[ \t]\{ ?"/) : -1;
-  return json < 0 ? undefined : readJson(line.slice(json + 1, line.lastIndexOf('}') + 1));
+  return json < 0 ? undefined : readJson(line.slice(json + 1, line.lastIndexOf('}') + 1), withDetails);
+}
+
+/** The request that one line reports: as text, JSON, logfmt or LTSV, with or without a logger's header before it. */
+export function readRequest(line: string): Request | undefined {
+  return findRequest(line, true);
+}
+
+/** As much of it as a level needs, which spares reading the duration. */
+export function readOutcome(line: string): Pick<Request, 'shape' | 'status'> | undefined {
+  return findRequest(line, false);
+}
+
+/** The three digits at `at`. */
+function statusAt(line: string, at: number): number {
+  return line.charCodeAt(at) * 100 + line.charCodeAt(at + 1) * 10 + line.charCodeAt(at + 2) - 48 * 111;
+}
+
+/** Only figures follow the status. With no colon either, the line has no room for a time, a level or another format. */
+const BARE_REQUEST = new RegExp(
+  String.raw` ?(?:${METHODS}) /[%&)-z]{0,2000} [1-5]\d\d(?=(?: (?:in |- )?(?:[\d.]{1,12}(?: ?m?s)?|-)){0,3}$)`,
+  'y',
+);
+
+/** The status of a line that is a request and nothing else, as Next.js and morgan write it, or 0. */
+export function bareRequestStatus(line: string): number {
+  BARE_REQUEST.lastIndex = 0;
+  return BARE_REQUEST.test(line) && !line.includes(':') ? statusAt(line, BARE_REQUEST.lastIndex - 3) : 0;
 }
 
 const AFTER_TIME = new RegExp(String.raw`\] ${QUOTED} [1-5]\d\d `, 'y');
@@ -167,7 +194,5 @@ const AFTER_TIME = new RegExp(String.raw`\] ${QUOTED} [1-5]\d\d `, 'y');
 /** The status of a line in the common log format whose time ends at `timeEnd`, or 0. It allocates nothing. */
 export function commonLogStatus(line: string, timeEnd: number): number {
   AFTER_TIME.lastIndex = timeEnd;
-  if (!AFTER_TIME.test(line)) return 0;
-  const at = AFTER_TIME.lastIndex - 4;
-  return line.charCodeAt(at) * 100 + line.charCodeAt(at + 1) * 10 + line.charCodeAt(at + 2) - 48 * 111;
+  return AFTER_TIME.test(line) ? statusAt(line, AFTER_TIME.lastIndex - 4) : 0;
 }

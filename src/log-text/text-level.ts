@@ -84,7 +84,6 @@ function levelOfField(field: string, place: FieldPosition): Level | undefined {
 
 /** Walks over fields such as a thread, a pid or a host, and stops where a sentence begins. */
 function levelAmongFields(header: string, timed: boolean): Level | undefined {
-  if (!mayNameLevel(header)) return undefined;
   const place: FieldPosition = { words: 0, first: true, timed, afterTag: true, afterNumbers: timed, rest: header };
   for (let count = 0, previous = ''; count < MOST_FIELDS; count++) {
     const [taken = '', field] = FIELD.exec(place.rest) ?? [];
@@ -115,7 +114,9 @@ function levelBeforeTime(line: string, stamp: Timestamp): Level | undefined {
     redis ??
     (crash ? 'ERROR' : levelOfWord(report)) ??
     levelOfLetter(before.replace(/^\[| $/g, '')) ??
-    (before.length > 1 ? levelAmongFields(before.replace(/^\[(?=[^\]]*$)/, ''), true) : undefined)
+    (before.length > 1 && mayNameLevel(before)
+      ? levelAmongFields(before.replace(/^\[(?=[^\]]*$)/, ''), true)
+      : undefined)
   );
 }
 
@@ -136,6 +137,7 @@ export function levelOfText(line: string, stamp: Timestamp | undefined): Level |
     stamp && stamp.start > 0 ? (levelBeforeTime(line, stamp) ?? levelAfterTime(line, stamp)?.level) : undefined;
   if (near) return near;
   const header = line.slice(stamp?.end, (stamp?.end ?? 0) + 400).replace(/^[\]:,)"]+/, '');
+  if (!mayNameLevel(header) && !header.includes('Deprecated: ')) return undefined;
   const stated =
     levelAmongFields(header, stamp !== undefined) ??
     levelOfWord(NODE_TOOL.exec(header)?.[1] ?? '') ??

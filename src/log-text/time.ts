@@ -24,8 +24,8 @@ const TERSE_SHAPES = [
   /^(\[?|.{1,100} )(\d{4}-\d\d-\d\d[T _-])(\d\d)[.-](\d\d)[.-](\d\d)(?![\d.]*[a-z])/,
 ];
 const TERSE_START = /^(?:\[|- )?(?:\d{4}[-/]\d|\d{6})/;
-/** A terse time or epoch that `TERSE_START` misses has one of these. Other lines are spared the slow patterns. */
-const TERSE_PREFILTER = /-\d\d-\d\d[T _-]\d\d[.-]|\(1\d{9}|1\.\d+e\+09/;
+/** Asking for digits here would take twice as long. */
+const DASHED_TIME = /-..-..[T _-]..[.-]/;
 const EPOCH = /^(\[|- |.{0,80}\b(?:audit|signal-handler )\()?(1\d{9}(?:\d{3}){0,3}(?:\.\d+)?|1\.\d+e\+09)(?![\w.-])/;
 
 /** Reading a date takes a table of patterns, and nearly every line has the date and minute of the one before. */
@@ -117,8 +117,14 @@ export function epochMs(count: number): number | undefined {
   return ms >= 1e12 && ms < 1e13 ? Math.floor(ms + 0.0005) : undefined;
 }
 
+/** False spares a line the slow patterns. */
+function mayHaveTerseTime(line: string): boolean {
+  const header = line.slice(0, HEADER_LENGTH);
+  return TERSE_START.test(header) || DASHED_TIME.test(header) || header.includes('(1') || header.includes('+09');
+}
+
 function findTerseTime(line: string): Timestamp | undefined {
-  if (!TERSE_START.test(line) && !TERSE_PREFILTER.test(line.slice(0, HEADER_LENGTH))) return undefined;
+  if (!mayHaveTerseTime(line)) return undefined;
   for (const shape of TERSE_SHAPES) {
     const match = shape.exec(line);
     if (!match) continue;

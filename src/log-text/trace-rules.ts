@@ -1,6 +1,6 @@
 import type { Level } from '../protocol/wire.js';
 import { inEitherText } from './byte-text.js';
-import { continuesReport, isLastWords, isShellReport } from './last-words.js';
+import { continuesReport, isLastWords, isShellReport, LAST_WORDS } from './last-words.js';
 import { startingWith } from './patterns.js';
 
 // Which lines belong to a stack trace, judged one at a time as they arrive.
@@ -104,6 +104,18 @@ const GO_LINE = startingWith(
 );
 const INDENTED = new RegExp(`^(?:\\t| [ \\t]|${BOX})`);
 const KEY_LINE = /^(?:[A-Za-z0-9+/=]+|[\w-]+: [\w,-]+|-----END .*)$/;
+/** Each pattern that can begin a trace, give a level, or take a line while there is no trace. */
+const ANY_RULE = startingWith(
+  ...[INDENTED, FRAME, BETWEEN_FRAMES, CHAIN, EXCEPTION, UNCAUGHT, LAST_WORDS]
+    .concat(WARNING, NODE_CRASH, GO_PANIC, GOROUTINE, BOXED_TRACEBACK)
+    .map(({ source }) => source),
+);
+
+/** Whether no rule here knows a line that is outside a trace. This one test stands in for twenty on most lines. */
+export function isOrdinary(line: string): boolean {
+  const last = line[line.length - 1];
+  return last !== ':' && last !== '-' && !ANY_RULE.test(line);
+}
 
 export function isFrame(line: string): boolean {
   return FRAME.test(line) || GOROUTINE.test(line);

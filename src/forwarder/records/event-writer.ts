@@ -3,8 +3,9 @@ import { placed } from '../../log-text/byte-text.js';
 import { levelOfStatus } from '../../log-text/level.js';
 import { KEY_ENDS } from '../../log-text/masking/known-shapes.js';
 import type { Masker } from '../../log-text/masking/masker.js';
-import { messageOf, readLine } from '../../log-text/read-line.js';
-import { readRequest } from '../../log-text/request.js';
+import { messageOf, ORDINARY_LINE, readLine } from '../../log-text/read-line.js';
+import { readOutcome } from '../../log-text/request.js';
+import { statusOfFields } from '../../log-text/request-fields.js';
 import { levelOfTrace } from '../../log-text/trace-rules.js';
 import { LEVELS, type Level } from '../../protocol/wire.js';
 import type { Channel } from './container-lines.js';
@@ -27,6 +28,16 @@ const byteTable = (pattern: RegExp): Uint8Array =>
 const DIGIT = byteTable(/\d/);
 const BEFORE_STATUS = byteTable(/[^\w./-]/);
 const AFTER_STATUS = byteTable(/[^\w.]/);
+/** From the start of a number. The group is its key, if it is a whole JSON value. */
+const KEY_OF_VALUE = /(?<="([\w@.-]{1,40})": ?"?)\d+[",}]/y;
+
+/** A duration or a size in the 500s is common, and reading a record to find that out is slow. */
+function isOtherFigure(text: string, at: number): boolean {
+  if (text.startsWith(' ms', at + 3) && AFTER_STATUS[text.charCodeAt(at + 6) & 255]) return true;
+  KEY_OF_VALUE.lastIndex = at;
+  const key = KEY_OF_VALUE.exec(text)?.[1];
+  return key !== undefined && statusOfFields({ [key]: 500 }) === 0;
+}
 
 /**
  * Where a number from 500 to 599 next stands between two other characters, or the text's end. Tables spare it the
@@ -36,7 +47,7 @@ function find5xx(text: string, from: number): number {
   const has = (table: Uint8Array, at: number): number => table[text.charCodeAt(at) & 255] as number;
   for (let at = text.indexOf('5', from + 1); at >= 0 && at + 3 < text.length; at = text.indexOf('5', at + 1)) {
     const isAlone = has(BEFORE_STATUS, at - 1) & has(DIGIT, at + 1) & has(DIGIT, at + 2) & has(AFTER_STATUS, at + 3);
-    if (isAlone && !(text.startsWith(' ms', at + 3) && has(AFTER_STATUS, at + 6))) return at;
+    if (isAlone && !isOtherFigure(text, at)) return at;
   }
   return text.length;
 }
@@ -54,9 +65,10 @@ function mayHave5xx(record: OpenRecord): boolean {
 /** The level that a finished record shows. A request that failed is an error, also where it was logged at INFO. */
 function levelOfRecord(record: OpenRecord): Level | undefined {
   const { level, head, reading } = record;
+  if (reading === ORDINARY_LINE && !level && traceOf(record) === 'none') return undefined;
   if (!level) return levelOfTrace(messageOf(head, reading), traceOf(record));
   const mayHaveFailed = level === 'INFO' && reading.syntax !== 'access' && mayHave5xx(record);
-  return mayHaveFailed ? levelOfStatus(readRequest(head)?.status ?? 0) : level;
+  return mayHaveFailed ? levelOfStatus(readOutcome(head)?.status ?? 0) : level;
 }
 
 interface WriterOptions {

@@ -1,9 +1,10 @@
 import { isLastWords } from '../../log-text/last-words.js';
-import { messageOf, type ParsedLine } from '../../log-text/read-line.js';
+import { messageOf, ORDINARY_LINE, type ParsedLine } from '../../log-text/read-line.js';
 import {
   continueTrace,
   isFrame,
   isIndented,
+  isOrdinary,
   isTraceLine,
   mentionsException,
   startsCrash,
@@ -58,7 +59,9 @@ const ANNOUNCES_TRACE =
 const JVM_BUG = /^java\.lang\.(?!Exception|Throwable|Interrupted|ClassNotFound|NoSuch)/;
 
 export function traceOf(record: OpenRecord): Trace {
-  record.trace ??= traceBegunBy(messageOf(record.head, record.reading));
+  if (record.trace) return record.trace;
+  const message = record.reading === ORDINARY_LINE ? '' : messageOf(record.head, record.reading);
+  record.trace = message === '' || isOrdinary(message) ? 'none' : traceBegunBy(message);
   return record.trace;
 }
 
@@ -162,9 +165,21 @@ function joinWithoutHeader(
     : undefined;
 }
 
+function hasHeader({ reading, head, level }: OpenRecord, next: ParsedLine): boolean {
+  if (reading.stamp) return reading.syntax === 'text';
+  return head.startsWith(SLOW_QUERY_HEADER) || (level !== undefined && !next.level && BRACKETED_HEADER.test(head));
+}
+
 function joinUntimedLine(record: OpenRecord, whole: string, reading: ParsedLine): Trace | Ambiguity | undefined {
+  // These two cases are decided first, which spares most lines of a log with no headers the trace rules.
+  if (
+    reading === ORDINARY_LINE &&
+    record.level !== 'ERROR' &&
+    !hasHeader(record, reading) &&
+    traceOf(record) === 'none'
+  )
+    return undefined;
   const line = messageOf(whole, { stamp: undefined });
-  // Decided first, which spares a log of requests the trace rules.
   if (reading.syntax === 'access' && !isIndented(line) && !followsBorder(record, line)) return undefined;
   const trace = traceOf(record);
   if (line === '') return trace;
@@ -183,13 +198,10 @@ function joinUntimedLine(record: OpenRecord, whole: string, reading: ParsedLine)
   if (followsBorder(record, line)) return 'report';
   if (ownHeader || startsCrash(line)) return undefined;
 
-  const hasHeader = record.reading.stamp
-    ? record.reading.syntax === 'text'
-    : record.head.startsWith(SLOW_QUERY_HEADER) ||
-      (record.level !== undefined && !level && BRACKETED_HEADER.test(record.head));
-  const joined = (hasHeader ? joinUnderHeader : joinWithoutHeader)(record, line, reading, traceBegunBy(line));
+  const isUnderHeader = hasHeader(record, reading);
+  const joined = (isUnderHeader ? joinUnderHeader : joinWithoutHeader)(record, line, reading, traceBegunBy(line));
   // Tomcat starts the second line of a message with one space.
-  if (!hasHeader || line[0] !== ' ') record.looseLines++;
+  if (!isUnderHeader || line[0] !== ' ') record.looseLines++;
   return joined;
 }
 
@@ -204,7 +216,7 @@ export function joinLine(record: OpenRecord, line: string, reading: ParsedLine):
     const trace = record.level ? record.trace : traceOf(record);
     const awaitsLine = trace === 'python' || trace === 'report' || trace === 'crash';
     if (reading.stamp && !awaitsLine && line.charCodeAt(0) > 32) return undefined;
-    if (LEVEL_COLUMN.test(line)) return undefined;
+    if (line[0] === ' ' && LEVEL_COLUMN.test(line)) return undefined;
   } else if (record.level && POSTGRES_PART.test(line) && POSTGRES_MESSAGE.test(record.head)) return traceOf(record);
   // The next most usual, which saves a tenth on a log of traces: an exception right under an error's header.
   const isHeader = record.trace === undefined && record.reading.headerLength > 0;
