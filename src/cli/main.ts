@@ -11,6 +11,8 @@ export async function main(argv: string[]): Promise<void> {
     .version(VERSION)
     .enablePositionalOptions()
     .showHelpAfterError('Add --help for usage.')
+    // Unlike a bare write, this ignores a reader that has gone, as in `--help | head`.
+    .configureOutput({ writeOut: (text) => console.log(text.trimEnd()) })
     .exitOverride();
   addForwarderCommands(program);
   addBackendCommands(program);

@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { runCli } from '../support/cli.js';
+import { runCli, startCli } from '../support/cli.js';
 import { scratchFolder } from '../support/scratch.js';
 
 test.each([
@@ -17,4 +17,10 @@ test('--config may come before the command', async () => {
   const cwd = scratchFolder({ 'app.log': '' });
   await runCli(['--config', 'other.yml', 'init'], { cwd });
   expect(existsSync(join(cwd, 'other.yml'))).toBe(true);
+});
+
+test('help that nobody reads to its end is no error', async () => {
+  const { child, exited } = startCli(['rule', 'add', '--help']);
+  child.stdout.destroy();
+  expect(await exited).toMatchObject({ code: 0, stderr: '' });
 });

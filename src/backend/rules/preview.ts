@@ -12,7 +12,8 @@ import { expectsMatches, findAbsences, findRuleBursts } from './episodes.js';
 
 /** A user waits for the preview, so the search stops after this long and reports what it has. */
 const DEADLINE_MS = 15_000;
-const MAX_MATCHES_PER_SERVER = 20_000;
+/** Once `total` are read, each further server gives only its newest, or a common word would take a fleet many seconds. */
+const MAX_MATCHES = { total: 20_000, thenEach: 500 };
 const PAGE_SIZE = 5000;
 
 /** What the stored logs of one server hold for a rule. */
@@ -27,16 +28,18 @@ interface StoredMatches {
 export async function readStoredMatches({ store }: BackendContext, rule: RuleDefinition): Promise<StoredMatches[]> {
   const { text, pattern, source } = rule;
   const signal = AbortSignal.timeout(DEADLINE_MS);
-  const query = { text, pattern, source, since: 0, until: Number.MAX_SAFE_INTEGER, limit: PAGE_SIZE, signal };
+  const query = { text, pattern, source, since: 0, until: Number.MAX_SAFE_INTEGER, signal };
   const found: StoredMatches[] = [];
   for (const server of await listServers(store)) {
     if (!coversServer(rule.servers, server.name)) continue;
+    const wanted = Math.max(MAX_MATCHES.thenEach, MAX_MATCHES.total - sum(found.map(({ hits }) => hits.length)));
     const hits: Hit[] = [];
     let cursor: string | undefined;
     let complete = false;
     try {
-      while (!complete && hits.length < MAX_MATCHES_PER_SERVER) {
-        const page = await searchLogs(store, { ...query, serverIds: [server.id], cursor });
+      while (!complete && hits.length < wanted) {
+        const limit = Math.min(PAGE_SIZE, wanted - hits.length);
+        const page = await searchLogs(store, { ...query, serverIds: [server.id], limit, cursor });
         for (const { at, seq } of page.events) hits.push([at, 1, seq]);
         cursor = page.nextCursor;
         complete = !cursor;
