@@ -62,7 +62,7 @@ function rarestThree(keyword: string): number {
   return best.lead;
 }
 
-/** A keyword has at least three characters. One that ends the text may be missed, since no secret can follow it. */
+/** A keyword has at least three characters. */
 export function indexKeywords(rule: Rule): void {
   for (const text of rule.keywords) {
     const keyword = Buffer.from(Buffer.from(text, 'latin1').map(lowerCase));
@@ -114,5 +114,8 @@ export function findKeywords(input: PlacedText, from = 0, to: number = input.tex
       verifyCandidates(input, next - at + 1, firstThree(four >> 8), found);
     }
   }
+  // In a text of odd length, no group holds the last three characters.
+  if (to === input.text.length && to > 4 && to % 2 === 1)
+    verifyCandidates(input, to - 3, firstThree(view.getInt32(last, true) >> 8), found);
   return found;
 }

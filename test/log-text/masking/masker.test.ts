@@ -81,6 +81,10 @@ describe('built-in rules', () => {
     );
   });
 
+  test.each(['x ', 'xx '])('find a key by its last characters at the end of the text, after %j', (before) => {
+    expect(masker.mask(`${before}${'0123456789abcdef'.repeat(2)}-us${6}`)).toBe(`${before}[MASKED]-us6`);
+  });
+
   test('mask the lines of a prefiltered chunk as each alone, in any order', () => {
     const examples = [...SECRETS, ...HARMLESS].map((text) => toByteText(text.replace(/[«»]/g, '')));
     const lines = fc.array(fc.constantFrom(...examples), { minLength: 1, maxLength: 12 });
