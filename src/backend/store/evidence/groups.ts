@@ -38,10 +38,11 @@ export async function readLateGroups(
 ): Promise<Set<string>> {
   const rows = await db
     .selectFrom('groupMinutes')
-    .select('fingerprint')
+    // Expressions, so that the index by arrival is used.
+    .select(sql<string>`fingerprint || ''`.as('fingerprint'))
+    .distinct()
     .where('serverId', '=', serverId)
     .where('receivedMinute', '>=', arrivedSince - 2 * MINUTE_MS)
-    // An expression, so that the index by arrival is used.
     .where(sql`minute + 0`, '<', before)
     .execute();
   return new Set(rows.map(({ fingerprint }) => fingerprint));
