@@ -4,7 +4,7 @@ import { type RawBuilder, sql } from 'kysely';
 import { toByteText } from '../../../log-text/byte-text.js';
 import { phraseExpression } from '../../../log-text/patterns.js';
 import { LEVELS, type Level } from '../../../protocol/wire.js';
-import { chunks } from '../sql-helpers.js';
+import { chunks, selectRows } from '../sql-helpers.js';
 import type { Store } from '../store.js';
 import type { StoredEvent } from './block.js';
 import { type BlockEntry, readServerLogs, type ServerLog } from './catalog.js';
@@ -94,7 +94,7 @@ export class Scanner {
       this.#logs.set(log.serverId, { ...log, afterSeq, byArrival: orArrived && (log.newestLogAt ?? 0) < since });
       if (log.lastSeq <= afterSeq) continue;
       for (const block of log.blocks) {
-        if (this.#overlaps(block) && this.#passes(block.filterStart, block) && this.#hasWanted(block)) {
+        if (this.#overlaps(block) && this.#passes(block.filterStart, block.filterLength) && this.#hasWanted(block)) {
           segments.push(block);
         }
       }
@@ -119,7 +119,7 @@ export class Scanner {
       : segment.lastAt >= since && segment.firstAt <= until;
   }
 
-  #passes(filter: Uint8Array, { filterLength }: BlockEntry): boolean {
+  #passes(filter: Uint8Array, filterLength: number): boolean {
     return (
       mayHold(filter, filterLength, this.#phraseBits) &&
       (this.#groupBits?.some((bits) => mayHold(filter, filterLength, bits)) ?? true)
@@ -201,12 +201,9 @@ export class Scanner {
   /** The catalog may have only the start of a filter. Reading the rest costs a twentieth of unpacking the block. */
   async #passesWholeFilter(block: BlockEntry): Promise<boolean> {
     if (block.filterStart.length === block.filterLength || (!this.#phraseBits.length && !this.#groupBits)) return true;
-    const row = await this.#store.db
-      .selectFrom('blocks')
-      .select('filter')
-      .where('id', '=', block.blockId)
-      .executeTakeFirst();
-    return row !== undefined && this.#passes(row.filter, { ...block, filterLength: row.filter.length });
+    const query = 'select filter from blocks where id = ?';
+    const [row] = await selectRows<{ filter: Uint8Array }>(this.#store, query, [block.blockId]);
+    return row !== undefined && this.#passes(row.filter, row.filter.length);
   }
 
   async #scanBlock(
