@@ -47,8 +47,12 @@ export class LineFramer {
     this.position += bytes.length;
     let from = text.indexOf('\n') + 1;
     if (from > 0) {
-      this.#hold(text.slice(0, from - 1));
-      this.finishLine(offset + from, onLine);
+      // A whole first line is read in place like the others, unless it needs the checks for holes and bare returns.
+      if (this.lineStart === offset && !/[\0\r]/.test(text.slice(0, from))) from = 0;
+      else {
+        this.#hold(text.slice(0, from - 1));
+        this.finishLine(offset + from, onLine);
+      }
       const clean = this.#isUtf8 && isUtf8(bytes.subarray(from, text.lastIndexOf('\n') + 1)) && !hasCodes(text);
       const window = clean ? { text, view: viewOf(bytes), offset, prefilter: undefined, next5xx: -1 } : undefined;
       for (let to = text.indexOf('\n', from); to >= 0; to = text.indexOf('\n', from)) {

@@ -148,8 +148,10 @@ export class RecordPipeline {
     if (this.#content === undefined && line.text !== '') this.#content = isUtf16(line.text) ? 'utf-16' : 'text';
     if (this.#content !== 'text') return;
     line.text = trimLine(line.window ? line.text : line.text.replace(/^\0+/, ''));
-    if (this.#cutValue !== undefined && line.start === this.#cutValue.at)
+    if (this.#cutValue !== undefined && line.start === this.#cutValue.at) {
       line.text = maskRestOfValue(line.text, this.#cutValue, this.#options.masker);
+      line.window = undefined;
+    }
     if (this.#onlyJoiner?.addByFastPath(line)) return;
 
     const fragment = unwrap(line.text, this.#options.settings.format);

@@ -286,3 +286,11 @@ test('near misses of the line rules take linear time', () => {
     expect(messagesOf(`x${line}\n${line}x\n${ERROR}${line}x\n${line}x\n${NEXT}`).at(-1)).toBe(NEXT);
   }
 });
+
+test('the rest of a cut secret is masked when it is as long as the mask', () => {
+  const stream = openStream();
+  stream.push('INFO login password=ab');
+  stream.end();
+  stream.push('c1d2e3f4 done\n');
+  expect(stream.end().at(-1).message).toBe('[MASKED] done');
+});
