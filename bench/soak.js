@@ -119,11 +119,12 @@ try {
   await Promise.all([write(), killThenMeasure(), killAtRandom(backend, endAt)]);
   await app.close();
 
-  const hasLast = ({ events }) => events.some(({ message }) => RotatingApp.numberOf(message) === app.written - 1);
-  for (let waited = 0; waited < DRAIN_SECONDS; waited++, await sleep(1000)) {
-    if (await readLogs(url, { limit: 1000, total: false }).then(hasLast, () => false)) break;
-  }
-  const faults = await countCopies(url, app.written);
+  // The last event proves nothing: during a backlog, new logs are sent ahead of older ones.
+  const drainedBy = performance.now() + DRAIN_SECONDS * 1000;
+  const count = () => sleep(5000).then(() => countCopies(url, app.written));
+  let faults;
+  while (faults?.lost !== 0 && performance.now() < drainedBy) faults = await count().catch(() => undefined);
+  faults ??= await count();
 
   console.log(`${app.written} events, ${app.rotations} rotations`);
   console.log(`kill -9: forwarder ${forwarder.kills} times, backend ${backend.kills} times`);
