@@ -2,6 +2,7 @@ import { launchChromium } from '../test/support/chromium.js';
 import { withBackend } from './support/backend-process.js';
 import { logStream, makeRecords, SAMPLES } from './support/backend-traffic.js';
 import { readOptions } from './support/options.js';
+import { timeToDraw } from './support/pages.js';
 import { median, rounded } from './support/statistics.js';
 
 const SERVER = 'shop-api';
@@ -22,30 +23,6 @@ async function fill({ post }) {
     for (const route of ['metrics', 'health']) await post(SERVER, route, JSON.stringify(SAMPLES[route](ts)));
   }
   await post(SERVER, 'heartbeat', JSON.stringify(SAMPLES.heartbeat(Date.now())));
-}
-
-/** From the start of navigation to the frame after every selector matches. */
-async function timeToDraw(browser, { url, adminToken }, path, selectors) {
-  const context = await browser.newContext({ viewport: { width: 1440, height: 900 } });
-  await context.request.post(`${url}/api/session`, { data: { token: adminToken } });
-  const page = await context.newPage();
-  await page.addInitScript((wanted) => {
-    window.drawn = new Promise((resolve) => {
-      const look = () =>
-        requestAnimationFrame(
-          wanted.every((selector) => document.querySelector(selector)) ? () => resolve(performance.now()) : look,
-        );
-      look();
-    });
-  }, selectors);
-  await page.goto(`${url}/#/${path}`, { waitUntil: 'commit' });
-  const ms = await (await page.waitForFunction(() => window.drawn)).jsonValue();
-  const requests = await page.evaluate(() => performance.getEntriesByType('resource').map((entry) => entry.toJSON()));
-  await context.close();
-  const waits = requests
-    .filter(({ name }) => name.includes('/api/'))
-    .map((entry) => entry.responseStart - entry.requestStart);
-  return { ms, backendMs: waits.reduce((sum, wait) => sum + wait) };
 }
 
 await withBackend({ serverNames: [SERVER], postgresUrl: flags.postgres }, async (backend) => {

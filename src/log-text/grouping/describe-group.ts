@@ -1,5 +1,6 @@
 import { hash } from 'node:crypto';
 import { clip } from '../../common/format.js';
+import { signOf } from '../signs.js';
 import { type Content, readContent } from './content.js';
 import { errorCodes, findUpstream, sourceFiles, taskNames, type Upstream } from './details.js';
 import { type Frame, parseFrame } from './frames.js';
@@ -104,7 +105,9 @@ function traceKey({ rootCause, frames, raisedAs }: Trace, content: Content, caus
   if (/StackOverflow|RecursionError|SystemStackError/.test(type) || message.startsWith('Maximum call stack')) {
     return [type, ...places.sort().slice(0, 1)];
   }
-  const details = [...errorCodes(cause), ...(raisedAs ? [raisedAs] : [])];
+  // A full disk must not hide among the broken pipes that the same line throws.
+  const ranOut = signOf({ title: message.slice(0, MAX_TEXT_LENGTH) })?.about;
+  const details = [...errorCodes(cause), ...[raisedAs, ranOut].flatMap((detail) => detail || [])];
   if (places.length === 0) return [...explained(), ...messageKey(content), ...details];
   // The type says nothing in Go, and the frame little when it has no name.
   const needsMessage = message.startsWith('runtime error') || /^$|<anonymous>$/.test(frames[0]?.name ?? '');

@@ -18,6 +18,14 @@ const KINDS: Record<string, [text: string, one: string, another: string][]> = {
     ['2027-01-02T09:15:00Z pid=¤ tid=a class=§ jid=f¤ WARN: timed out', 'MailJob', 'Billing::ChargeJob'],
     ['ERROR job § failed after ¤ tries', 'backup', 'cleanup'],
   ],
+  exhaustion: [
+    ['java.io.IOException: §\n\tat com.shop.Export.write(Export.java:¤)', 'Broken pipe', 'No space left on device'],
+    [
+      'Traceback (most recent call last):\n  File "/app/db.py", line ¤, in connect\npsycopg2.OperationalError: §',
+      'Connection refused',
+      'FATAL: sorry, too many clients already',
+    ],
+  ],
   code: [
     ['ERROR payment ¤ failed: code=§', '51', '54'],
     ['ERROR export ¤ ended with exit code §', '1', '137'],
