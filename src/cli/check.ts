@@ -5,7 +5,7 @@ import { checkMetrics, checkProbes } from '../forwarder/check/check-app.js';
 import { checkBackend } from '../forwarder/check/check-backend.js';
 import { checkLogs, checkStateFolder } from '../forwarder/check/check-files.js';
 import { checkDocker, checkJournals } from '../forwarder/check/check-streams.js';
-import { type Finding, findingsOn } from '../forwarder/check/finding.js';
+import { type CheckResult, findingsOn } from '../forwarder/check/finding.js';
 import { loadConfig } from '../forwarder/config/load.js';
 import { printLine } from './output.js';
 
@@ -41,7 +41,7 @@ export async function checkCommand({ config: file, testAlert = false }: CheckOpt
   if (failures > 0) process.exitCode = 1;
 }
 
-function print({ outcome, topic, message }: Finding): void {
+function print({ outcome, topic, message }: CheckResult): void {
   const [colour, label] = LABELS[outcome];
   console.log(`${paint(colour, label)}  ${topic.padEnd(8)} ${printable(message)}`);
 }

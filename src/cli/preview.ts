@@ -9,7 +9,7 @@ import { paint, type Style } from '../common/paint.js';
 import type { MaskingConfig } from '../forwarder/config/config.js';
 import { loadLogSettings } from '../forwarder/config/load.js';
 import { detectFormat } from '../forwarder/records/detect-format.js';
-import type { Notice } from '../forwarder/records/notices.js';
+import type { ReadWarning } from '../forwarder/records/notices.js';
 import { readEvents } from '../forwarder/records/read-file.js';
 import type { RecordSettings } from '../forwarder/records/settings.js';
 import { describeGroup } from '../log-text/grouping/describe-group.js';
@@ -75,7 +75,7 @@ export async function previewCommand(file: string, options: PreviewOptions): Pro
 
   const counts: Record<Level, number> = { TRACE: 0, DEBUG: 0, INFO: 0, WARN: 0, ERROR: 0 };
   let masked = 0;
-  const onNotice = ({ message }: Notice): void => printToStderr(`${file}: ${message}.`);
+  const onNotice = ({ message }: ReadWarning): void => printToStderr(`${file}: ${message}.`);
   for await (const events of readEvents({ path, settings, masker: createMasker(masking), onNotice })) {
     await print(events.map(options.json ? asJson : asText));
     for (const { level, message } of events) {

@@ -1,7 +1,7 @@
 import { formatAgo, formatBytes, formatCount, formatDuration, plural } from '../common/format.js';
 import { loadStateDir } from '../forwarder/config/find-source.js';
 import type { ForwarderStatus } from '../forwarder/reports.js';
-import { type Answer, askDaemon } from '../forwarder/state/daemon-socket.js';
+import { askDaemon, type DaemonAnswer } from '../forwarder/state/daemon-socket.js';
 import type { FileStatus } from '../forwarder/state/status-report.js';
 import { printLine } from './output.js';
 
@@ -21,7 +21,7 @@ export async function statusCommand(options: { config?: string; json?: boolean }
   }
 }
 
-function explain(answer: Answer, stateDir: string): string {
+function explain(answer: DaemonAnswer, stateDir: string): string {
   if (answer === 'absent') return `The forwarder is not running (state folder: ${stateDir}).`;
   if (answer === 'forbidden') return `No permission to look in ${stateDir}. Run status as the forwarder's user.`;
   if (answer === 'silent')

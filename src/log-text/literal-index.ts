@@ -10,12 +10,12 @@ export const MIN_INDEXED_LENGTH = 6;
 /** With more short texts than this, that stride is quicker after all. */
 const MAX_SHORT_TEXTS = 12;
 
-interface Entry<Value> {
+interface IndexedLiteral<Value> {
   text: string;
   /** Where in `text` the gram is. */
   offset: number;
   value: Value;
-  next: Entry<Value> | undefined;
+  next: IndexedLiteral<Value> | undefined;
 }
 
 /**
@@ -23,7 +23,7 @@ interface Entry<Value> {
  * n characters, it looks at three in every n - 2: wherever a text lies, one such gram lies inside it.
  */
 export class LiteralIndex<Value> {
-  readonly #table = new Array<Entry<Value> | undefined>(2 ** TABLE_BITS).fill(undefined);
+  readonly #table = new Array<IndexedLiteral<Value> | undefined>(2 ** TABLE_BITS).fill(undefined);
   readonly #stride: number;
   readonly #short: { expression: RegExp; value: Value }[];
   readonly #anyShort: RegExp | undefined;

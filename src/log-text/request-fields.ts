@@ -2,10 +2,10 @@ import type { Fields } from './fields.js';
 import type { Request } from './request.js';
 import { scaled, statedDuration, unitOfKey } from './request-duration.js';
 
-type Role = 'method' | 'path' | 'status' | 'id' | 'wrapper';
+type RequestFieldRole = 'method' | 'path' | 'status' | 'id' | 'wrapper';
 
 /** In lower case and without `_`, `.`, `-` or `@`, the most telling first. */
-const KEYS: Record<Role, string> = {
+const KEYS: Record<RequestFieldRole, string> = {
   method: 'method requestmethod httpmethod httprequestmethod reqmethod verb',
   path: `route httproute originalurl requesturi path requestpath urlpath httppath uri url requesturl httpurl httptarget
     requesteduri endpoint request req`,
@@ -18,7 +18,7 @@ const KEYS: Record<Role, string> = {
 };
 
 interface Meaning {
-  role?: Role;
+  role?: RequestFieldRole;
   rank: number;
   wraps: boolean;
   /** Of a duration: see `unitOfKey`. */
@@ -29,7 +29,7 @@ const MAX_KNOWN_KEYS = 2000;
 const MAX_KEY_LENGTH = 40;
 const MAX_DEPTH = 3;
 const meanings = new Map<string, Meaning | null>();
-const NAMES = Object.entries(KEYS).map(([role, names]) => [role as Role, names.split(/\s+/)] as const);
+const NAMES = Object.entries(KEYS).map(([role, names]) => [role as RequestFieldRole, names.split(/\s+/)] as const);
 
 function meaningOf(key: string): Meaning | null {
   let meaning = key.length > MAX_KEY_LENGTH ? null : meanings.get(key);
@@ -52,12 +52,12 @@ function unitOfProgram(record: Fields): number {
   return 'response_flags' in record || ('controller' in record && 'action' in record) ? 1 : 0;
 }
 
-interface Found extends Request {
+interface PartialRequest extends Request {
   pathRank: number;
   statusRank: number;
 }
 
-function collect(fields: Fields, record: Fields, found: Found, depth: number): void {
+function collect(fields: Fields, record: Fields, found: PartialRequest, depth: number): void {
   for (const key in fields) {
     const meaning = meaningOf(key);
     if (!meaning) continue;
@@ -89,8 +89,8 @@ function collect(fields: Fields, record: Fields, found: Found, depth: number): v
   }
 }
 
-function search(record: Fields): Found {
-  const found: Found = { shape: 'fields', method: '', path: '', status: 0, pathRank: 99, statusRank: 99 };
+function search(record: Fields): PartialRequest {
+  const found: PartialRequest = { shape: 'fields', method: '', path: '', status: 0, pathRank: 99, statusRank: 99 };
   collect(record, record, found, 1);
   return found;
 }

@@ -11,7 +11,7 @@ import { startingWith } from './patterns.js';
  * `python`: the exception's own line is still to come. `chained`: another traceback is. `crash`: Node is quoting the
  * line that threw. `report`: a runtime's last words. `key`: inside a private key block.
  */
-export type Trace =
+export type TraceState =
   'none' | 'named' | 'message' | 'announced' | 'frames' | 'python' | 'chained' | 'go' | 'crash' | 'report' | 'key';
 
 const CLASS_NAME = '(?:[\\w$]{1,80}(?:\\.|::|\\\\+)){0,20}(?:[A-Z][\\w$]{0,80})?(?:Exception|Error|Throwable)';
@@ -141,12 +141,12 @@ export function startsCrash(line: string): boolean {
 }
 
 /** Where an exception's heading, or a line of its message, leaves the trace. */
-function afterMessageLine(line: string, otherwise: Trace): Trace {
+function afterMessageLine(line: string, otherwise: TraceState): TraceState {
   return line.endsWith('):') ? 'named' : line.endsWith(':') ? 'announced' : otherwise;
 }
 
 /** The trace that a line begins, when it is not within one. */
-export function traceBegunBy(line: string): Trace {
+export function traceBegunBy(line: string): TraceState {
   if ((line.endsWith(':') && TRACEBACK.test(line)) || BOXED_TRACEBACK.test(line)) return 'python';
   if (GO_PANIC.test(line) || GOROUTINE.test(line) || line.endsWith(GIN_RECOVERY)) return 'go';
   if (isLastWords(line)) return 'report';
@@ -159,13 +159,13 @@ export function traceBegunBy(line: string): Trace {
 }
 
 /** The level of a record that states none. */
-export function levelOfTrace(firstLine: string, trace: Trace): Level | undefined {
+export function levelOfTrace(firstLine: string, trace: TraceState): Level | undefined {
   if (WARNING.test(firstLine)) return 'WARN';
   return trace === 'none' || trace === 'key' ? undefined : 'ERROR';
 }
 
 /** The trace after `line`, or nothing if the line is no part of it. */
-export function continueTrace(trace: Trace, line: string): Trace | undefined {
+export function continueTrace(trace: TraceState, line: string): TraceState | undefined {
   const indented = INDENTED.test(line);
   if (trace === 'key')
     return KEY_LINE.test(line) ? (line.startsWith('-') ? 'none' : 'key') : indented ? trace : undefined;

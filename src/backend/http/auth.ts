@@ -3,7 +3,7 @@ import type { Context, MiddlewareHandler } from 'hono';
 import { getCookie } from 'hono/cookie';
 import type { BackendContext } from '../context.js';
 import { findAccessToken } from '../store/grants.js';
-import { findToken, type Role, type TokenInfo } from '../store/tokens.js';
+import { findToken, type TokenInfo, type TokenRole } from '../store/tokens.js';
 import { ApiError } from './api-error.js';
 import { isOwnOrigin } from './origins.js';
 
@@ -38,7 +38,7 @@ export function delayRefusal(context: BackendContext): Promise<void> {
  */
 export function requireRole(
   context: BackendContext,
-  role: Role,
+  role: TokenRole,
   audienceOf?: (c: Context) => string | undefined,
 ): MiddlewareHandler<BackendEnv> {
   return async (c, next) => {

@@ -1,13 +1,13 @@
 import type { MiddlewareHandler } from 'hono';
 import { TOKEN_HEADER } from '../../protocol/wire.js';
 import type { BackendContext } from '../context.js';
-import { findSender, type Sender } from '../store/servers.js';
+import { findSender, type IngestServer } from '../store/servers.js';
 import { hashToken } from '../store/tokens.js';
 import { ApiError } from './api-error.js';
 import { delayRefusal } from './auth.js';
 
 export interface IngestEnv {
-  Variables: { server: Sender };
+  Variables: { server: IngestServer };
 }
 
 /** For routes with `:name`; sets `server`. An unknown server and a wrong token get one answer, which reveals no names. */

@@ -59,14 +59,15 @@ export function ingestRoutes(context: BackendContext): Hono<Env> {
       async (c) => {
         const server = c.get('server');
         await checkReceipt(server, c.req.header(RECEIPT_HEADER));
-        // The earlier forwarder leaves the header off its health checks. Only on a heartbeat does absence mean none.
+        // Older forwarders omit the header on health checks, so its absence clears the webhook only on a heartbeat.
         const webhook = readWebhook(c.req.header(WEBHOOK_HEADER) ?? (name === 'heartbeat' ? '' : undefined));
         const request = {
           serverId: server.id,
           clockSkewMs: readSkew(c.req.header(CLOCK_HEADER), server, context.now()),
           webhook,
         };
-        // Stamped in its turn, so that times rise with commits. But a heartbeat's wait must not pass for a slow clock.
+        // `receivedAt` is normally taken when the request leaves the queue, so that times rise with commits. A
+        // heartbeat is stamped on arrival, or its time in the queue would look like clock skew.
         const heardAt = name === 'heartbeat' ? context.now() : undefined;
         // Each route queues apart, so a server's log backlog never holds up its own health checks.
         const result = await queue.submit(

@@ -1,11 +1,11 @@
 // A receipt says how many events of a server the database held, and when. A forwarder sends its latest one back, which
 // shows a database that has gone back in time, however it was restored.
 import type { BackendContext } from '../context.js';
-import type { Sender } from '../store/servers.js';
+import type { IngestServer } from '../store/servers.js';
 import { addRestore, listTroubles } from '../store/troubles.js';
 
 /** `server` is as it was before the request. `createdAt` tells it from another that had its name. */
-export function issueReceipt({ createdAt, lastSeq }: Sender, accepted: number, now: number): string {
+export function issueReceipt({ createdAt, lastSeq }: IngestServer, accepted: number, now: number): string {
   return `${createdAt}.${lastSeq + accepted}.${now}`;
 }
 
@@ -14,7 +14,7 @@ export function createReceiptCheck({
   store,
   log,
   now,
-}: BackendContext): (server: Sender, receipt?: string) => Promise<void> {
+}: BackendContext): (server: IngestServer, receipt?: string) => Promise<void> {
   // One at a time, since a whole fleet reports the same restore at once.
   let checks = Promise.resolve();
   return async (server, receipt = '') => {

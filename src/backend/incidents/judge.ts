@@ -142,7 +142,7 @@ function planNext(incidents: Incident[], now: number, silentAt: number): ServerC
 }
 
 /** One run of one detector. */
-interface Run {
+interface DetectorRun {
   serverId: number;
   since: number;
   /** Null while an upgraded database's history is processed, which raises no alerts. */
@@ -153,7 +153,7 @@ interface Run {
 /** Makes the stored incidents match those found. Returns them, and from what time they have changed. */
 async function reconcile(
   store: Store,
-  run: Run,
+  run: DetectorRun,
   stored: Incident[],
   detections: Detection[],
 ): Promise<{ incidents: Incident[]; changedSince: number }> {
@@ -197,7 +197,11 @@ function pairWithStored(all: Detection[], stored: Incident[], since: number): Ma
 }
 
 /** Sets `alertAt`, which `raiseAlerts` looks for, when an incident begins to count, worsens, or shows again. */
-function queueAlert(found: Detection, old: Incident | undefined, run: Run): Pick<Incident, 'alert' | 'alertAt'> {
+function queueAlert(
+  found: Detection,
+  old: Incident | undefined,
+  run: DetectorRun,
+): Pick<Incident, 'alert' | 'alertAt'> {
   const { alert = null, alertAt = null } = old ?? {};
   if (!canAlert(found) || run.alertAt === null) return { alert, alertAt };
   const isOpen = found.end === null;

@@ -12,7 +12,7 @@ export interface QueueLimits {
   reservedBytes: number;
 }
 
-interface Sender {
+interface SenderQueue {
   bytes: number;
   /** Settles when its latest request is done. */
   idle: Promise<unknown>;
@@ -24,7 +24,7 @@ const REQUEST_BYTES = 16 * 1024;
 /** Holds requests in bounded memory and serves their senders in turn, one request each. Past a bound it answers 429. */
 export class FairQueue {
   readonly #limits: QueueLimits;
-  readonly #senders = new Map<string, Sender>();
+  readonly #senders = new Map<string, SenderQueue>();
   readonly #waiting: { bytes: number; start(): void }[] = [];
   readonly #working = { requests: 0, bytes: 0 };
   #bytes = 0;
@@ -63,7 +63,7 @@ export class FairQueue {
     }
   }
 
-  #take(sender: Sender, bytes: number): void {
+  #take(sender: SenderQueue, bytes: number): void {
     const { totalBytes, bytesPerSender, reservedBytes } = this.#limits;
     const allowance = this.#bytes + bytes > totalBytes ? reservedBytes : bytesPerSender;
     if (sender.bytes + bytes > allowance) {

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { DAY_MS } from '../../common/time.js';
 import { MAX_EVENT_ID_LENGTH } from '../../protocol/limits.js';
 import { LEVELS, type Level, LIFECYCLE_KINDS, type LifecycleFact } from '../../protocol/wire.js';
-import type { Sender } from '../store/servers.js';
+import type { IngestServer } from '../store/servers.js';
 import { cleanText, storable } from './text.js';
 
 /** The end of the year 9999. */
@@ -45,7 +45,7 @@ export const lifecycle: z.ZodType<LifecycleFact | null | undefined> = z
   .catch(undefined);
 
 /** The sender's clock minus the backend's: by the request's own header, else by the latest heartbeat. */
-export function readSkew(header: string | undefined, server: Sender, now: number): number | undefined {
+export function readSkew(header: string | undefined, server: IngestServer, now: number): number | undefined {
   if (header && /^\d{1,14}$/.test(header)) return Number(header) - now;
   return server.heartbeatAt === null ? undefined : server.clockSkewMs;
 }

@@ -74,13 +74,13 @@ export interface EpisodeSearch {
   ruleFor(calm: Step[], at: number): EpisodeRule | undefined;
 }
 
-interface Run extends Episode {
+interface OpenEpisode extends Episode {
   goods: Stretch[];
   holds: boolean;
 }
 
 export function findEpisodes(steps: Step[], { from, known, mayBeBad, ruleFor }: EpisodeSearch): Episode[] {
-  const runs: Run[] = [];
+  const runs: OpenEpisode[] = [];
   const calm: Step[] = [];
   let latest: { rule: EpisodeRule | undefined; calm: number } | undefined;
   const currentRule = (step: Step): EpisodeRule | undefined => {
@@ -96,7 +96,17 @@ export function findEpisodes(steps: Step[], { from, known, mayBeBad, ruleFor }: 
     const goesOn = step.start >= from && run !== undefined && extend(run, step, false);
     const rule = step.start >= from && !goesOn ? currentRule(step) : undefined;
     if (rule) {
-      const next: Run = { start: 0, lastAt: 0, overAt: 0, steps: [], bad: 0, all: 0, rule, goods: [], holds: false };
+      const next: OpenEpisode = {
+        start: 0,
+        lastAt: 0,
+        overAt: 0,
+        steps: [],
+        bad: 0,
+        all: 0,
+        rule,
+        goods: [],
+        holds: false,
+      };
       if (extend(next, step, true) && (next.holds || !run?.holds || next.start > run.overAt)) runs.push(next);
     }
     const isTrouble = runs.at(-1)?.holds && runs.at(-1)?.steps.at(-1)?.start === step.start;
@@ -107,7 +117,7 @@ export function findEpisodes(steps: Step[], { from, known, mayBeBad, ruleFor }: 
 }
 
 /** Returns whether the minute belongs to the run. A stray failure, before or after, must not move its start or end. */
-function extend(run: Run, step: Step, isFirst: boolean): boolean {
+function extend(run: OpenEpisode, step: Step, isFirst: boolean): boolean {
   const { isBad, isGood, minShare, minCount, ordinaryCount = 0, confirms } = run.rule;
   const [bad, good] = [stretchOf(step, isBad), stretchOf(step, isGood)];
   run.goods.push(good);

@@ -1,10 +1,11 @@
 import { createHash } from 'node:crypto';
-import { type Kysely, sql } from 'kysely';
+import { sql } from 'kysely';
 import { UserError } from '../../common/errors.js';
 import { sum } from '../../common/numbers.js';
 import { isUnavailable } from './availability.js';
 import type { Database } from './schema.js';
 import { existingSqliteFile } from './sqlite.js';
+import type { Db } from './store.js';
 import { openStore } from './store.js';
 
 const BYTES_PER_STEP = 2 * 1024 * 1024;
@@ -12,9 +13,7 @@ const BYTES_PER_STEP = 2 * 1024 * 1024;
 /** What describes one database rather than its data. */
 const NOT_COPIED = ['schema_versions', 'leases', 'copy_progress'];
 
-type Db = Kysely<Database>;
-
-interface Table {
+interface CopiedTable {
   name: string;
   rows: number;
 }
@@ -86,20 +85,21 @@ async function copyTables(
 }
 
 /** In order of creation, so that a table comes after those that it refers to. */
-async function listTables(source: Db): Promise<Table[]> {
-  const found = await sql<Table>`select name from sqlite_schema where type = 'table' and name not like 'sqlite%'
+async function listTables(source: Db): Promise<CopiedTable[]> {
+  const found = await sql<CopiedTable>`select name from sqlite_schema where type = 'table' and name not like 'sqlite%'
     order by rowid`.execute(source);
-  const tables: Table[] = [];
+  const tables: CopiedTable[] = [];
   for (const { name } of found.rows.filter(({ name }) => !NOT_COPIED.includes(name))) {
     tables.push(
-      ...(await sql<Table>`select ${name} as name, count(*) as rows from ${sql.table(name)}`.execute(source)).rows,
+      ...(await sql<CopiedTable>`select ${name} as name, count(*) as rows from ${sql.table(name)}`.execute(source))
+        .rows,
     );
   }
   return tables;
 }
 
 /** Changes when a backend has stored or deleted anything. */
-async function describeState(source: Db, tables: Table[]): Promise<string> {
+async function describeState(source: Db, tables: CopiedTable[]): Promise<string> {
   const servers = await source.selectFrom('servers').selectAll().execute();
   const tokens = await source.selectFrom('tokens').selectAll().execute();
   return createHash('sha256')
@@ -108,7 +108,7 @@ async function describeState(source: Db, tables: Table[]): Promise<string> {
 }
 
 /** Returns how many rows an earlier run has copied. */
-async function begin(target: Db, tables: Table[], sourceState: string): Promise<number> {
+async function begin(target: Db, tables: CopiedTable[], sourceState: string): Promise<number> {
   const earlier = await target.selectFrom('copyProgress').selectAll().executeTakeFirst();
   if (earlier?.sourceState === sourceState) return earlier.copied;
   await target.transaction().execute(async (transaction) => {

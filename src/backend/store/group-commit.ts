@@ -1,8 +1,5 @@
-import type { Kysely } from 'kysely';
 import { isUnavailable } from './availability.js';
-import type { Database } from './schema.js';
-
-type Db = Kysely<Database>;
+import type { Db } from './store.js';
 
 interface Write {
   run(transaction: Db): Promise<unknown>;

@@ -7,7 +7,7 @@ import { closeSqlite, LAYOUT, openSqlite, sqliteFile } from './sqlite.js';
 import { openStore } from './store.js';
 import { endTrouble } from './troubles.js';
 
-type Row = unknown[];
+type RawRow = unknown[];
 type Direction = 1 | -1;
 
 export interface Repair {
@@ -95,13 +95,13 @@ function copyReadable(from: string, to: string): Omit<Repair, 'original'> {
  * Reads in key order up to a damaged page, seeks ever further until it finds a row behind that page, and reads on from
  * that row in both directions. Returns whether it met no damage.
  */
-function readTable(source: DatabaseSyncInstance, table: string, keep: (row: Row) => void): boolean {
+function readTable(source: DatabaseSyncInstance, table: string, keep: (row: RawRow) => void): boolean {
   const key = keyOf(source, table);
-  const bound = (operator: string, values: Row): string =>
+  const bound = (operator: string, values: RawRow): string =>
     values.length === 0 ? 'true' : `(${key.slice(0, values.length)}) ${operator} (${values.map(() => '?')})`;
 
   /** The rows strictly between two keys, each after its own key. An empty key is the table's edge. */
-  function select(from: Row, to: Row, direction: Direction): IterableIterator<Row> {
+  function select(from: RawRow, to: RawRow, direction: Direction): IterableIterator<RawRow> {
     const [low, high] = direction > 0 ? [from, to] : [to, from];
     const order = key.map((column) => `${column} ${direction > 0 ? 'asc' : 'desc'}`);
     const statement = source.prepare(
@@ -112,12 +112,12 @@ function readTable(source: DatabaseSyncInstance, table: string, keep: (row: Row)
     return statement.iterate(...low, ...high);
   }
 
-  function take(row: Row): Row {
+  function take(row: RawRow): RawRow {
     keep(row.slice(key.length));
     return row.slice(0, key.length);
   }
 
-  function read(from: Row, to: Row, direction: Direction, mayTurn = true): boolean {
+  function read(from: RawRow, to: RawRow, direction: Direction, mayTurn = true): boolean {
     let last = from;
     const reachedEnd = unlessDamaged(() => {
       for (const row of select(from, to, direction)) last = take(row);
@@ -151,7 +151,7 @@ function keyOf(source: DatabaseSyncInstance, table: string): string[] {
 }
 
 /** Beginnings of keys, each a tenth further than the last, so that few good pages are jumped. */
-function* keysBeyond(key: Row, direction: Direction): Generator<Row> {
+function* keysBeyond(key: RawRow, direction: Direction): Generator<RawRow> {
   for (const [index, value] of [...(key.length > 0 ? key : [0n]).entries()].reverse()) {
     if (typeof value !== 'bigint') continue;
     for (let step = 1n; step < 2n ** 53n; step += 1n + step / 10n) {

@@ -1,7 +1,6 @@
 import type { Generated, Selectable } from 'kysely';
 import type { HealthStatus, LifecycleKind, MetricScope } from '../../protocol/wire.js';
 import type { ActionTable } from './action-table.js';
-import type { AlertTables } from './alerts/tables.js';
 import type { BlockTables } from './events/tables.js';
 import type { GrantTables } from './grant-tables.js';
 import type { RequestTables } from './requests/rows.js';
@@ -12,7 +11,7 @@ import type { RequestTables } from './requests/rows.js';
 export type Flag = 0 | 1;
 
 /** An index into LEVELS, so that "at least WARN" is a comparison. */
-export type Severity = number;
+export type LevelIndex = number;
 
 export interface Times {
   /** As the sender gave it. */
@@ -52,7 +51,7 @@ export interface ServersTable {
   forwarderUpgradedAt: number | null;
   /** JSON of `Pending`: what the detectors have yet to look at. */
   pending: Generated<string>;
-  /** When they next have to, and up to when all of them last did. */
+  /** When the detectors next have to run, and the time up to which the last sweep ran all of them. */
   judgeAt: number | null;
   sweptAt: number | null;
   /** What began before this is the past of an upgraded database, and alerts nobody. */
@@ -93,7 +92,7 @@ export interface EventsTable extends Times {
   /** Rises, with gaps, in the order in which a server's events were committed, on whichever replica. */
   seq: number;
   eventId: string | null;
-  severity: Severity;
+  severity: LevelIndex;
   /** Of its group, at WARN and above. */
   fingerprint: string | null;
   source: string | null;
@@ -115,7 +114,7 @@ export interface MinuteCounts {
 }
 
 export interface LevelMinutesTable extends MinuteCounts {
-  severity: Severity;
+  severity: LevelIndex;
 }
 
 export interface GroupMinutesTable extends MinuteCounts {
@@ -137,7 +136,7 @@ export interface GroupsTable {
   serverId: number;
   fingerprint: string;
   /** The highest seen. */
-  severity: Severity;
+  severity: LevelIndex;
   title: string;
   rootCause: string | null;
   appFrame: string | null;
@@ -217,6 +216,30 @@ export interface BackendTroublesTable {
   endedAt: number | null;
   /** The cause and the fix. */
   message: string;
+}
+
+interface AlertTables {
+  /** `thresholds` is the JSON of those that differ from the defaults. */
+  alertSettings: { serverId: number; thresholds: string };
+  /** `fingerprint` is a group's id, an incident's id or `all`. `incidentKey` extends a mute to the incident's like. */
+  alertMutes: { serverId: number; fingerprint: string; until: number | null; incidentKey?: string | null };
+  incidents: {
+    id: Generated<number>;
+    serverId: number;
+    kind: string;
+    subject: string;
+    severity: string;
+    start: number;
+    end: number | null;
+    count: number | null;
+    alert: string | null;
+    alertAt: number | null;
+    outageId: number | null;
+    /** JSON of the fields that no query selects by. */
+    detail: string;
+  };
+  /** Incidents that are alerted as one. `told` is JSON of what has been said about it. */
+  outages: { id: Generated<number>; serverId: number; dueAt: number | null; endedAt: number | null; told: string };
 }
 
 export interface Database

@@ -12,7 +12,7 @@ export type Topic = string;
 export interface Pending {
   /** For each topic with news, the earliest time that the news is about. */
   changed: Record<Topic, number>;
-  /** While one of these has an open incident, all of its data is news. */
+  /** Topics whose detector has an open incident. Any data on them triggers a run at once. */
   watched: Topic[];
   /** When time alone may change an open incident. */
   dueAt?: number;
@@ -27,7 +27,7 @@ const COLUMNS = [
 export type LockedServer = Omit<Pick<Server, (typeof COLUMNS)[number]>, 'pending'> & { pending: Pending };
 export type ServerChanges = Omit<Updateable<ServersTable>, 'pending'> & { pending?: Pending };
 
-/** Two replicas' clocks differ by less. */
+/** A stored time further ahead than this means that the clock was set back. Replicas' clocks differ by less. */
 const CLOCK_JUMP_MS = MINUTE_MS;
 
 const SELECT = `select ${COLUMNS.map(toColumn).join()} from servers where id = ?`;
@@ -108,7 +108,7 @@ async function followClockBack(store: Store, { id, lastContactAt }: LockedServer
   return (await lockServer(store, id)) as LockedServer;
 }
 
-/** Those whose detectors have to run, with whether it is time for all of them to. */
+/** The servers whose detectors are due. `sweep` means that all detectors run, not only those with new data. */
 export async function listDueServers({ db }: Store, now: number): Promise<{ id: number; sweep: boolean }[]> {
   const { count } = await db.selectFrom('servers').select(sql<number>`count(*)`.as('count')).executeTakeFirstOrThrow();
   const sweepBefore = now - Math.min(Math.max(count, 15) * 1000, 5 * MINUTE_MS);

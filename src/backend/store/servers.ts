@@ -28,13 +28,13 @@ const SENDER = [
 ] as const;
 
 /** What an ingest request needs of its server. The whole row takes several times as long to read. */
-export type Sender = Pick<Server, (typeof SENDER)[number]>;
+export type IngestServer = Pick<Server, (typeof SENDER)[number]>;
 
 const SELECT_SENDER = `select ${SENDER.map(toColumn).join()} from servers where name = ?`;
 
-export async function findSender(store: Store, name: string): Promise<Sender | undefined> {
+export async function findSender(store: Store, name: string): Promise<IngestServer | undefined> {
   if (!SERVER_NAME_PATTERN.test(name)) return undefined;
-  return (await store.db.executeQuery<Sender>(rawQuery(store, SELECT_SENDER, [name]))).rows[0];
+  return (await store.db.executeQuery<IngestServer>(rawQuery(store, SELECT_SENDER, [name]))).rows[0];
 }
 
 export function listServers({ db }: Store): Promise<Server[]> {

@@ -6,6 +6,7 @@ import { migrate } from './migrations/migrate.js';
 import type { Database } from './schema.js';
 import { sqliteDialect } from './sqlite.js';
 
+export type Db = Kysely<Database>;
 export type Dialect = 'sqlite' | 'postgres';
 
 /**
@@ -13,7 +14,7 @@ export type Dialect = 'sqlite' | 'postgres';
  * else, and cut long work into slices. Both dialects return every number, counts and sums too, as a JS number.
  */
 export interface Store {
-  db: Kysely<Database>;
+  db: Db;
   dialect: Dialect;
   /** SQLite only. For damage that SQLite cannot see itself, inside a value. */
   onDamage?(): void;

@@ -2,7 +2,7 @@ import { createHash, randomBytes } from 'node:crypto';
 import type { TokensTable } from './schema.js';
 import type { Store } from './store.js';
 
-export type Role = TokensTable['role'];
+export type TokenRole = TokensTable['role'];
 /** `approvedBy` marks an OAuth grant, and is the id of the token that it ends with. */
 export type TokenInfo = Omit<TokensTable, 'hash'> & { approvedBy?: string };
 
@@ -12,7 +12,7 @@ export const MIN_TOKEN_LENGTH = 16;
 const INFO = ['id', 'role', 'name', 'builtIn', 'createdAt', 'expiresAt'] as const;
 
 /** The prefix tells a person which kind of token they are holding. */
-export function generateToken(kind: Role | 'ingest' | 'code' | 'access' | 'refresh'): string {
+export function generateToken(kind: TokenRole | 'ingest' | 'code' | 'access' | 'refresh'): string {
   return `sd_${kind}_${randomBytes(24).toString('hex')}`;
 }
 
@@ -22,7 +22,7 @@ export function hashToken(token: string): string {
 
 export async function createToken(
   { db }: Store,
-  { role, name, now, expiresAt }: { role: Role; name: string; now: number; expiresAt?: number },
+  { role, name, now, expiresAt }: { role: TokenRole; name: string; now: number; expiresAt?: number },
 ): Promise<{ id: string; token: string }> {
   const id = randomBytes(4).toString('hex');
   const token = generateToken(role);

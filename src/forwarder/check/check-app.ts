@@ -6,9 +6,9 @@ import type { Usage } from '../../protocol/wire.js';
 import type { ForwarderConfig, ProbeConfig } from '../config/config.js';
 import { runProbe } from '../health/run-probe.js';
 import { describeMetrics, gaugesOf, isInContainer } from '../metrics/gauges.js';
-import { type Finding, findingsOn } from './finding.js';
+import { type CheckResult, findingsOn } from './finding.js';
 
-export function checkProbes({ health, masking }: ForwarderConfig): Promise<Finding[]> {
+export function checkProbes({ health, masking }: ForwarderConfig): Promise<CheckResult[]> {
   const { ok, fail } = findingsOn('probe');
   const { mask } = createMasker(masking);
   return Promise.all(
@@ -30,7 +30,7 @@ function probeFix({ url }: ProbeConfig, httpStatus: number): string {
   return `start the app, or correct the probe's url${isOwnLoopback ? ". In a sidecar, use the app's service name, not localhost" : ''}`;
 }
 
-export async function checkMetrics({ metrics }: ForwarderConfig): Promise<Finding[]> {
+export async function checkMetrics({ metrics }: ForwarderConfig): Promise<CheckResult[]> {
   const { ok, fail } = findingsOn('metrics');
   if (!metrics) return [ok('switched off')];
   const memoryOf = ({ memoryUsed, memoryMax }: Usage): string =>

@@ -6,7 +6,7 @@ import { SKEW_TOLERANCE_MS } from '../../protocol/limits.js';
 import type { ForwarderConfig } from '../config/config.js';
 import { BackendClient, type BackendReply } from '../delivery/backend-client.js';
 import { describeReply, isAcknowledgement } from '../delivery/describe-reply.js';
-import { type Finding, findingsOn } from './finding.js';
+import { type CheckResult, findingsOn } from './finding.js';
 
 const NETWORK_FIXES: Partial<Record<NetworkFailure, string>> = {
   refused: 'start the backend, or correct backend.url. To serve other machines it needs --host 0.0.0.0',
@@ -14,7 +14,7 @@ const NETWORK_FIXES: Partial<Record<NetworkFailure, string>> = {
   tls: 'check the scheme and host of backend.url; for a private CA, set backend.caFile',
 };
 
-export async function checkBackend(config: ForwarderConfig, testAlert: boolean): Promise<Finding[]> {
+export async function checkBackend(config: ForwarderConfig, testAlert: boolean): Promise<CheckResult[]> {
   const { server, backend } = config;
   const { ok, fail } = findingsOn('backend');
   const webhook = checkWebhook(config, testAlert);
@@ -34,7 +34,7 @@ export async function checkBackend(config: ForwarderConfig, testAlert: boolean):
   }
 }
 
-function checkClock({ date }: BackendReply): Finding {
+function checkClock({ date }: BackendReply): CheckResult {
   const { ok, warn } = findingsOn('clock');
   if (date === undefined) return warn('not compared, since the reply has no Date header');
   const aheadMs = Date.now() - date;
@@ -43,7 +43,7 @@ function checkClock({ date }: BackendReply): Finding {
   return warn(`${skew} the backend's; turn on NTP on both machines (timedatectl set-ntp true)`);
 }
 
-function checkWebhook({ discordWebhookUrl }: ForwarderConfig, required: boolean): Finding {
+function checkWebhook({ discordWebhookUrl }: ForwarderConfig, required: boolean): CheckResult {
   const { ok, warn, fail } = findingsOn('webhook');
   if (!discordWebhookUrl)
     return (required ? fail : warn)(
@@ -56,7 +56,7 @@ function checkWebhook({ discordWebhookUrl }: ForwarderConfig, required: boolean)
       );
 }
 
-async function sendTestAlert(config: ForwarderConfig): Promise<Finding> {
+async function sendTestAlert(config: ForwarderConfig): Promise<CheckResult> {
   const { ok, fail } = findingsOn('alert');
   const reply = await postOnce(config, 'test-alert');
   const { delivered, message } = parseJson<{ delivered?: boolean; message?: string }>(reply.body) ?? {};

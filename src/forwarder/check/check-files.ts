@@ -8,17 +8,17 @@ import { detectFormat } from '../records/detect-format.js';
 import { testStateFolder } from '../state/state-folder.js';
 import { describeReadError } from '../tail/folders.js';
 import { isWanted, scanSources } from '../tail/scan.js';
-import { type Finding, findingsOn } from './finding.js';
+import { type CheckResult, findingsOn } from './finding.js';
 
 const MAX_LINES_PER_KIND = 5;
 
-export async function checkLogs({ logs, containers, journals, stateDir }: ForwarderConfig): Promise<Finding[]> {
+export async function checkLogs({ logs, containers, journals, stateDir }: ForwarderConfig): Promise<CheckResult[]> {
   if (logs.length + containers.length + journals.length === 0)
     return [findingsOn('logs').warn('none are named, so no error can be seen; add `logs`')];
   return (await Promise.all(logs.map((source) => checkSource(source, stateDir)))).flat();
 }
 
-async function checkSource(source: LogSource, stateDir: string): Promise<Finding[]> {
+async function checkSource(source: LogSource, stateDir: string): Promise<CheckResult[]> {
   const logs = findingsOn('logs');
   const format = findingsOn('format');
   const { files, problems } = scanSources([source], [], stateDir);
@@ -53,7 +53,7 @@ async function checkSource(source: LogSource, stateDir: string): Promise<Finding
   return findings;
 }
 
-export function checkStateFolder({ stateDir }: ForwarderConfig): Finding[] {
+export function checkStateFolder({ stateDir }: ForwarderConfig): CheckResult[] {
   const { ok, fail } = findingsOn('state');
   // A missing folder is not made: under sudo it would belong to root, and lock out the forwarder's own user.
   let existing = stateDir;

@@ -13,13 +13,13 @@ import {
 import { describeRefusal } from '../containers/container-log.js';
 import { DockerClient, isGone } from '../containers/docker-client.js';
 import { inspectJournal } from '../journal/journalctl.js';
-import { type Finding, findingsOn } from './finding.js';
+import { type CheckResult, findingsOn } from './finding.js';
 
 const MAX_NAMES = 10;
 const REQUEST_MS = 5000;
 
 /** Tries each route that the forwarder uses, since a socket proxy may allow only some. */
-export async function checkDocker(config: ForwarderConfig): Promise<Finding[]> {
+export async function checkDocker(config: ForwarderConfig): Promise<CheckResult[]> {
   const { dockerSocket, containers: sources, allowActions } = config;
   if (!dockerSocket) return [];
   const docker = findingsOn('docker');
@@ -55,7 +55,7 @@ export async function checkDocker(config: ForwarderConfig): Promise<Finding[]> {
   }
 }
 
-async function checkActions(client: DockerClient, globs: string[], others: Container[]): Promise<Finding> {
+async function checkActions(client: DockerClient, globs: string[], others: Container[]): Promise<CheckResult> {
   const { ok, fail } = findingsOn('docker');
   const allowed = others.filter((container) => matchesAny(globs, container));
   if (allowed.length === 0) return fail(`allowActions: ${describeUnmatched(others)}`);
@@ -76,7 +76,7 @@ function listNames(containers: Container[]): string {
   return `${names.join(', ')}${containers.length > names.length ? ` and ${containers.length - names.length} more` : ''}`;
 }
 
-export function checkJournals({ journals }: ForwarderConfig): Promise<Finding[]> {
+export function checkJournals({ journals }: ForwarderConfig): Promise<CheckResult[]> {
   const { ok, fail } = findingsOn('logs');
   return Promise.all(
     journals.map(async (source) => {

@@ -9,10 +9,10 @@ import { parseHttpUrl } from '../../common/urls.js';
 export type Field<T> = z.ZodMiniType<T>;
 
 /** Thrown by a reader, with the rule that the value breaks. */
-class Refusal extends Error {}
+class InvalidValue extends Error {}
 
 export function refuse(rule: string): never {
-  throw new Refusal(rule);
+  throw new InvalidValue(rule);
 }
 
 export function about<S extends z.ZodMiniType>(description: string, schema: S): S {
@@ -42,7 +42,7 @@ export function text<T = string>(
       try {
         return read(value);
       } catch (thrown) {
-        if (!(thrown instanceof Refusal)) throw thrown;
+        if (!(thrown instanceof InvalidValue)) throw thrown;
         issues.push({ code: 'custom', message: thrown.message, input: value });
         return z.NEVER;
       }

@@ -107,7 +107,7 @@ export class ContainerLog {
   /** What is on its way is still read. */
   remove(): void {
     this.#isRemoved = true;
-    this.#options.reader.isFragile = true;
+    this.#options.reader.cannotReread = true;
     this.#alarm.ringBy(0);
   }
 

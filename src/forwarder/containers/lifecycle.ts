@@ -43,7 +43,7 @@ interface Saved {
 
 /** Reports starts, exits, OOM kills and health as events. The engine keeps few of its own, so ours are spooled at once. */
 export class Lifecycle implements Contributor {
-  readonly isFragile = true;
+  readonly cannotReread = true;
   readonly #context: InputContext;
   readonly #state: Saved;
 
@@ -123,7 +123,7 @@ export class Lifecycle implements Contributor {
     return this.#state.containers[id];
   }
 
-  #reporter(identity: Identity, container: Container | undefined): Report {
+  #reporter(identity: Identity, container: Container | undefined): ReportFact {
     const { config, batcher } = this.#context;
     // A command that someone ran once, or a step of a build, is no service unless the config names it.
     const isPassing = identity.isOneOff || (container?.autoRemoves ?? !identity.service);
@@ -142,16 +142,16 @@ export class Lifecycle implements Contributor {
   }
 }
 
-type Report = (time: number, what: string, fact: LifecycleFact) => void;
+type ReportFact = (time: number, what: string, fact: LifecycleFact) => void;
 
-function reportStart(report: Report, history: History, time: number, container: Container | undefined): void {
+function reportStart(report: ReportFact, history: History, time: number, container: Container | undefined): void {
   const version = container?.version;
   Object.assign(history, { startedAt: time, restarts: container?.info.restarts, askedToStopAt: undefined });
   report(time, version ? `started from ${version}` : 'started', { kind: 'start', version });
 }
 
 function reportExit(
-  report: Report,
+  report: ReportFact,
   history: History,
   time: number,
   exitCode: number | undefined,
@@ -162,11 +162,11 @@ function reportExit(
   report(time, `${isClean ? 'stopped' : 'crashed'}${code}`, { kind: isClean ? 'stop' : 'crash', exitCode });
 }
 
-function reportOomKill(report: Report, time: number): void {
+function reportOomKill(report: ReportFact, time: number): void {
   report(time, 'ran out of memory, and the kernel killed a process in it', { kind: 'oom-kill' });
 }
 
-function reportHealth(report: Report, history: History, time: number, health: string): void {
+function reportHealth(report: ReportFact, history: History, time: number, health: string): void {
   if (health !== 'healthy' && health !== 'unhealthy') return;
   history.health = health;
   report(time, `is ${health}, by its own health check`, { kind: health });

@@ -21,7 +21,7 @@ export interface BackendReply {
   date?: number;
 }
 
-type Route = IngestRoute | 'test-alert' | 'actions';
+type BackendRoute = IngestRoute | 'test-alert' | 'actions';
 
 const MAX_REPLY_BYTES = 16 * 1024;
 /** Below this, gzip saves less than a packet. */
@@ -56,7 +56,7 @@ export class BackendClient {
 
   /** Resolves for any HTTP status, and rejects when there is no reply. */
   async post(
-    route: Route,
+    route: BackendRoute,
     body: Buffer | string,
     signal?: AbortSignal,
     timeoutMs: number = this.#backend.timeoutMs,
@@ -71,7 +71,7 @@ export class BackendClient {
     await Promise.all([...this.#transports.values()].map((transport) => transport.close()));
   }
 
-  async #request(route: Route, body: Buffer | string, signal: AbortSignal): Promise<BackendReply> {
+  async #request(route: BackendRoute, body: Buffer | string, signal: AbortSignal): Promise<BackendReply> {
     const { routes } = this.#backend;
     const url =
       route === 'test-alert' || route === 'actions' ? new URL(route, routes.heartbeat) : new URL(routes[route]);

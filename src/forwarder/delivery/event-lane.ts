@@ -87,7 +87,7 @@ export class EventLane {
 
   async #run(): Promise<void> {
     const { link, name, route } = this.#options;
-    while (await link.persist(name, route, () => this.#attemptOnce())) {
+    while (await link.retry(name, route, () => this.#attemptOnce())) {
       if (!this.#hasWork()) break;
     }
     this.#running = undefined;

@@ -12,7 +12,7 @@ const JITTER_MS_PER_ATTEMPT = 100;
 const MAX_JITTER_MS = 500;
 const MAX_RETRY_AFTER_MS = 60_000;
 
-/** Statuses that blame the content. Every other failure may pass. */
+/** Statuses that reject the request's content. Any other failure is treated as temporary. */
 const REFUSALS = new Set([400, 413, 422]);
 
 export interface Refusal {
@@ -20,7 +20,7 @@ export interface Refusal {
   message: string;
 }
 
-/** What all lanes share: the way to the backend, the retry policy, and one problem for one outage. */
+/** What all lanes share: the client, the retry policy, and a single reported problem however many lanes fail. */
 export class Link {
   lastDeliveryAt: number | undefined;
   /** Called after a delivery when no lane is failing. */
@@ -70,7 +70,7 @@ export class Link {
   }
 
   /** Repeats `attempt` until it succeeds. False means that the link was closed first. */
-  async persist(lane: string, route: IngestRoute, attempt: (isRetry: boolean) => Promise<void>): Promise<boolean> {
+  async retry(lane: string, route: IngestRoute, attempt: (isRetry: boolean) => Promise<void>): Promise<boolean> {
     const { signal } = this.#closing;
     try {
       await pRetry((attemptNumber) => attempt(attemptNumber > 1), {
@@ -105,7 +105,8 @@ export class Link {
     if (failure) this.#failures.set(lane, failure);
     else this.#failures.delete(lane);
     const { url } = this.#config.backend;
-    // Logs first: the heartbeat takes this to the backend, whose silence about errors would otherwise read as health.
+    // Report a log failure before others. The heartbeat carries it to the backend, which would otherwise read the
+    // absence of errors as health.
     const [cause] = this.#failures.has('logs') ? [this.#failures.get('logs')] : this.#failures.values();
     if (cause) this.#problems.raise('delivery', url, `${cause}. Retrying, and keeping the data meanwhile`);
     else this.#problems.clear('delivery', url);

@@ -7,7 +7,7 @@ import { waitAtMost } from './wait-at-most.js';
 
 /** How long a batch may live in memory alone while the backend is slow. */
 const MAX_IN_MEMORY_MS = 2000;
-/** A spool that drains within this time arrives in order. After it, newer batches take turns with the oldest. */
+/** For this long after the backend returns, batches go oldest first. Then newer ones take turns with the oldest. */
 const IN_ORDER_MS = 250;
 /** How many of the last spooled batches may overtake the others: those of the seconds before the backend came back. */
 const MAX_RECENT_BATCHES = 8;
@@ -22,8 +22,8 @@ interface Batch {
   frameId?: string;
 }
 
-/** Neither acknowledged nor spooled. */
-interface UnsafeBatch {
+/** The one batch that is only in memory: neither acknowledged nor spooled, so its positions are not committed. */
+interface UncommittedBatch {
   batch: Batch;
   body: Buffer;
   onSafe: (fate: Fate) => void;
@@ -48,11 +48,11 @@ export interface LogLaneOptions {
 export class LogLane {
   /** Called when all that was spooled has been delivered. */
   onSpoolDrained: () => void = () => {};
-  /** Since when the backend has owed an acknowledgement. */
+  /** When the first attempt since the last success began. Undefined after a success, until the next attempt. */
   waitingSince: number | undefined;
   readonly #options: LogLaneOptions;
   readonly #size: RequestSize;
-  #unsafe: UnsafeBatch | undefined;
+  #uncommitted: UncommittedBatch | undefined;
   /** The last few that were spooled, the newest last. */
   #recent: Batch[] = [];
   /** The head of the spool, once it has been read. */
@@ -76,7 +76,7 @@ export class LogLane {
   }
 
   get isReady(): boolean {
-    return !this.#unsafe;
+    return !this.#uncommitted;
   }
 
   /** Copies `events`, and calls `onSafe` once they are acknowledged or spooled. Call it only when `isReady`. */
@@ -84,17 +84,20 @@ export class LogLane {
     if (this.#buffer.length < events.length) this.#buffer = Buffer.allocUnsafeSlow(Math.ceil(events.length * 1.25));
     const body = this.#buffer.subarray(0, events.copy(this.#buffer));
     const timer = setTimeout(() => this.spoolNow(), MAX_IN_MEMORY_MS);
-    this.#unsafe = { batch: { pieces: this.#divide(body) }, body, onSafe, timer };
+    this.#uncommitted = { batch: { pieces: this.#divide(body) }, body, onSafe, timer };
     const isStalled = performance.now() - (this.waitingSince ?? Number.POSITIVE_INFINITY) >= MAX_IN_MEMORY_MS;
     this.start();
     if (this.#failing || isStalled) this.spoolNow();
   }
 
-  /** Moves the batch in memory to the spool. If that cannot be, it stays, and reading waits for it. */
+  /**
+   * Moves the batch in memory to the spool. If the spool cannot take it, it stays in memory, and reading stops once the
+   * next batch is full.
+   */
   spoolNow(): void {
-    if (!this.#unsafe) return;
+    if (!this.#uncommitted) return;
     const { spool, onSpoolFull } = this.#options;
-    const { batch, body, timer } = this.#unsafe;
+    const { batch, body, timer } = this.#uncommitted;
     const isFirst = spool.isEmpty;
     batch.frameId = spool.append(body);
     onSpoolFull(!batch.frameId && !isFirst);
@@ -120,19 +123,21 @@ export class LogLane {
     if (!this.#failing) await waitAtMost(withinMs, this.#running);
   }
 
-  /** Once the link is closed. A batch that is still unsafe was never committed, so the next start reads it again. */
+  /**
+   * Call it after the link is closed. A batch that is still in memory was never committed, so the next start rereads it.
+   */
   async close(): Promise<void> {
     await this.#running;
-    clearTimeout(this.#unsafe?.timer);
+    clearTimeout(this.#uncommitted?.timer);
   }
 
   #hasWork(): boolean {
     if (this.#finishing) return this.#sending !== undefined;
-    return this.#unsafe !== undefined || !this.#options.spool.isEmpty;
+    return this.#uncommitted !== undefined || !this.#options.spool.isEmpty;
   }
 
   async #run(): Promise<void> {
-    while (await this.#options.link.persist('logs', 'logs', (isRetry) => this.#attempt(isRetry))) {
+    while (await this.#options.link.retry('logs', 'logs', (isRetry) => this.#attempt(isRetry))) {
       if (!this.#hasWork()) break;
     }
     this.#running = undefined;
@@ -158,11 +163,14 @@ export class LogLane {
     this.#drainingSince = this.#options.spool.isEmpty ? undefined : (this.#drainingSince ?? performance.now());
   }
 
-  /** The oldest batch, except that a long backlog shares the link, so that it does not hide what happens now. */
+  /**
+   * The batch to send next: the oldest, except that during a long backlog it takes turns with the newest, so that
+   * current events still arrive.
+   */
   #choose(): Batch | undefined {
     const { spool } = this.#options;
     if (performance.now() - (this.#drainingSince ?? Number.POSITIVE_INFINITY) >= IN_ORDER_MS) {
-      const turns = [this.#unsafe?.batch, this.#recent.at(-1)].filter((batch) => batch !== undefined);
+      const turns = [this.#uncommitted?.batch, this.#recent.at(-1)].filter((batch) => batch !== undefined);
       const newer = turns[this.#turn];
       this.#turn = newer ? this.#turn + 1 : 0;
       if (newer?.frameId && newer.pieces.length === 0) newer.pieces = this.#divide(spool.read(newer.frameId));
@@ -175,7 +183,7 @@ export class LogLane {
       this.#oldest = this.#recent.find(({ frameId }) => frameId === frame.id) ?? { pieces: [], frameId: frame.id };
       if (this.#oldest.pieces.length === 0) this.#oldest.pieces = this.#divide(frame.body);
     }
-    return this.#oldest ?? this.#unsafe?.batch;
+    return this.#oldest ?? this.#uncommitted?.batch;
   }
 
   #divide(body: Buffer | undefined): Buffer[] {
@@ -232,9 +240,9 @@ export class LogLane {
   }
 
   #release(fate: Fate): void {
-    const { timer, onSafe } = this.#unsafe as UnsafeBatch;
+    const { timer, onSafe } = this.#uncommitted as UncommittedBatch;
     clearTimeout(timer);
-    this.#unsafe = undefined;
+    this.#uncommitted = undefined;
     onSafe(fate);
   }
 }

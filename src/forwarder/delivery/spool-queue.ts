@@ -18,21 +18,24 @@ const LENGTH_BYTES = 4;
 const LARGE_BODY_BYTES = 64 * 1024;
 const MAX_SEGMENT_BYTES = 4 * 1024 * 1024;
 
-interface Segment {
+interface SpoolSegment {
   number: number;
   size: number;
-  /** What lies past this was being written at a crash: it may be torn, and no position was committed on it. */
+  /**
+   * The size after the last append that the ledger recorded. Bytes past it were written just before a crash: they may
+   * be torn, and no position was committed on them.
+   */
   vouched: number;
 }
 
 interface Manifest {
-  segments: Segment[];
-  /** Of the oldest frame, in the first segment. */
+  segments: SpoolSegment[];
+  /** The offset of the oldest frame in the first segment. */
   offset: number;
   nextNumber: number;
 }
 
-export interface Frame {
+export interface SpoolFrame {
   id: string;
   body: Buffer;
 }
@@ -53,7 +56,7 @@ export class SpoolQueue {
   readonly #manifest: Manifest;
   /** Where each frame ends that was settled and is not yet at the head. */
   readonly #settled = new Map<string, number>();
-  #writing: Segment | undefined;
+  #writing: SpoolSegment | undefined;
   #buffer = Buffer.alloc(0);
 
   constructor(options: SpoolOptions) {
@@ -88,7 +91,7 @@ export class SpoolQueue {
   }
 
   /** The oldest frame that is still whole. Its body is valid until the next call. */
-  peek(): Frame | undefined {
+  peek(): SpoolFrame | undefined {
     for (let segment = this.#manifest.segments[0]; segment; segment = this.#manifest.segments[0]) {
       const { offset } = this.#manifest;
       const { body, end } = readFrame(this.#path(segment), offset, segment.size);
@@ -110,7 +113,7 @@ export class SpoolQueue {
   settle(id: string): void {
     const [number, offset, end] = parseFrameId(id);
     const manifest = this.#manifest;
-    const emptied: Segment[] = [];
+    const emptied: SpoolSegment[] = [];
     this.#settled.set(`${number} ${offset}`, end);
     for (let segment = manifest.segments[0]; segment; segment = manifest.segments[0]) {
       const head = `${segment.number} ${manifest.offset}`;
@@ -138,7 +141,7 @@ export class SpoolQueue {
     return copy;
   }
 
-  #write(frame: Buffer): Segment {
+  #write(frame: Buffer): SpoolSegment {
     const { folder, maxBytes } = this.#options;
     let segment = this.#writing;
     if (!segment || segment.size >= Math.min(MAX_SEGMENT_BYTES, maxBytes / 8)) {
@@ -164,7 +167,7 @@ export class SpoolQueue {
     return segment;
   }
 
-  #reportDamage(segment: Segment): void {
+  #reportDamage(segment: SpoolSegment): void {
     const { folder, name, log } = this.#options;
     setAside(this.#path(segment), join(folder, `${name}.damaged`));
     log.warn(`${this.#path(segment)} is damaged or missing, and was set aside`);
@@ -193,7 +196,7 @@ export class SpoolQueue {
     }
   }
 
-  #remove(segment: Pick<Segment, 'number'>): void {
+  #remove(segment: Pick<SpoolSegment, 'number'>): void {
     try {
       rmSync(this.#path(segment), { force: true });
     } catch {
@@ -206,7 +209,7 @@ export class SpoolQueue {
     this.#options.ledger.save();
   }
 
-  #path({ number }: Pick<Segment, 'number'>): string {
+  #path({ number }: Pick<SpoolSegment, 'number'>): string {
     return join(this.#options.folder, `${this.#options.name}-${String(number).padStart(10, '0')}${EXTENSION}`);
   }
 }

@@ -7,7 +7,7 @@ import { readHealthReply } from './health-reply.js';
 import { connectOnce } from './tcp-probe.js';
 
 export type ProbeResult = Pick<HealthCheck, 'status' | 'message' | 'httpStatus' | 'latencyMs' | 'certificateExpiresAt'>;
-type Answer = Omit<ProbeResult, 'latencyMs'>;
+type ProbeAnswer = Omit<ProbeResult, 'latencyMs'>;
 
 const MAX_REDIRECTS = 3;
 const MAX_MESSAGE_LENGTH = 500;
@@ -24,7 +24,7 @@ export async function runProbe(
   const ask = probe.url.startsWith('tcp:') ? connectOnly : request;
   const startedAt = performance.now();
   const { message, ...result } = await ask(probe, signal).catch(
-    (error: unknown): Answer => ({
+    (error: unknown): ProbeAnswer => ({
       status: 'DOWN',
       httpStatus: 0,
       message: describeNetworkError(error),
@@ -38,19 +38,19 @@ export async function runProbe(
   };
 }
 
-async function connectOnly({ url, timeoutMs }: ProbeConfig, stopped?: AbortSignal): Promise<Answer> {
+async function connectOnly({ url, timeoutMs }: ProbeConfig, stopped?: AbortSignal): Promise<ProbeAnswer> {
   await connectOnce(new URL(url), timeoutMs, stopped);
   return { status: 'UP', httpStatus: 0, message: '' };
 }
 
-async function request(probe: ProbeConfig, signal?: AbortSignal): Promise<Answer> {
+async function request(probe: ProbeConfig, signal?: AbortSignal): Promise<ProbeAnswer> {
   const asked = new URL(probe.url);
   let url = asked;
   let redirectStatus = 0;
   for (let redirects = 0; ; redirects++) {
     const reply = await getPastOneReset(url, probe, signal);
     const { status: httpStatus, location, certificateExpiresAt } = reply;
-    const redirected = (target: URL, why: string): Answer => ({
+    const redirected = (target: URL, why: string): ProbeAnswer => ({
       status: 'DOWN',
       httpStatus: redirectStatus,
       message: `HTTP ${redirectStatus}: redirects to ${displayUrl(target)}, which ${why}`,

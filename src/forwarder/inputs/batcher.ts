@@ -5,8 +5,8 @@ import type { Ledger } from '../state/ledger.js';
 /** Whatever writes events to a batch. */
 export interface Contributor {
   /** Its events could not be read again, so they go to the spool without waiting for the backend. */
-  readonly isFragile: boolean;
-  /** Notes its position after all that it has written. The function that it returns commits that position. */
+  readonly cannotReread: boolean;
+  /** Captures its position after all that it has written, and returns a function that commits that position. */
   prepareCommit(): (fate: Fate) => void;
 }
 
@@ -17,7 +17,10 @@ export interface Outlet {
   batchFor(reader: Contributor, readAt: number): EventBatch;
 }
 
-/** Fills one batch while the lane delivers the one before, and commits each once it is safe. */
+/**
+ * Fills one batch while the lane delivers the previous one. Commits the readers' positions once a batch is safe, which
+ * means acknowledged or written to the spool.
+ */
 export class Batcher implements Outlet {
   readonly #lane: LogLane;
   readonly #ledger: Ledger;
@@ -26,7 +29,7 @@ export class Batcher implements Outlet {
   readonly #batch = new EventBatch();
   readonly #contributors = new Set<Contributor>();
   #oldestReadAt = Number.POSITIVE_INFINITY;
-  /** The first batch does not wait for company, so a new user sees at once that it works. */
+  /** The first batch skips the flush interval, so a new user sees at once that it works. */
   #isFirst = true;
   /** The contributors to the batch that the lane has. */
   #handedOver: Contributor[] = [];
@@ -58,10 +61,11 @@ export class Batcher implements Outlet {
     return this.#batch;
   }
 
+  /** Hands the batch to the lane if it is due and the lane is free. `force` skips the flush interval. */
   dispatch(force = false): void {
-    const isFragile = [...this.#contributors].some((reader) => reader.isFragile);
-    if (isFragile || this.#handedOver.some((reader) => reader.isFragile)) this.#secure();
-    const isDue = force || isFragile || performance.now() >= this.dueAt;
+    const cannotReread = [...this.#contributors].some((reader) => reader.cannotReread);
+    if (cannotReread || this.#handedOver.some((reader) => reader.cannotReread)) this.#spoolHandedOver();
+    const isDue = force || cannotReread || performance.now() >= this.dueAt;
     if (!isDue || this.#contributors.size === 0 || !this.#lane.isReady) return;
 
     const commits = [...this.#contributors].map((reader) => reader.prepareCommit());
@@ -78,15 +82,16 @@ export class Batcher implements Outlet {
       commitAll('acknowledged');
       return;
     }
-    // The fingerprint and cuts that a replay of this batch would depend on.
+    // Save the fingerprints and cuts before sending, so that a replay after a crash gives the same event ids.
     this.#ledger.save();
     this.#lane.deliver(this.#batch.body(), commitAll);
     this.#batch.clear();
     this.#isFirst = false;
-    if (isFragile) this.#secure();
+    if (cannotReread) this.#spoolHandedOver();
   }
 
-  #secure(): void {
+  /** Spools the batch that the lane holds, without waiting for the backend. */
+  #spoolHandedOver(): void {
     if (this.#handedOver.length === 0) return;
     this.#handedOver = [];
     this.#lane.spoolNow();

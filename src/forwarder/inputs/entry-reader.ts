@@ -7,7 +7,7 @@ import type { SourceSettings } from '../config/config.js';
 import { type Checkpoint, startingAt } from '../records/checkpoint.js';
 import type { EventBatch } from '../records/event-batch.js';
 import { dropMiddle, type Line } from '../records/line.js';
-import type { Notice } from '../records/notices.js';
+import type { ReadWarning } from '../records/notices.js';
 import { LINE_QUIET_MS, RECORD_QUIET_MS } from '../records/quiet-times.js';
 import { RecordPipeline } from '../records/record-pipeline.js';
 import type { Contributor } from './batcher.js';
@@ -46,7 +46,7 @@ export interface Entry {
 }
 
 /** Where a timer ended what was open: before which entry, and whether unfinished lines too. */
-type Cut = [index: number, endsLines: boolean];
+type EntryCut = [index: number, endsLines: boolean];
 
 /** What the ledger holds of one reader. */
 export interface SavedReader<Position> {
@@ -59,12 +59,12 @@ export interface SavedReader<Position> {
   position: Position;
   /** A channel's entries before its checkpoint's offset are committed too. */
   channels: Record<string, Checkpoint>;
-  cuts: Cut[];
+  cuts: EntryCut[];
   /** Events that end before this index may have been sent. */
   readTo: number;
 }
 
-interface Channel {
+interface StdStreamState {
   from: Checkpoint;
   pipeline?: RecordPipeline;
   lastTime: number;
@@ -75,21 +75,21 @@ interface Channel {
  * give the same events and ids: records end by the entries' own times, and each cut that a timer makes is saved.
  */
 export class EntryReader<Position> implements Contributor {
-  isFragile = false;
+  cannotReread = false;
   /** While set, the lack of new entries proves no quiet. */
   isBehind = false;
   lastEntryAt: number | null = null;
   readonly #context: InputContext;
   readonly #masker: Masker;
   readonly #settings: SourceSettings;
-  readonly #channels = new Map<string, Channel>();
+  readonly #channels = new Map<string, StdStreamState>();
   /** The pipelines that may hold a record or a line. */
-  readonly #active = new Map<RecordPipeline, Channel>();
+  readonly #active = new Map<RecordPipeline, StdStreamState>();
   #saved: SavedReader<Position>;
   #index: number;
   /** One for each index from the last checkpoint to `#index`. */
   #positions: Position[];
-  #cutsAhead: Cut[];
+  #cutsAhead: EntryCut[];
   #sweep = 0;
   #turnAt = 0;
   /** The last turn that had a wanted entry, so that a noisy neighbour in the journal holds no record open. */
@@ -134,7 +134,7 @@ export class EntryReader<Position> implements Contributor {
 
   /** `next` is the position after the entry. One that is not wanted is undefined, and still moves the position. */
   add(entry: Entry | undefined, next: Position, batch: EventBatch): void {
-    while (this.#cutsAhead[0]?.[0] === this.#index) this.#flush((this.#cutsAhead.shift() as Cut)[1], batch);
+    while (this.#cutsAhead[0]?.[0] === this.#index) this.#flush((this.#cutsAhead.shift() as EntryCut)[1], batch);
     if (this.#index % MAX_HELD_ENTRIES === 0) this.#endLongRecords(batch);
     if (entry) {
       this.#endQuietChannels(entry.time, batch);
@@ -168,7 +168,7 @@ export class EntryReader<Position> implements Contributor {
   /** For a log that is gone for good. */
   remove(): void {
     this.flushQuiet(true);
-    this.isFragile = true;
+    this.cannotReread = true;
     this.#isRemoved = true;
     this.#context.ledger.delete(this.#saved.key);
   }
@@ -237,7 +237,7 @@ export class EntryReader<Position> implements Contributor {
   }
 
   #openPipeline(path: string, from: Checkpoint): RecordPipeline {
-    const onNotice = ({ message }: Notice): void => this.#context.log.info(`${path}: ${message}`);
+    const onNotice = ({ message }: ReadWarning): void => this.#context.log.info(`${path}: ${message}`);
     const { streamId } = this.#saved;
     return new RecordPipeline({ streamId, path, settings: this.#settings, masker: this.#masker, from, onNotice });
   }

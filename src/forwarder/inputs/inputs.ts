@@ -37,7 +37,7 @@ export async function startInputs(forwarder: ForwarderContext, delivery: Deliver
   let stopAt: number | undefined;
 
   const poll = async (): Promise<void> => {
-    // The first place goes round, so that one input's backlog cannot fill every batch.
+    // Rotate which input is polled first, so that one input's backlog cannot fill every batch.
     if (batcher.hasRoom) inputs.push(inputs.shift() as Input);
     for (const input of inputs) await input.poll();
     batcher.dispatch();
@@ -86,7 +86,7 @@ async function handOverTheRest({ batcher, delivery }: InputContext, alarm: Alarm
     await alarm.sleepUntil(deadline);
     batcher.dispatch(true);
   }
-  // The batch that the lane has, and then the one behind it.
+  // If anything is left: spool the batch that the lane holds, hand it the one being filled, and spool that too.
   delivery.logs.spoolNow();
   batcher.dispatch(true);
   delivery.logs.spoolNow();

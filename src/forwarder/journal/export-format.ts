@@ -1,20 +1,20 @@
 const LENGTH_BYTES = 8;
 
 /** One entry of the journal. Values are byte text, and of a field that repeats the last counts. */
-export type Fields = Record<string, string | undefined>;
+export type JournalFields = Record<string, string | undefined>;
 
-export function timeOf(fields: Fields): number {
+export function timeOf(fields: JournalFields): number {
   return Math.floor(Number(fields.__REALTIME_TIMESTAMP) / 1000);
 }
 
 /** Cuts `journalctl --output=export` into entries. It costs both sides less than JSON, whose keys come in no fixed order. */
 export class ExportDecoder {
-  #fields: Fields = {};
+  #fields: JournalFields = {};
   #rest = '';
   /** How long `#rest` must be before its field can be whole. */
   #needed = 0;
 
-  *push(chunk: Buffer): Generator<Fields> {
+  *push(chunk: Buffer): Generator<JournalFields> {
     const text = this.#rest + chunk.toString('latin1');
     let at = 0;
     let end = text.length < this.#needed ? -1 : text.indexOf('\n');

@@ -4,7 +4,7 @@ import { detached, fromByteText } from '../../log-text/byte-text.js';
 import type { Level, LifecycleFact } from '../../protocol/wire.js';
 import type { JournalSource } from '../config/config.js';
 import type { Entry } from '../inputs/entry-reader.js';
-import { type Fields, timeOf } from './export-format.js';
+import { type JournalFields, timeOf } from './export-format.js';
 import { createMatcher, NAME_FIELDS } from './journalctl.js';
 
 // The ids of systemd's message catalog.
@@ -63,7 +63,7 @@ export class EntryParser {
     this.#earlier = earlier.map(createChooser);
   }
 
-  parse(fields: Fields): JournalEntry | undefined {
+  parse(fields: JournalFields): JournalEntry | undefined {
     const text = fields.MESSAGE ?? '';
     const isSuppression = fields.MESSAGE_ID === SUPPRESSED && fields._TRANSPORT === 'driver';
     // Anyone can write these fields, but only journald sets _PID and _COMM.
@@ -111,14 +111,14 @@ function createChooser({ journal, exclude }: JournalSource): (names: string[]) =
 }
 
 /** Best first. A scope, such as a login's, has a new number each time, so there the program is the better name. */
-function namesOf(fields: Fields, unit: string, subject: string): string[] {
+function namesOf(fields: JournalFields, unit: string, subject: string): string[] {
   const identifier = fields.SYSLOG_IDENTIFIER ?? '';
   const innermost = fields._SYSTEMD_USER_UNIT || unit;
   return innermost.endsWith('.service') ? [innermost, identifier, unit] : [identifier, innermost, unit, subject];
 }
 
 /** "Stopped" is no fact, because systemd also says it between a crash and the restart. */
-function factOf(fields: Fields, text: string): LifecycleFact | undefined {
+function factOf(fields: JournalFields, text: string): LifecycleFact | undefined {
   switch (fields.MESSAGE_ID) {
     case JOB_DONE:
       // A one-shot service is "Finished" under the same id.

@@ -5,7 +5,7 @@ import type { JournalSource } from '../config/config.js';
 import type { EntryReader } from '../inputs/entry-reader.js';
 import { EntryReaders } from '../inputs/entry-readers.js';
 import type { Input, InputContext, StreamStatus } from '../inputs/input.js';
-import { ExportDecoder, type Fields, timeOf } from './export-format.js';
+import { ExportDecoder, type JournalFields, timeOf } from './export-format.js';
 import { EntryParser, selectionOf } from './journal-entry.js';
 import { inspectJournal, startJournalctl } from './journalctl.js';
 
@@ -153,7 +153,7 @@ export class JournalInput implements Input {
   }
 
   /** `anchor` is the cursor that the first entry should have. Returns it if no entry has come yet. */
-  #addEntries(entries: Iterable<Fields>, anchor: string | undefined): string | undefined {
+  #addEntries(entries: Iterable<JournalFields>, anchor: string | undefined): string | undefined {
     const reader = this.#reader;
     const batch = reader.beginTurn();
     let expected = anchor;

@@ -1,8 +1,8 @@
 import { detached } from '../../log-text/byte-text.js';
-import type { Channel } from './container-lines.js';
+import type { StdStream } from './container-lines.js';
 import { append, dropMiddle, type Line } from './line.js';
 import { cleanLine, trimLine } from './line-cleaner.js';
-import { BARE_RETURNS, damagedText, type Notice } from './notices.js';
+import { BARE_RETURNS, damagedText, type ReadWarning } from './notices.js';
 import { LINE_QUIET_MS, RECORD_QUIET_MS } from './quiet-times.js';
 import type { RecordJoiner } from './record-joiner.js';
 
@@ -10,14 +10,14 @@ const QUIET_BYTES = 1024 * 1024;
 
 /** One channel's way from fragments of raw lines to records. */
 export class ChannelReader {
-  readonly channel: Channel;
+  readonly channel: StdStream;
   readonly joiner: RecordJoiner;
   /** A container's line whose last fragment is still to come. */
   unfinished: Line | undefined;
   readonly #encoding: string;
-  readonly #notify: (notice: Notice) => void;
+  readonly #notify: (notice: ReadWarning) => void;
 
-  constructor(channel: Channel, joiner: RecordJoiner, encoding: string, notify: (notice: Notice) => void) {
+  constructor(channel: StdStream, joiner: RecordJoiner, encoding: string, notify: (notice: ReadWarning) => void) {
     this.channel = channel;
     this.joiner = joiner;
     this.#encoding = encoding;

@@ -1,5 +1,5 @@
 import type { DateOrder } from '../../log-text/time-shapes.js';
-import type { Channel } from './container-lines.js';
+import type { StdStream } from './container-lines.js';
 import type { CutValue } from './cut-value.js';
 
 /** Plain JSON with no log text. Store it as it is. */
@@ -11,9 +11,9 @@ export interface RecordState {
   /** Decided by the first line. */
   content?: 'text' | 'utf-16';
   /** Where each channel resumes, if that is after the checkpoint's offset. */
-  resumeAt?: Partial<Record<Channel, number>>;
+  resumeAt?: Partial<Record<StdStream, number>>;
   /** Channels whose last record ended inside a private key block. */
-  inKey?: Channel[];
+  inKey?: StdStream[];
   cutValue?: CutValue;
 }
 

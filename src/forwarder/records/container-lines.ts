@@ -2,11 +2,11 @@ import { toByteText } from '../../log-text/byte-text.js';
 import type { RecordSettings } from './settings.js';
 
 /** A container's two outputs share a file, and each has its own lines and records. `file` is text with no wrapper. */
-export type Channel = 'file' | 'stdout' | 'stderr';
+export type StdStream = 'file' | 'stdout' | 'stderr';
 
 export interface Fragment {
   wrapper: 'docker' | 'cri';
-  channel: Channel;
+  channel: StdStream;
   text: string;
   /** False when the runtime split a long line and more is to come. */
   endsLine: boolean;
@@ -48,5 +48,5 @@ export function unwrap(line: string, format: RecordSettings['format']): Fragment
   if (!cri) return undefined;
   const [header, time = '', channel, tag] = cri;
   const text = line.slice(header.length);
-  return { wrapper: 'cri', channel: channel as Channel, text, endsLine: tag === 'F', receivedAt: Date.parse(time) };
+  return { wrapper: 'cri', channel: channel as StdStream, text, endsLine: tag === 'F', receivedAt: Date.parse(time) };
 }

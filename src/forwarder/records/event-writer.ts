@@ -8,7 +8,7 @@ import { readOutcome } from '../../log-text/request.js';
 import { statusOfFields } from '../../log-text/request-fields.js';
 import { levelOfTrace } from '../../log-text/trace-rules.js';
 import { LEVELS, type Level } from '../../protocol/wire.js';
-import type { Channel } from './container-lines.js';
+import type { StdStream } from './container-lines.js';
 import { type EventBatch, eventSource } from './event-batch.js';
 import type { Words } from './json-bytes.js';
 import { dropMiddle, intactWindow } from './line.js';
@@ -81,14 +81,14 @@ interface WriterOptions {
 /** Settles a finished record's level, masks it and writes it to a batch. */
 export class EventWriter {
   /** Channels whose last record ended inside a private key block. */
-  inKey: Channel[];
+  inKey: StdStream[];
   readonly #masker: Masker;
   readonly #clock: RecordClock;
   readonly #source: Words;
   readonly #defaultLevel: Level;
   readonly #minRank: number;
 
-  constructor({ streamId, path, settings, masker }: WriterOptions, clock: RecordClock, inKey: Channel[]) {
+  constructor({ streamId, path, settings, masker }: WriterOptions, clock: RecordClock, inKey: StdStream[]) {
     this.inKey = inKey;
     this.#masker = masker;
     this.#clock = clock;
@@ -97,7 +97,7 @@ export class EventWriter {
     this.#minRank = LEVELS.indexOf(settings.minLevel ?? 'TRACE');
   }
 
-  write(record: OpenRecord, channel: Channel, batch: EventBatch): void {
+  write(record: OpenRecord, channel: StdStream, batch: EventBatch): void {
     if (record.head.length === 1 && record.head === '{') this.#readIndentedJson(record);
     const level = levelOfRecord(record) ?? record.fallbackLevel ?? this.#defaultLevel;
     if (this.inKey.length > 0 && this.inKey.includes(channel)) this.#continueKey(record, channel);
@@ -116,7 +116,7 @@ export class EventWriter {
     if (stamp) record.time = this.#clock.timeOf(stamp, record.receivedAt);
   }
 
-  #continueKey(record: OpenRecord, channel: Channel): void {
+  #continueKey(record: OpenRecord, channel: StdStream): void {
     const masked = maskKeyBody(record.text);
     const ended = KEY_ENDS.test(masked) || (masked === record.text && !/Proc-Type:|DEK-Info:/.test(masked));
     if (ended) this.inKey = this.inKey.filter((each) => each !== channel);

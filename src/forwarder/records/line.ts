@@ -12,7 +12,7 @@ export interface BoundedText {
 }
 
 /** A stretch of the chunk being pushed whose whole lines are valid UTF-8, with no NUL, colour code or byte order mark. */
-export interface Window {
+export interface ByteWindow {
   text: string;
   view: DataView;
   /** In the file. */
@@ -32,7 +32,7 @@ export interface Line extends BoundedText {
   /** The journal's priority, for a record whose text names no level. */
   fallbackLevel?: Level;
   /** Set if the line starts there and needs no cleaning, so that later stages can work on its bytes in place. */
-  window: Window | undefined;
+  window: ByteWindow | undefined;
 }
 
 /** Leaves the same two ends however the text was put together. */
@@ -51,7 +51,7 @@ export function append(bounded: BoundedText, text: string, dropped: number): voi
 }
 
 /** A line's window, if the line still reads as it does there. Whatever changes a line in a window also shortens it. */
-export function intactWindow({ text, window, start, end }: Line): Window | undefined {
+export function intactWindow({ text, window, start, end }: Line): ByteWindow | undefined {
   return text.length === end - start - 1 ? window : undefined;
 }
 

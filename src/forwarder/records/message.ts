@@ -3,7 +3,7 @@ import { KEY_BEGINS, KEY_ENDS } from '../../log-text/masking/known-shapes.js';
 import { MASK, type Masker } from '../../log-text/masking/masker.js';
 import { Prefilter } from '../../log-text/masking/prefilter.js';
 import { MAX_MESSAGE_BYTES } from '../../protocol/limits.js';
-import { intactWindow, type Line, type Window } from './line.js';
+import { type ByteWindow, intactWindow, type Line } from './line.js';
 import type { OpenRecord } from './record-boundaries.js';
 
 /** Leaves room for the mark between the two ends. */
@@ -46,7 +46,7 @@ export function placeRecord(record: OpenRecord): PlacedText {
   return { text: text.length === head.length ? text : window.text.slice(at, at + text.length), view: window.view, at };
 }
 
-function prefilterOf(window: Window): Prefilter {
+function prefilterOf(window: ByteWindow): Prefilter {
   window.prefilter ??= new Prefilter({ text: window.text, view: window.view, at: 0 });
   return window.prefilter;
 }

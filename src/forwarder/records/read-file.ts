@@ -5,7 +5,7 @@ import { describeFileError, UserError } from '../../common/errors.js';
 import type { LogEvent } from '../../protocol/wire.js';
 import { startingAt } from './checkpoint.js';
 import { EventBatch } from './event-batch.js';
-import type { Notice } from './notices.js';
+import type { ReadWarning } from './notices.js';
 import { type PipelineOptions, RecordPipeline } from './record-pipeline.js';
 
 function open(path: string): Readable {
@@ -19,7 +19,7 @@ export async function* readEvents(
   options: Omit<PipelineOptions, 'streamId' | 'from'>,
   mostBytes = Infinity,
 ): AsyncGenerator<LogEvent[]> {
-  const onNotice = (notice: Notice): void => {
+  const onNotice = (notice: ReadWarning): void => {
     if (notice.kind === 'refused') throw new Error(notice.message);
     options.onNotice?.(notice);
   };

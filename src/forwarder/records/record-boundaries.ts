@@ -8,7 +8,7 @@ import {
   isTraceLine,
   mentionsException,
   startsCrash,
-  type Trace,
+  type TraceState,
   traceBegunBy,
 } from '../../log-text/trace-rules.js';
 import { MAX_MESSAGE_BYTES } from '../../protocol/limits.js';
@@ -25,7 +25,7 @@ export interface OpenRecord extends Line {
   /** The prefix that docker compose or PM2 puts on each line. */
   tag: string;
   /** Unknown until a second line asks, which spares most records the trace rules. */
-  trace: Trace | undefined;
+  trace: TraceState | undefined;
   /** Lines in a row that no trace rule knew. */
   looseLines: number;
   blankLines: number;
@@ -40,7 +40,7 @@ export interface OpenRecord extends Line {
 export type Ambiguity = 'rest of message' | 'heading' | 'border';
 
 /** An exception's message, or the source that Node quotes, is taken on trust for this long. */
-const MOST_LOOSE_LINES: Partial<Record<Trace, number>> = { message: 40, crash: 3 };
+const MOST_LOOSE_LINES: Partial<Record<TraceState, number>> = { message: 40, crash: 3 };
 /** Levels as uvicorn and Python's default logger write them. */
 const UNTIMED_HEADER = /^[A-Z]{4,8}:(?: {3,}[^ ]|[\w.]+:[^ ])/;
 /** Elixir's header where it leaves out the time. Its records span lines as freely as timed ones. */
@@ -58,7 +58,7 @@ const ANNOUNCES_TRACE =
 /** A bug of the app's own. A logger may print any other exception under a calm message. */
 const JVM_BUG = /^java\.lang\.(?!Exception|Throwable|Interrupted|ClassNotFound|NoSuch)/;
 
-export function traceOf(record: OpenRecord): Trace {
+export function traceOf(record: OpenRecord): TraceState {
   if (record.trace) return record.trace;
   const message = record.reading === ORDINARY_LINE ? '' : messageOf(record.head, record.reading);
   record.trace = message === '' || isOrdinary(message) ? 'none' : traceBegunBy(message);
@@ -83,13 +83,13 @@ function isUnlogged(record: OpenRecord, line: string): boolean {
 }
 
 /** Under Python's `ERROR:` header, the message and the exception's may both run on. */
-function mostLooseLines(record: OpenRecord, trace: Trace, { level }: ParsedLine): number {
+function mostLooseLines(record: OpenRecord, trace: TraceState, { level }: ParsedLine): number {
   const runsOn = !level && record.level === 'ERROR' && UNTIMED_HEADER.test(record.head);
   return MOST_LOOSE_LINES[runsOn ? 'message' : trace] ?? 0;
 }
 
 /** For a line with a time of its own: only a trace whose every line was given a time goes on. */
-function joinTimedLine(record: OpenRecord, line: string, reading: ParsedLine): Trace | Ambiguity | undefined {
+function joinTimedLine(record: OpenRecord, line: string, reading: ParsedLine): TraceState | Ambiguity | undefined {
   if (record.reading.syntax !== 'text' || reading.syntax !== 'text') return undefined;
   const [first, next] = [record.reading.stamp, reading.stamp];
   const indented = /^(?:\t| {3})/.test(line) && !/^[ \t]/.test(record.head);
@@ -129,8 +129,8 @@ function joinUnderHeader(
   record: OpenRecord,
   line: string,
   { level }: ParsedLine,
-  begun: Trace,
-): Trace | Ambiguity | undefined {
+  begun: TraceState,
+): TraceState | Ambiguity | undefined {
   const trace = traceOf(record);
   if (BORDER.test(line)) return 'border';
   // An app that has stopped writing times must not lose its lines in the middle of one endless record.
@@ -150,8 +150,8 @@ function joinWithoutHeader(
   record: OpenRecord,
   line: string,
   reading: ParsedLine,
-  begun: Trace,
-): Trace | Ambiguity | undefined {
+  begun: TraceState,
+): TraceState | Ambiguity | undefined {
   const trace = traceOf(record);
   if (begun !== 'none') {
     const announced = record.level ? isSevere(record.level) : ANNOUNCES_TRACE.test(record.head) && begun === 'python';
@@ -170,7 +170,7 @@ function hasHeader({ reading, head, level }: OpenRecord, next: ParsedLine): bool
   return head.startsWith(SLOW_QUERY_HEADER) || (level !== undefined && !next.level && BRACKETED_HEADER.test(head));
 }
 
-function joinUntimedLine(record: OpenRecord, whole: string, reading: ParsedLine): Trace | Ambiguity | undefined {
+function joinUntimedLine(record: OpenRecord, whole: string, reading: ParsedLine): TraceState | Ambiguity | undefined {
   // These two cases are decided first, which spares most lines of a log with no headers the trace rules.
   if (
     reading === ORDINARY_LINE &&
@@ -209,7 +209,7 @@ function joinUntimedLine(record: OpenRecord, whole: string, reading: ParsedLine)
  * The record's trace once `line` has joined it, or nothing if the line starts a record. A record that starts with a
  * time runs up to the next time; any other takes what the trace rules allow.
  */
-export function joinLine(record: OpenRecord, line: string, reading: ParsedLine): Trace | Ambiguity | undefined {
+export function joinLine(record: OpenRecord, line: string, reading: ParsedLine): TraceState | Ambiguity | undefined {
   if (record.reading.syntax === 'json') return undefined;
   if (reading.level) {
     // The usual case, decided first for speed: a header with its time and its level.
@@ -226,7 +226,7 @@ export function joinLine(record: OpenRecord, line: string, reading: ParsedLine):
   return (isTimed ? joinTimedLine : joinUntimedLine)(record, line, reading);
 }
 
-export function isAmbiguous(joined: Trace | Ambiguity): joined is Ambiguity {
+export function isAmbiguous(joined: TraceState | Ambiguity): joined is Ambiguity {
   return joined === 'rest of message' || joined === 'heading' || joined === 'border';
 }
 

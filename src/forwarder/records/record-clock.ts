@@ -3,7 +3,7 @@ import type { Timestamp } from '../../log-text/time.js';
 import { type DateOrder, isRealDate, type WrittenDate, type WrittenMinute } from '../../log-text/time-shapes.js';
 import { fixedZone, formatOffset, isTimezone, type Zone, zoneOf } from '../../log-text/timezone.js';
 import type { RecordState } from './checkpoint.js';
-import { datesGuessed, type Notice, zoneLearned } from './notices.js';
+import { datesGuessed, type ReadWarning, zoneLearned } from './notices.js';
 
 /** Every zone is a whole number of these from UTC. */
 const ZONE_STEP_MS = 15 * MINUTE_MS;
@@ -32,7 +32,7 @@ export class RecordClock {
   zone: number | undefined;
   dateOrder: DateOrder | undefined;
   readonly #timezone: string | undefined;
-  readonly #notify: (notice: Notice) => void;
+  readonly #notify: (notice: ReadWarning) => void;
   #now = 0;
   #fresh = false;
   #candidate = { zone: 0, count: 0, at: 0 };
@@ -40,7 +40,7 @@ export class RecordClock {
   #minuteWall = 0;
   #minuteEpoch = 0;
 
-  constructor(timezone: string | undefined, state: RecordState, notify: (notice: Notice) => void) {
+  constructor(timezone: string | undefined, state: RecordState, notify: (notice: ReadWarning) => void) {
     this.#timezone = timezone;
     this.#notify = notify;
     this.zone = state.zone;

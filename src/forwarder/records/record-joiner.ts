@@ -1,6 +1,6 @@
 import { fromByteText } from '../../log-text/byte-text.js';
 import { type ParsedLine, readLine, readLogfmt, readText, tagOf } from '../../log-text/read-line.js';
-import { continueTrace, isTraceLine, type Trace } from '../../log-text/trace-rules.js';
+import { continueTrace, isTraceLine, type TraceState } from '../../log-text/trace-rules.js';
 import { compilePattern } from '../../log-text/user-pattern.js';
 import { HeaderMemo } from './header-memo.js';
 import { append, type Line, takeWhile } from './line.js';
@@ -195,7 +195,7 @@ export class RecordJoiner {
     tag: string,
     body: string,
     reading: ParsedLine,
-  ): Trace | Ambiguity | undefined {
+  ): TraceState | Ambiguity | undefined {
     const { recordStart } = this.#settings;
     if (recordStart === undefined)
       return this.#joinsFreely && tag === record.tag ? joinLine(record, body, reading) : undefined;

@@ -1,14 +1,14 @@
 import type { Masker } from '../../log-text/masking/masker.js';
 import { ChannelReader } from './channel-reader.js';
 import type { Checkpoint, RecordState } from './checkpoint.js';
-import { type Channel, type Fragment, unwrap } from './container-lines.js';
+import { type Fragment, type StdStream, unwrap } from './container-lines.js';
 import { type CutValue, findCutValue, maskRestOfValue } from './cut-value.js';
 import type { EventBatch } from './event-batch.js';
 import { EventWriter } from './event-writer.js';
 import type { Line } from './line.js';
 import { isUtf16, trimLine } from './line-cleaner.js';
 import { LineFramer } from './line-framer.js';
-import { HOLE_SKIPPED, type Notice, UTF_16_REFUSED } from './notices.js';
+import { HOLE_SKIPPED, type ReadWarning, UTF_16_REFUSED } from './notices.js';
 import type { OpenRecord } from './record-boundaries.js';
 import { RecordClock } from './record-clock.js';
 import { RecordJoiner } from './record-joiner.js';
@@ -24,7 +24,7 @@ export interface PipelineOptions {
   masker: Masker;
   from: Checkpoint;
   /** Each notice comes at most once per pipeline. */
-  onNotice?: (notice: Notice) => void;
+  onNotice?: (notice: ReadWarning) => void;
   /** Sees each record as it was before masking, for `preview` and `check`. */
   onRecord?: (record: OpenRecord, wrapper: Fragment['wrapper'] | undefined) => void;
   now?: () => number;
@@ -166,7 +166,7 @@ export class RecordPipeline {
     if (line.start >= (this.#resumeAt?.[reader.channel] ?? 0)) reader.add(line, fragment?.endsLine ?? true);
   };
 
-  #readerOf(channel: Channel): ChannelReader {
+  #readerOf(channel: StdStream): ChannelReader {
     for (const reader of this.#readers) if (reader.channel === channel) return reader;
     const { settings, onRecord } = this.#options;
     const joiner = new RecordJoiner(settings, this.#clock, (record) => {
@@ -181,7 +181,7 @@ export class RecordPipeline {
     return reader;
   }
 
-  #notify(notice: Notice): void {
+  #notify(notice: ReadWarning): void {
     if (this.#told.includes(notice.message)) return;
     this.#told.push(notice.message);
     this.#options.onNotice?.(notice);

@@ -11,7 +11,7 @@ export const SOCKET_NAME: RegExp = /^daemon-\w+\.sock$/;
 const MAX_ADDRESS_BYTES = 100;
 
 /** `silent`: it is there and does not answer. `forbidden`: it belongs to another user. */
-export type Answer = { text: string } | 'absent' | 'silent' | 'forbidden';
+export type DaemonAnswer = { text: string } | 'absent' | 'silent' | 'forbidden';
 
 export interface SocketAddress {
   path: string;
@@ -49,11 +49,11 @@ export function addressWithoutDisk(folder: string): string | undefined {
   return `${prefix}server-doctor-${identity}`;
 }
 
-export function ask(address: string, timeoutMs: number): Promise<Answer> {
+export function ask(address: string, timeoutMs: number): Promise<DaemonAnswer> {
   return new Promise((resolve) => {
     let text = '';
     const socket = connect(address).setEncoding('utf8');
-    const finish = (answer: Answer): void => {
+    const finish = (answer: DaemonAnswer): void => {
       socket.destroy();
       resolve(answer);
     };
@@ -67,14 +67,14 @@ export function ask(address: string, timeoutMs: number): Promise<Answer> {
   });
 }
 
-export async function askSocket(folder: string, name: string, timeoutMs: number): Promise<Answer> {
+export async function askSocket(folder: string, name: string, timeoutMs: number): Promise<DaemonAnswer> {
   const { path, release } = socketAddress(folder, name);
   return ask(path, timeoutMs).finally(release);
 }
 
 /** Asks whichever daemon runs on `folder`. */
-export async function askDaemon(folder: string, timeoutMs: number): Promise<Answer> {
-  let fallback: Answer = 'absent';
+export async function askDaemon(folder: string, timeoutMs: number): Promise<DaemonAnswer> {
+  let fallback: DaemonAnswer = 'absent';
   try {
     for (const name of readdirSync(folder).filter((entry) => SOCKET_NAME.test(entry))) {
       const answer = await askSocket(folder, name, timeoutMs);

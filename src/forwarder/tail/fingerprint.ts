@@ -14,7 +14,7 @@ export interface Fingerprint {
 }
 
 /** The bytes of a log, plain or unpacked. */
-export interface Content {
+export interface FileContent {
   /** Undefined when the content ends before `end`. */
   hash(start: number, end: number): number | undefined;
 }
@@ -24,7 +24,7 @@ export const EMPTY_FINGERPRINT: Fingerprint = { length: 0, head: 0, tail: 0 };
 const scratch = Buffer.allocUnsafeSlow(HEAD_BYTES);
 
 /** Goes by what can be read and never by stat, whose size may be stale. */
-export function plainContent(fd: number): Content {
+export function plainContent(fd: number): FileContent {
   return {
     hash(start: number, end: number): number | undefined {
       const length = end - start;
@@ -44,18 +44,18 @@ export function tailStart(length: number): number {
   return Math.max(length - TAIL_BYTES, 0);
 }
 
-export function takeFingerprint(content: Content, length: number): Fingerprint | undefined {
+export function takeFingerprint(content: FileContent, length: number): Fingerprint | undefined {
   const head = content.hash(0, Math.min(length, HEAD_BYTES));
   const tail = content.hash(tailStart(length), length);
   return head === undefined || tail === undefined ? undefined : { length, head, tail };
 }
 
-export function hasHead(content: Content, { length, head }: Fingerprint): boolean {
+export function hasHead(content: FileContent, { length, head }: Fingerprint): boolean {
   return content.hash(0, Math.min(length, HEAD_BYTES)) === head;
 }
 
 /** Whether `content` begins with the bytes that `fingerprint` was taken from. */
-export function beginsWith(content: Content, fingerprint: Fingerprint): boolean {
+export function beginsWith(content: FileContent, fingerprint: Fingerprint): boolean {
   return (
     hasHead(content, fingerprint) &&
     content.hash(tailStart(fingerprint.length), fingerprint.length) === fingerprint.tail

@@ -2,7 +2,7 @@ import { fstatSync } from 'node:fs';
 import { pipeline, Readable } from 'node:stream';
 import { constants, crc32, createGunzip, gunzipSync } from 'node:zlib';
 import { readAt } from '../read-at.js';
-import { type Content, type Fingerprint, HEAD_BYTES, TAIL_BYTES, tailStart } from './fingerprint.js';
+import { type FileContent, type Fingerprint, HEAD_BYTES, TAIL_BYTES, tailStart } from './fingerprint.js';
 
 const MAGIC = Buffer.from([0x1f, 0x8b]);
 const TRAILER_BYTES = 8;
@@ -21,7 +21,7 @@ export function readTrailer(fd: number): string {
 }
 
 /** Knows only the head. */
-export function peekGzip(fd: number): Content {
+export function peekGzip(fd: number): FileContent {
   try {
     const head = gunzipSync(readAt(fd, 0, PACKED_HEAD_BYTES), { finishFlush: constants.Z_SYNC_FLUSH });
     return contentOf(head.subarray(0, HEAD_BYTES), new Map());
@@ -42,7 +42,7 @@ export async function inspectGzip(
   fd: number,
   ends: number[],
   signal: AbortSignal,
-): Promise<{ content: Content; length: number }> {
+): Promise<{ content: FileContent; length: number }> {
   const tails = new Map<number, number>();
   let head: Buffer = Buffer.alloc(0);
   let tail: Buffer = Buffer.alloc(0);
@@ -80,7 +80,7 @@ function* readPacked(fd: number): Generator<Buffer> {
   }
 }
 
-function contentOf(head: Buffer, tails: Map<number, number>): Content {
+function contentOf(head: Buffer, tails: Map<number, number>): FileContent {
   return {
     hash: (start: number, end: number): number | undefined =>
       end <= head.length ? crc32(head.subarray(start, end)) : start === tailStart(end) ? tails.get(end) : undefined,

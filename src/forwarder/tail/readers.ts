@@ -3,13 +3,13 @@ import type { LogSource } from '../config/config.js';
 import type { ForwarderContext } from '../context.js';
 import type { Outlet } from '../inputs/batcher.js';
 import type { Checkpoint } from '../records/checkpoint.js';
-import type { Notice } from '../records/notices.js';
+import type { ReadWarning } from '../records/notices.js';
 import { RecordPipeline } from '../records/record-pipeline.js';
 import { describeReadError, isMissing } from './folders.js';
 import type { Stream } from './stream.js';
 import { StreamReader, TURN_BYTES } from './stream-reader.js';
 
-/** Behind more than this of older generations, a live file is read beside them and not after them. */
+/** A live file normally waits for its older generations. If they exceed either limit, it is read alongside them. */
 const MAX_GENERATIONS_AHEAD = 8;
 const MAX_BYTES_AHEAD = 8 * 1024 * 1024;
 
@@ -47,8 +47,8 @@ export class Readers {
     return dueAt;
   }
 
-  /** Picks up what the stream's fingerprint shows. */
-  notice(stream: Stream): void {
+  /** Puts the stream in `#unread`, `#holding` or neither, by whether its fingerprint is ahead of its position. */
+  requeue(stream: Stream): void {
     const isReadable = stream.hasOwner && stream.source !== undefined;
     if (!isReadable || stream.unread === 0) this.#unread.delete(stream);
     else if (this.#unread.size < this.#unread.add(stream).size) this.#turns = [];
@@ -56,7 +56,7 @@ export class Readers {
     else this.#holding.delete(stream);
   }
 
-  /** Looks at the file for more. */
+  /** Checks whether the file has grown. Returns false if it cannot be read or no longer holds the stream. */
   refresh(stream: Stream): boolean {
     try {
       if (stream.refresh()) return true;
@@ -97,7 +97,7 @@ export class Readers {
     stream.stopUnpacking?.();
     stream.position = checkpoint.offset;
     stream.update({ committed: checkpoint, acknowledged: undefined });
-    this.notice(stream);
+    this.requeue(stream);
   }
 
   /** The oldest unread generation of each log. Files with a few new lines go before those with a backlog. */
@@ -130,7 +130,7 @@ export class Readers {
     try {
       if (await this.#readerOf(stream).read()) {
         stream.failure = undefined;
-        this.notice(stream);
+        this.requeue(stream);
         // At once, so that a finished generation's last record goes before the next generation.
         this.#flushIfQuiet(stream);
       } else this.#giveUp(stream);
@@ -145,10 +145,10 @@ export class Readers {
 
   #flushIfQuiet(stream: Stream): void {
     const isQuiet = (): boolean => stream.unread === 0 && performance.now() >= this.#quietAt(stream);
-    // Quiet means that the file is quiet, not that we have been busy elsewhere.
+    // Check the file again before ending a record: it may have grown while we were busy with other files.
     if (!this.#outlet.hasRoom || !isQuiet() || !this.refresh(stream)) return;
     if (isQuiet()) this.#readers.get(stream)?.flushQuiet();
-    this.notice(stream);
+    this.requeue(stream);
   }
 
   /** Leaves the stream alone until a scan has found out what became of its file. */
@@ -172,7 +172,7 @@ export class Readers {
 
   #openPipeline(stream: Stream, from: Checkpoint): RecordPipeline {
     const { id: streamId, log: path, source } = stream.entry;
-    const onNotice = ({ kind, message }: Notice): void => {
+    const onNotice = ({ kind, message }: ReadWarning): void => {
       if (kind === 'refused') stream.refusal = message;
       else if (!this.#noticed.has(`${kind} ${source}`)) this.#context.log.info(`${path}: ${message}`);
       this.#noticed.add(`${kind} ${source}`);

@@ -9,7 +9,7 @@ import type { Scan } from './scan.js';
 import type { Stream, StreamEntry } from './stream.js';
 import type { Streams } from './streams.js';
 
-/** Each keeps its disk space in use, so no more than these wait for room in the spool. */
+/** An open deleted file keeps its disk space in use, so at most this many are held while reading is blocked. */
 const MAX_HELD_DELETED_FILES = 64;
 /** A burst of deleted files is read within this time, unless reading is blocked. */
 const BURST_MS = 500;
@@ -45,7 +45,7 @@ interface Present {
 
 /**
  * After a scan: closes files that are done with, counts what is gone for good (rule 5), and forgets old streams.
- * Returns whether some of that has yet to wait for a few seconds to pass.
+ * Returns whether a stream is still waiting to be closed or counted, so that another scan should follow soon.
  */
 export function retireStreams(context: RetirementContext): boolean {
   const { streams, readers, scan } = context;

@@ -12,10 +12,10 @@ import type { Cut, Stream } from './stream.js';
 export const TURN_BYTES: number = 256 * 1024;
 /** Tiny lines grow fifty times in JSON, so the batch's size is checked after each slice. */
 const SLICE_BYTES = 64 * 1024;
-/** A new file this small was written just now, like the lines that follow an end of file. */
+/** Unread data this small is assumed to have been written just now, like data that follows an end of file. */
 const SMALL_BYTES = 16 * 1024;
 
-/** One serves every plain file, since nothing is awaited between a read and its last use. */
+/** One buffer serves every plain file, since nothing is awaited between a read and its last use. */
 const buffer = Buffer.allocUnsafeSlow(TURN_BYTES);
 
 /** Feeds one stream's bytes to its pipeline, from the committed offset on. */
@@ -49,7 +49,7 @@ export class StreamReader implements Contributor {
     return this.stream.grewAt + (holdsRecord ? RECORD_QUIET_MS : LINE_QUIET_MS);
   }
 
-  get isFragile(): boolean {
+  get cannotReread(): boolean {
     return this.stream.isDetached || !this.stream.hasOwner;
   }
 

@@ -26,22 +26,22 @@ export interface StreamEntry {
   order: number;
   source: string;
   log: string;
-  /** The last known place of the file that owns it. */
+  /** The last known path of its owner, which is the file that holds this stream's bytes now. */
   path: string;
   /** Absent while no file owns it. */
   inode?: string;
   /** When the owner was created, which tells it from a later file with the same inode. */
   bornAt?: number;
-  /** Of the last owner, once there is none. */
+  /** The device of the last owner. Set only while there is no owner. */
   device?: string;
-  /** Present when the owner was found by a search, and not by its name. */
+  /** The pattern of the owner's name, if `NearbySearch` found it and not the scan. */
   nearbyShape?: string;
-  /** Present when the owner is a gzip. */
+  /** The gzip trailer, which identifies a gzipped owner. Absent for a plain file. */
   trailer?: string;
   isLive: boolean;
   /** The file that the log's name led to while this stream was live. */
   target?: string;
-  /** Of all that has been seen. Reading never passes its end, and it is saved before anything read is sent. */
+  /** Covers every byte seen so far. Reading never passes its length, and it is saved before anything read is sent. */
   fingerprint: Fingerprint;
   /** Everything before it is acknowledged or spooled. */
   committed: Checkpoint;
@@ -51,7 +51,7 @@ export interface StreamEntry {
   /** Known to be truncated or deleted, so a file that takes the log's name later is a new one, whatever it holds. */
   ended?: 'truncated' | 'deleted';
   goneAt?: number;
-  /** It vanished while nobody was looking, so more may have been written than the fingerprint says. */
+  /** The file vanished while the forwarder was stopped or paused, so it may have grown past the fingerprint. */
   goneUnseen?: boolean;
   /** Bytes from here to the end of the fingerprint have been counted as lost. */
   lostFrom?: number;
@@ -64,7 +64,7 @@ export type StoredStream = Omit<StreamEntry, 'fingerprint'> & { marks: Fingerpri
 export class Stream implements FileHolder {
   readonly entry: StreamEntry;
   source: LogSource | undefined;
-  /** Of the owner when it was last checked. */
+  /** The owner's stat version at the last check. If it is unchanged, the content need not be checked again. */
   version: string | undefined;
   /** Since when the owner has been deleted or out of sight, so that only our descriptor reaches it. */
   detachedAt: number | undefined;
@@ -76,7 +76,7 @@ export class Stream implements FileHolder {
   grewWhileClosed = false;
   /** Why the last read failed. */
   failure: string | undefined;
-  /** Why its bytes give no events. */
+  /** Why the pipeline refuses this stream's content, if it does. */
   refusal: string | undefined;
   /** The next byte to read. */
   position: number;

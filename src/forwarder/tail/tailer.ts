@@ -13,12 +13,15 @@ import { ScanSchedule } from './scan-schedule.js';
 import type { Stream } from './stream.js';
 import { Streams } from './streams.js';
 
-/** A live file must have been untouched this long for its time alone to show that it is quiet. */
+/** After a start or a pause, a live file counts as quiet at once only if its mtime is at least this old. */
 const LONG_QUIET_MS = 5000;
-/** In the middle of a rotation a log is missing, or not yet readable, for a moment. */
+/** A problem is reported only once it has lasted this long, since a log is briefly missing during a rotation. */
 const CONFIRM_PROBLEM_MS = 1000;
 
-/** Owns all file state. Nothing happens between two polls, and it has no timer of its own. */
+/**
+ * Follows log files, and holds all their state. It has no timer: all work happens in `poll`, which checks known files,
+ * scans and matches when due, reads what has grown, and dispatches the batch.
+ */
 export class Tailer {
   readonly batcher: Batcher;
   readonly #context: ForwarderContext;
@@ -66,7 +69,7 @@ export class Tailer {
     return Math.min(readAt, this.batcher.dueAt, this.#schedule.scanDueAt, this.#schedule.statDueAt);
   }
 
-  /** Where a change could matter. */
+  /** The folders to watch: those that the last scan listed. */
   get folders(): string[] {
     return this.#lastScan?.listedFolders ?? [];
   }
@@ -83,7 +86,7 @@ export class Tailer {
   /** Takes note of a write to `path`, and returns whether it is of any interest. */
   noteWrite(path: string): boolean {
     const stream = this.#byPath.get(path);
-    // If a file that we do not hold is gone before we open it, this is all that shows the loss.
+    // If the file is not open and is deleted before we open it, this event is the only evidence of the loss.
     this.#missed.noteWrite(path, stream?.isOpen);
     if (stream && !stream.isOpen) stream.grewWhileClosed = true;
     return this.#queueRead(path);
@@ -100,13 +103,13 @@ export class Tailer {
     if (performance.now() >= schedule.statDueAt) this.#statKnownFiles();
     if (wasAway || performance.now() >= schedule.scanDueAt) await this.#scan(wasAway);
     for (const stream of this.#written)
-      if (stream.hasOwner && this.#readers.refresh(stream)) this.#readers.notice(stream);
+      if (stream.hasOwner && this.#readers.refresh(stream)) this.#readers.requeue(stream);
     this.#written.clear();
     await this.#readers.takeTurns();
     this.batcher.dispatch();
   }
 
-  /** At a stop: the next start will not find these files, so nothing of theirs may wait for its end. */
+  /** Called at a stop. Flushes the unfinished records of deleted files, since the next start cannot read them again. */
   flushDeletedFiles(): void {
     for (const stream of this.#streams.list())
       if (stream.isDeleted || !stream.hasOwner) this.#readers.flushLast(stream);
@@ -178,7 +181,7 @@ export class Tailer {
     ledger.save({ sync: isFirst || streams.added.length > 0 });
     streams.added = [];
 
-    // A read that failed may work the next time, with no change that a stat could show.
+    // Keep scanning often after a failed read: it may work next time, with no change that a stat would show.
     const hasFailedRead = [...scan.problems.keys()].some((path) => this.#byPath.has(path));
     schedule.scanned(!isRetiring && waitingLogs.size === 0 && !hasNewProblem && !hasFailedRead);
     if (hasPostponed) schedule.request({ isUnhurried: true });
@@ -202,17 +205,17 @@ export class Tailer {
 
   #queueUnread({ files }: Scan, wasAway: boolean): void {
     for (const stream of this.#streams.list()) {
-      this.#readers.notice(stream);
+      this.#readers.requeue(stream);
       const { inode = '', isLive } = stream.entry;
       const file = wasAway ? files.get(inode) : undefined;
-      // What was written long before we looked need not wait for quiet again.
+      // The file was already quiet before we started or resumed, so end its last record without waiting again.
       if (file && Date.now() - file.modifiedAt > (isLive ? LONG_QUIET_MS : RECORD_QUIET_MS)) {
         stream.grewAt = Math.min(stream.grewAt, performance.now() - RECORD_QUIET_MS);
       }
     }
   }
 
-  /** Passes on the problems that last. Returns whether some have yet to be confirmed by a later scan. */
+  /** Raises the problems that have lasted `CONFIRM_PROBLEM_MS`. Returns whether any is still too new to raise. */
   #reportProblems(found: Map<string, string>, atOnce: boolean): boolean {
     const { problems } = this.#context;
     const now = performance.now();

@@ -2,14 +2,14 @@ import { messageOf, tagOf } from '../read-line.js';
 import { type Request, readRequest } from '../request.js';
 import { describeRequest } from '../request-route.js';
 import { findTime } from '../time.js';
-import { type Fields, readJsonFields, readLogfmtFields } from './fields.js';
+import { type ErrorFields, readJsonFields, readLogfmtFields } from './fields.js';
 import { parseFrame } from './frames.js';
 import { dropHeader } from './header.js';
 import { withoutBoxes } from './python-trace.js';
 import { toTemplate } from './template.js';
 
 /** What a record says, whatever its format. */
-export interface Content {
+export interface RecordContent {
   logger: string;
   /** One line, with no header. */
   text: string;
@@ -29,7 +29,7 @@ const TRAILER = /, (?:client: [\w.:]+, server:|referer: ).*|(?: \[\]){1,2}\r?$/;
 /** An address that goes with the trailer or the header, though it is that of the service which failed. */
 const DROPPED_ADDRESS = /upstream: "[^"]*"|(?<![\w.])[\d.]{7,15}:\d+(?=[ :|\]-]+[Cc]onnection refused)/;
 
-export function readContent(message: string): Content {
+export function readContent(message: string): RecordContent {
   const record = readJsonFields(message);
   if (record) return fromFields(record, message);
 
@@ -37,7 +37,7 @@ export function readContent(message: string): Content {
   const firstLine = written[0] as string;
   const lines = plainLines(written, message);
   const pairs = readLogfmtFields(firstLine);
-  if (pairs?.message ?? pairs?.error ?? pairs?.request) return fromFields(pairs as Fields, firstLine, lines);
+  if (pairs?.message ?? pairs?.error ?? pairs?.request) return fromFields(pairs as ErrorFields, firstLine, lines);
 
   // zap, winston and Monolog put a JSON object after the message, and process managers a header before one.
   const head = firstLine.slice(0, MAX_HEADLINE_LENGTH);
@@ -79,7 +79,7 @@ const REQUEST_WORDS = /\b(?:HTTP|[Rr]equest|responded|returned|completed|finishe
 const TIMINGS = /\([^()]*\d ?ms\)/;
 
 /** An app's own line may say why the request failed, and an access log's says only who sent it. */
-function fromRequest(request: Request, text: string): Pick<Content, 'request' | 'text'> {
+function fromRequest(request: Request, text: string): Pick<RecordContent, 'request' | 'text'> {
   const isOwn = ['plain', 'status first', 'php'].includes(request.shape);
   const saysMore =
     isOwn && toTemplate(text.replace(request.method, '').replace(TIMINGS, '')).replace(REQUEST_WORDS, '').trim() !== '';
@@ -118,7 +118,7 @@ function headlineOf(field: string | undefined): string | undefined {
   return lines && !/^\w+$/.test(first as string) ? withExplanation(first as string, lines) : first;
 }
 
-function fromFields(fields: Fields, whole: string, ownLines: string[] = []): Content {
+function fromFields(fields: ErrorFields, whole: string, ownLines: string[] = []): RecordContent {
   const { message = '', errorType, error, stack, code, task, upstream, host, port } = fields;
   const parts = [message, errorType, error ?? (message && stack?.includes('\n') ? undefined : stack)].map(headlineOf);
   const text = parts.filter((part, index) => part && (index === 0 || !message.includes(part))).join(': ');

@@ -1,7 +1,7 @@
 import { hash } from 'node:crypto';
 import { clip } from '../../common/format.js';
 import { signOf } from '../signs.js';
-import { type Content, readContent } from './content.js';
+import { type RecordContent, readContent } from './content.js';
 import { errorCodes, findUpstream, sourceFiles, taskNames, type Upstream } from './details.js';
 import { type Frame, parseFrame } from './frames.js';
 import { toTemplate } from './template.js';
@@ -70,7 +70,7 @@ function shorten(lines: string): string {
   return clip((lines.split('\n', 1)[0] as string).trimEnd(), MAX_TEXT_LENGTH);
 }
 
-function messageKey(content: Content): string[] {
+function messageKey(content: RecordContent): string[] {
   const { logger, text, request = '', context, lines } = content;
   const template = toTemplate(text) || text.replace(/\w*\d\w*/g, '0');
   const said = request ? '' : `${text} ${context}`;
@@ -84,7 +84,7 @@ function notIn(template: string, details: string[]): string[] {
 }
 
 /** In "Job failed", the word after "Job" is no name, and the template shows that by keeping it. */
-function taskKey({ text, context, lines }: Content): string[] {
+function taskKey({ text, context, lines }: RecordContent): string[] {
   const names = taskNames(`${text} ${context}`, lines[0]?.slice(0, MAX_DETAIL_LENGTH) ?? '');
   return names.length > 0 ? notIn(toTemplate(text), names) : names;
 }
@@ -95,7 +95,7 @@ function nativeFrame(lines: string[]): string[] {
   return frame && frame !== '#' ? [frame.slice(0, MAX_DETAIL_LENGTH).replace(/\w*\d\w*/g, '')] : [];
 }
 
-function traceKey({ rootCause, frames, raisedAs }: Trace, content: Content, cause: string): string[] {
+function traceKey({ rootCause, frames, raisedAs }: Trace, content: RecordContent, cause: string): string[] {
   const places = [...new Set(frames.map(frameKey))];
   if (!rootCause) return [...messageKey(content), ...places.slice(0, 1)];
   const { type, message } = rootCause;

@@ -3,15 +3,17 @@ import type { Request } from '../request.js';
 import { requestOfFields } from '../request-fields.js';
 
 /** What matters in a JSON or logfmt record, under whatever keys the logger gave it. */
-export type Fields = Partial<Record<Role, string>> & { request?: Request };
+export type ErrorFields = Partial<Record<ErrorFieldRole, string>> & { request?: Request };
 
-type Role = 'message' | 'errorType' | 'error' | 'stack' | 'code' | 'task' | 'upstream' | 'host' | 'port';
+type ErrorFieldRole = 'message' | 'errorType' | 'error' | 'stack' | 'code' | 'task' | 'upstream' | 'host' | 'port';
 
 const plainKey = (key: string): string => key.toLowerCase().replace(/[@._-]/g, '');
 
-const rolesOf = (keys: Partial<Record<Role, string>>): Map<string, Role> =>
+const rolesOf = (keys: Partial<Record<ErrorFieldRole, string>>): Map<string, ErrorFieldRole> =>
   new Map(
-    Object.entries(keys).flatMap(([role, names]) => names.split(' ').map((name) => [plainKey(name), role as Role])),
+    Object.entries(keys).flatMap(([role, names]) =>
+      names.split(' ').map((name) => [plainKey(name), role as ErrorFieldRole]),
+    ),
   );
 
 const ROLES = rolesOf({
@@ -36,7 +38,7 @@ const ROLES_IN_AN_ERROR = rolesOf({
 const ERROR_KEY = /^(?:err|error|exception|thrown|e)$/;
 const MAX_DEPTH = 3;
 
-export function readJsonFields(text: string): Fields | undefined {
+export function readJsonFields(text: string): ErrorFields | undefined {
   if (!/^\{\s*"/.test(text)) return undefined;
   const record = jsonFields(text);
   return { ...collect(record, {}, ROLES, 1), request: requestOfFields(record) };
@@ -45,18 +47,18 @@ export function readJsonFields(text: string): Fields | undefined {
 const LOGFMT_START = /^(?:[\w.@-]+=(?:"(?:[^"\\]|\\.)*"|[^\s"]*) +){2}[\w.@-]+=|^(?:level|lvl|msg)=/;
 const ESCAPES: Record<string, string> = { n: '\n', t: '\t' };
 
-export function readLogfmtFields(line: string): Fields | undefined {
+export function readLogfmtFields(line: string): ErrorFields | undefined {
   if (!LOGFMT_START.test(line)) return undefined;
   const record = logfmtFields(line);
   const fields = collect(record, {}, ROLES, MAX_DEPTH);
-  for (const [role, value] of Object.entries(fields) as [Role, string][]) {
+  for (const [role, value] of Object.entries(fields) as [ErrorFieldRole, string][]) {
     fields[role] = value.replace(/\\(.)/g, (_, character: string) => ESCAPES[character] ?? character);
   }
   return { ...fields, request: requestOfFields(record) };
 }
 
 /** A key nearer to the top wins. */
-function collect(record: object, fields: Fields, roles: typeof ROLES, depth: number): Fields {
+function collect(record: object, fields: ErrorFields, roles: typeof ROLES, depth: number): ErrorFields {
   const nested: [string, object][] = [];
   for (const [rawKey, value] of Object.entries(record)) {
     const key = plainKey(rawKey);

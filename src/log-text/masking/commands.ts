@@ -1,4 +1,4 @@
-import { ANY_QUOTE, matchAt, NEWLINE, type Rule, type Secret, shapeRule } from './secret.js';
+import { ANY_QUOTE, type MaskRule, matchAt, NEWLINE, type Secret, shapeRule } from './secret.js';
 import { valueAt } from './value-extent.js';
 import { PLACEHOLDER } from './value-kinds.js';
 
@@ -43,7 +43,7 @@ const END_OF_PROGRAM = new RegExp(`[\\w-]{0,30}(?:\\.exe)?${GAP}`, 'y');
 /** Another flag, a variable, or ports that `docker run` publishes. */
 const NO_PASSWORD = /^(?:-|\$[A-Z_]+$|[\d.:]+:\d+$)/;
 
-function commandRule([programs, beforePassword]: [string[], string]): Rule {
+function commandRule([programs, beforePassword]: [string[], string]): MaskRule {
   const pattern = new RegExp(beforePassword);
   return {
     keywords: programs,
@@ -65,4 +65,4 @@ const PIPED_PASSWORD = shapeRule(
   `echo (?:-n )?(?:${ANY_QUOTE})?(?![$])([^ "'\\\\\\n]{1,256})(?:${ANY_QUOTE})? ?\\|(?=[^|\\n]{0,200}(?:-stdin|chpasswd|sudo -S|--with-token))`,
 );
 
-export const COMMAND_FLAGS: Rule[] = [...COMMANDS.map(commandRule), PIPED_PASSWORD];
+export const COMMAND_FLAGS: MaskRule[] = [...COMMANDS.map(commandRule), PIPED_PASSWORD];

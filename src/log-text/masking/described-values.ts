@@ -1,6 +1,6 @@
 import { readList, STRING, stringIn } from './lists.js';
 import { isSecretName, SECRET_NAME } from './names.js';
-import { matchAt, type Report, type Secret, secretOf } from './secret.js';
+import { matchAt, type ReportSecret, type Secret, secretOf } from './secret.js';
 import { looksSecret, PLACEHOLDER } from './value-kinds.js';
 
 // Validators, databases and lists of settings give a name in one place and its value in another.
@@ -54,17 +54,17 @@ const SENTENCES = (
 ).map(([sign, source]) => ({ sign, pattern: new RegExp(source, 'dgi') }));
 
 /** What has been seen so far of one object, or of one entry in a list with no brackets. */
-interface Entry {
+interface DescribedValue {
   nameFields: string[];
   isSecret: boolean;
   values: Secret[];
 }
 
-const newEntry = (): Entry => ({ nameFields: [], isSecret: false, values: [] });
+const newEntry = (): DescribedValue => ({ nameFields: [], isSecret: false, values: [] });
 
 /** `{loc: ['body', 'password'], input: 'x'}` and `name=password value=x`, with the fields in any order. */
-function scanEntries(text: string, report: Report): void {
-  const outer: Entry[] = [];
+function scanEntries(text: string, report: ReportSecret): void {
+  const outer: DescribedValue[] = [];
   let entry = newEntry();
   for (const match of text.matchAll(PARTS)) {
     const [, nameField, lastOfList, name, quoted, bare, opening] = match;
@@ -85,7 +85,7 @@ function scanEntries(text: string, report: Report): void {
 }
 
 /** The arguments of a job or a frame, in a record that speaks of a secret. */
-function scanArguments(text: string, report: Report): void {
+function scanArguments(text: string, report: ReportSecret): void {
   for (let at = 0, match = matchAt(ARGUMENTS, text, at); match; match = matchAt(ARGUMENTS, text, at)) {
     const { items, end } = readList(text, ARGUMENTS.lastIndex);
     at = end;
@@ -93,7 +93,7 @@ function scanArguments(text: string, report: Report): void {
   }
 }
 
-export function scanDescribedValues(text: string, report: Report): void {
+export function scanDescribedValues(text: string, report: ReportSecret): void {
   const reportUnlessPlaceholder = (secret: Secret): void => {
     const value = text.slice(secret.start, secret.end);
     if (!PLACEHOLDER.test(value) && !NO_VALUE.test(value)) report(secret);

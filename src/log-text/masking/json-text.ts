@@ -1,5 +1,5 @@
 import { parseJson } from '../../common/parse-json.js';
-import { MASK, matchAt, type Report, type Scanner, type Secret } from './secret.js';
+import { MASK, matchAt, type ReportSecret, type Secret, type SecretScanner } from './secret.js';
 
 // A record may be JSON or hold some: secrets are found through its escapes, and hidden without breaking it.
 
@@ -10,7 +10,7 @@ const ESCAPED: Record<string, string> = { n: '\n', r: '\r', t: '\t' };
 const MAX_ESCAPE_DEPTH = 3;
 
 /** Scans the text, and then each JSON string in it that has escapes, decoded. */
-export function scanThroughEscapes(text: string, scanners: Scanner[], report: Report, depth = 0): void {
+export function scanThroughEscapes(text: string, scanners: SecretScanner[], report: ReportSecret, depth = 0): void {
   for (const scanner of scanners) scanner(text, report);
   if (depth === MAX_ESCAPE_DEPTH || !text.includes('\\')) return;
   for (let open = text.indexOf('"'), close = open; open >= 0; open = text.indexOf('"', close + 1)) {

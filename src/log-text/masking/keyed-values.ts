@@ -1,7 +1,7 @@
 import { scanDescribedValues } from './described-values.js';
 import { isHarmless, isSecretUnder, type KeyedValue } from './harmless-values.js';
 import { LONG_NAMES, NAME_KEYWORDS, QUALIFIER, SECRET_NAME, SHORT_NAMES } from './names.js';
-import { ANY_QUOTE, matchAt, NEWLINE, type Rule, type Scanner, type Secret, secretOf } from './secret.js';
+import { ANY_QUOTE, type MaskRule, matchAt, NEWLINE, type Secret, type SecretScanner, secretOf } from './secret.js';
 import { AFTER_COLUMN, scanStatements } from './sql.js';
 import { valueAt } from './value-extent.js';
 import { isRandom, isWords, looksSecret, PLACEHOLDER, UUID } from './value-kinds.js';
@@ -142,9 +142,9 @@ function secretAfter(text: string, { 0: name, 1: shortName, index }: RegExpExecA
 }
 
 /** Values of names such as `password`: in `k=v`, `k: v`, headers, flags, pairs, sentences and JSON escaped to any depth. */
-export const KEYED_VALUES: Rule = {
+export const KEYED_VALUES: MaskRule = {
   keywords: NAME_KEYWORDS,
-  check(text: string, at: number): Secret | Scanner | undefined {
+  check(text: string, at: number): Secret | SecretScanner | undefined {
     const match = matchAt(NAME, text, at);
     if (!match || (match[1] && matchAt(LOOKUP_KEY, text, at))) return undefined;
     const secret = secretAfter(text, match);

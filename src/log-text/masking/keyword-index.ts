@@ -1,17 +1,17 @@
 import type { PlacedText } from '../byte-text.js';
-import type { Rule } from './secret.js';
+import type { MaskRule } from './secret.js';
 
 // Looks for hundreds of short strings at once, ten times as fast as a regular expression does. It knows each by three
 // of its characters. Wherever those stand, they begin or end a group of four that starts at an even index, so one
 // group is looked up for every two characters.
 
 export interface KeywordMatch {
-  rule: Rule;
+  rule: MaskRule;
   at: number;
 }
 
 interface IndexedKeyword {
-  rule: Rule;
+  rule: MaskRule;
   /** In lower case. */
   keyword: Buffer;
   /** Where in the keyword its three characters start. */
@@ -63,7 +63,7 @@ function rarestThree(keyword: string): number {
 }
 
 /** A keyword has at least three characters. */
-export function indexKeywords(rule: Rule): void {
+export function indexKeywords(rule: MaskRule): void {
   for (const text of rule.keywords) {
     const keyword = Buffer.from(Buffer.from(text, 'latin1').map(lowerCase));
     const lead = rarestThree(text.toLowerCase());

@@ -1,4 +1,4 @@
-import { ANY_QUOTE, NEWLINE, type Report, type Rule, scannerRule, secretOf, shapeRule } from './secret.js';
+import { ANY_QUOTE, type MaskRule, NEWLINE, type ReportSecret, scannerRule, secretOf, shapeRule } from './secret.js';
 import { isRandom, isWords } from './value-kinds.js';
 
 // Secrets that need no name, since their shape gives them away.
@@ -13,7 +13,7 @@ export const KEY_ENDS: RegExp = new RegExp(`-----END${KEY_EDGE}`);
 /** Base64 on one line or many. */
 const KEY_BODY = `${BASE64}{30,16384}(?:(?:(?:\\r|\\\\{1,8}r)?${NEWLINE}[ \\t]{0,40}| )${BASE64}{40,100}){0,200}(?:${NEWLINE}${BASE64}{2,39}(?==|$|\\n|\\\\|"[,}]))?={0,2}`;
 
-function prefixed(prefixes: string, rest: string, accepts?: (value: string) => boolean): Rule {
+function prefixed(prefixes: string, rest: string, accepts?: (value: string) => boolean): MaskRule {
   const keywords = prefixes.split(' ');
   return shapeRule(
     keywords,
@@ -38,7 +38,7 @@ const VENDOR_PREFIXES = [
   'gsk_ xai- pplx- nvapi- lsv2_ pcsk_ ABSK bedrock-api-key-', // Groq, xAI, Perplexity, NVIDIA, LangSmith, Pinecone, Bedrock
 ].join(' ');
 
-const VENDOR_KEYS: Rule[] = [
+const VENDOR_KEYS: MaskRule[] = [
   prefixed(
     VENDOR_PREFIXES,
     '[\\w+/-]{3,4096}(?:\\.[\\w-]{2,4096}){0,3}={0,2}',
@@ -68,7 +68,7 @@ const VENDOR_KEYS: Rule[] = [
 ];
 
 const HASH_BODY = `(?:[\\w.$=+,:-]|\\\\{0,7}/){19,400}(?:[\\w=+]|\\\\{0,7}/|\\.(?! ))`;
-const PASSWORD_HASHES: Rule[] = [
+const PASSWORD_HASHES: MaskRule[] = [
   prefixed('$2a$ $2b$ $2x$ $2y$', '\\d\\d\\$(?:[A-Za-z0-9.]|\\\\{0,7}/){20,53}'),
   prefixed(
     '$argon2 argon2$argon2 $scrypt$ $pbkdf2 $apr1$ $1$ $5$ $6$ $7$ $y$ $P$ $S$ pbkdf2_sha pbkdf2:sha scrypt: scrypt$ SCRAM-SHA-256$',
@@ -81,7 +81,7 @@ const PASSWORD_HASHES: Rule[] = [
 
 const decoded = (base64: string): string => Buffer.from(base64.slice(0, 100), 'base64').toString('latin1');
 
-const PRIVATE_KEYS: Rule[] = [
+const PRIVATE_KEYS: MaskRule[] = [
   // A block with no end reaches to the end of the record, or of the JSON string that holds it.
   shapeRule(
     ['-----BEGIN'],
@@ -100,11 +100,11 @@ const PRIVATE_KEYS: Rule[] = [
 /** The members of a JSON Web Key that a public one lacks. */
 const PRIVATE_MEMBER = /"(?:d|p|q|dp|dq|qi|k)": ?"([\w-]{20,})"/dg;
 
-function scanWebKeys(text: string, report: Report): void {
+function scanWebKeys(text: string, report: ReportSecret): void {
   for (const match of text.matchAll(PRIVATE_MEMBER)) report(secretOf(match));
 }
 
-const PROTOCOLS: Rule[] = [
+const PROTOCOLS: MaskRule[] = [
   scannerRule(['"kty'], '"kty\\\\*":', scanWebKeys),
   shapeRule(
     ["'auth'", '"auth"', '"auth\\'],
@@ -138,4 +138,4 @@ const PROTOCOLS: Rule[] = [
   ),
 ];
 
-export const KNOWN_SHAPES: Rule[] = [...VENDOR_KEYS, ...PASSWORD_HASHES, ...PRIVATE_KEYS, ...PROTOCOLS];
+export const KNOWN_SHAPES: MaskRule[] = [...VENDOR_KEYS, ...PASSWORD_HASHES, ...PRIVATE_KEYS, ...PROTOCOLS];

@@ -7,7 +7,7 @@ import { indexKeywords, type KeywordMatch } from './keyword-index.js';
 import { KNOWN_SHAPES } from './known-shapes.js';
 import { personalNumbersIn } from './personal-numbers.js';
 import { NO_MATCHES, Prefilter } from './prefilter.js';
-import { type Rule, type Scanner, type Secret, secretOf } from './secret.js';
+import { type MaskRule, type Secret, type SecretScanner, secretOf } from './secret.js';
 import { SOURCE_LINES } from './source-lines.js';
 import { UNNAMED_SQL_VALUES } from './sql.js';
 import { EMAILS, URL_CREDENTIALS, URL_PARTS } from './urls.js';
@@ -61,8 +61,8 @@ function addSecret(found: Secret[], secret: Secret, text: string): void {
 
 /** `start` is where the text begins in the stretch that the keywords were found in. */
 function followKeywords(text: string, keywords: Iterable<KeywordMatch>, start: number, found: Secret[]): void {
-  let reached: Map<Rule, number> | undefined;
-  let scanners: Scanner[] | undefined;
+  let reached: Map<MaskRule, number> | undefined;
+  let scanners: SecretScanner[] | undefined;
   for (const { rule, at } of keywords) {
     if (found.length > MAX_SECRETS) break;
     const result = at - start < (reached?.get(rule) ?? 0) ? undefined : rule.check(text, at - start);

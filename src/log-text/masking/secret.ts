@@ -8,20 +8,20 @@ export interface Secret {
   quote?: string;
 }
 
-export type Report = (secret: Secret) => void;
+export type ReportSecret = (secret: Secret) => void;
 
 /**
  * Reads a whole record once, in linear time, for secrets that stand apart from their names. It need not know JSON's
  * escapes: it is also given each escaped string, decoded.
  */
-export type Scanner = (text: string, report: Report) => void;
+export type SecretScanner = (text: string, report: ReportSecret) => void;
 
 /** Works on byte text as on ordinary text. To stay linear, it reads far ahead only up to the end that it then gives. */
-export interface Rule {
+export interface MaskRule {
   /** The rule is tried only where one of these starts, in any case. */
   keywords: string[];
   /** The secret at a keyword, or the scanner that the keyword calls for. */
-  check(text: string, at: number): Secret | Scanner | undefined;
+  check(text: string, at: number): Secret | SecretScanner | undefined;
 }
 
 /** A quote and a slash, escaped to any depth. */
@@ -46,7 +46,12 @@ export function nothingUpTo(end: number): Secret {
 }
 
 /** A secret that a pattern finds at a keyword, if `accepts` it. */
-export function shapeRule(keywords: string[], source: string, flags = '', accepts?: (value: string) => boolean): Rule {
+export function shapeRule(
+  keywords: string[],
+  source: string,
+  flags = '',
+  accepts?: (value: string) => boolean,
+): MaskRule {
   const pattern = new RegExp(source, `dy${flags}`);
   return {
     keywords,
@@ -60,10 +65,10 @@ export function shapeRule(keywords: string[], source: string, flags = '', accept
 }
 
 /** Calls for `scanner` where `source` matches at a keyword, in any case. */
-export function scannerRule(keywords: string[], source: string, scanner: Scanner): Rule {
+export function scannerRule(keywords: string[], source: string, scanner: SecretScanner): MaskRule {
   const pattern = new RegExp(source, 'iy');
   return {
     keywords,
-    check: (text: string, at: number): Scanner | undefined => (matchAt(pattern, text, at) ? scanner : undefined),
+    check: (text: string, at: number): SecretScanner | undefined => (matchAt(pattern, text, at) ? scanner : undefined),
   };
 }

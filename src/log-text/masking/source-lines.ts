@@ -1,7 +1,7 @@
 import { inEitherText, toByteText } from '../byte-text.js';
 import { type Item, readList, stringIn } from './lists.js';
 import { isSecretName } from './names.js';
-import { ANY_QUOTE, matchAt, type Report, type Rule, scannerRule, shapeRule } from './secret.js';
+import { ANY_QUOTE, type MaskRule, matchAt, type ReportSecret, scannerRule, shapeRule } from './secret.js';
 import { looksSecret, PLACEHOLDER } from './value-kinds.js';
 
 // A trace shows source lines, the arguments of its frames, and with some tools the value of each variable.
@@ -37,7 +37,7 @@ function passwordPlace([, takesAddress, takesUser]: RegExpExecArray, call: strin
   return values.length === 1 && /\bauth\($/i.test(call) ? 0 : 1;
 }
 
-function scanCalls(text: string, report: Report): void {
+function scanCalls(text: string, report: ReportSecret): void {
   for (let at = 0, match = matchAt(CALLS, text, at); match; match = matchAt(CALLS, text, at)) {
     const start = match.index + match[0].length;
     const { items, end } = readList(text.slice(start, start + MAX_CALL_LENGTH), 0);
@@ -59,7 +59,7 @@ const ANNOTATION = new RegExp(
   'd',
 );
 
-function scanAnnotations(text: string, report: Report): void {
+function scanAnnotations(text: string, report: ReportSecret): void {
   // Byte text has three characters for each line drawn, and columns count one.
   const isByteText = text.includes(toByteText('└'));
   const columns = (part: string): string => (isByteText ? part.replace(/[\x80-\xbf]/g, '') : part);
@@ -77,14 +77,14 @@ function scanAnnotations(text: string, report: Report): void {
 }
 
 /** In a call of any other function, a password is known by its looks, and comes after some other argument. */
-const LATER_ARGUMENT: Rule = shapeRule(
+const LATER_ARGUMENT: MaskRule = shapeRule(
   [', "', ", '", ', \\'],
   `, ${ANY_QUOTE}(?=[^"'\\d ]{0,100}\\d)([^"'\\\\ \\n%]{8,200})(?=${ANY_QUOTE}[,.)])(?<=\\w(?<!VALUES|values|IN)\\((?:[^()[{\\n]|(?<=["'])\\{|\\([\\w\\\\]{0,60}\\)){1,400})`,
   '',
   looksSecret,
 );
 
-export const SOURCE_LINES: Rule[] = [
+export const SOURCE_LINES: MaskRule[] = [
   LATER_ARGUMENT,
   scannerRule(
     FUNCTIONS.map((name) => `${name}(`),

@@ -1,6 +1,6 @@
 import { type Item, readList, STRING, stringIn } from './lists.js';
 import { isSecretName, SECRET_NAME } from './names.js';
-import { matchAt, type Report, type Rule, scannerRule } from './secret.js';
+import { type MaskRule, matchAt, type ReportSecret, scannerRule } from './secret.js';
 import { looksSecret, PLACEHOLDER } from './value-kinds.js';
 
 // In SQL, a column says which value is secret: in the statement, or in the parameters that are logged beside it.
@@ -30,7 +30,7 @@ const NO_VALUE = /^(?:null|none|nil|default|undefined|\w+\(.*)?$/is;
 const itemAt = (text: string, [start, end]: [number, number]): Item => ({ start, end, text: text.slice(start, end) });
 
 /** Laravel and others print values with no quotes. */
-function reportValue(item: Item | undefined, report: Report): void {
+function reportValue(item: Item | undefined, report: ReportSecret): void {
   const value = item && (stringIn(item) ?? (NO_VALUE.test(item.text) ? undefined : item));
   if (value?.text && !PLACEHOLDER.test(value.text)) report({ start: value.start, end: value.end });
 }
@@ -74,7 +74,7 @@ function splitAtSpaces(item: Item): Item[] {
   }));
 }
 
-function reportParameters(text: string, labels: Set<string>, places: Set<number>, report: Report): void {
+function reportParameters(text: string, labels: Set<string>, places: Set<number>, report: ReportSecret): void {
   for (const match of text.matchAll(LABELLED_VALUE)) {
     if (labels.has(match[1] as string)) reportValue(itemAt(text, match.indices?.[2] as [number, number]), report);
   }
@@ -95,7 +95,7 @@ function reportParameters(text: string, labels: Set<string>, places: Set<number>
   }
 }
 
-export function scanStatements(text: string, report: Report): void {
+export function scanStatements(text: string, report: ReportSecret): void {
   const start = matchAt(STATEMENT, text, 0)?.index;
   if (start === undefined) return;
   const labels = new Set<string>();
@@ -128,7 +128,7 @@ const UNNAMED_VALUES = [
 ].join('|');
 const UNNAMED_LIST = new RegExp(UNNAMED_VALUES, 'gi');
 
-function scanUnnamedValues(text: string, report: Report): void {
+function scanUnnamedValues(text: string, report: ReportSecret): void {
   for (let at = 0, match = matchAt(UNNAMED_LIST, text, at); match; match = matchAt(UNNAMED_LIST, text, at)) {
     const visit = (item: Item): void => {
       // MyBatis adds each value's type, and the last may be followed by the end of a JSON string.
@@ -145,7 +145,7 @@ function scanUnnamedValues(text: string, report: Report): void {
   }
 }
 
-export const UNNAMED_SQL_VALUES: Rule = scannerRule(
+export const UNNAMED_SQL_VALUES: MaskRule = scannerRule(
   ['failing row', 'insert into', '==> param', 'binding parameter', 'parameter value', 'generated in', 'cached since'],
   UNNAMED_VALUES,
   scanUnnamedValues,

@@ -1,4 +1,4 @@
-import { ANY_QUOTE, matchAt, nothingUpTo, type Rule, type Secret, SLASH, secretOf, shapeRule } from './secret.js';
+import { ANY_QUOTE, type MaskRule, matchAt, nothingUpTo, type Secret, SLASH, secretOf, shapeRule } from './secret.js';
 import { isRandom, UUID } from './value-kinds.js';
 
 // Secrets that are parts of URLs and addresses.
@@ -46,7 +46,7 @@ const LINK = new RegExp(
 /** A segment, or a value in the query that is not an id. */
 const LINK_PART = /(?<=\/|%2F|(?<!id|utm_\w+)=)(?:[\w.~:+-]|%(?!2F)){12,}={0,2}(?![\w=])/gi;
 
-const ONE_TIME_LINKS: Rule = {
+const ONE_TIME_LINKS: MaskRule = {
   keywords: LINK_WORDS,
   check(text: string, at: number): Secret | undefined {
     const match = matchAt(LINK, text, at);
@@ -66,7 +66,7 @@ const QUERY_VALUE = '((?:[\\w.~/+*!-]|%(?!26)){8,4096}={0,2})';
 const isToken = (value: string): boolean =>
   (isRandom(value) && /[a-z]|.{24}/.test(value)) || UUID.test(value.slice(0, 36));
 
-export const URL_PARTS: Rule[] = [
+export const URL_PARTS: MaskRule[] = [
   ONE_TIME_LINKS,
   // OAuth's code, where a country's or a coupon's is short, in capitals or made of words.
   shapeRule(

@@ -1,6 +1,6 @@
 import { type Checkpoint, startingAt } from '../../../src/forwarder/records/checkpoint.js';
 import { EventBatch } from '../../../src/forwarder/records/event-batch.js';
-import type { Notice } from '../../../src/forwarder/records/notices.js';
+import type { ReadWarning } from '../../../src/forwarder/records/notices.js';
 import { RecordPipeline } from '../../../src/forwarder/records/record-pipeline.js';
 import type { RecordSettings } from '../../../src/forwarder/records/settings.js';
 import { createMasker, type MaskingOptions } from '../../../src/log-text/masking/masker.js';
@@ -23,7 +23,7 @@ export function openStream({
   now = () => NOW,
   ...settings
 }: Options = {}) {
-  const notices: Notice[] = [];
+  const notices: ReadWarning[] = [];
   const batch = new EventBatch();
   const pipeline = new RecordPipeline({
     streamId: 'stream',

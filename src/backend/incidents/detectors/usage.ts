@@ -3,13 +3,18 @@ import { groupBy } from '../../../common/group-by.js';
 import { MINUTE_MS } from '../../../common/time.js';
 import type { Consumer } from '../../../protocol/wire.js';
 import type { UsageStep } from '../../store/evidence/usage.js';
-import { type ConsumerSample, type Resource, readConsumers, readUsageSteps } from '../../store/evidence/usage.js';
+import {
+  type ConsumerSample,
+  type MeasuredResource,
+  readConsumers,
+  readUsageSteps,
+} from '../../store/evidence/usage.js';
 import type { Detector, Window } from '../detector.js';
 import type { Detection } from '../incident.js';
 import { RULES } from '../rules.js';
 import { findIncidents, withStored } from '../spells.js';
 
-type Reading = Resource & { at: number; percent: number };
+type Reading = MeasuredResource & { at: number; percent: number };
 
 const RESOURCES = ['cpu', 'memory', 'disk'] as const;
 
@@ -26,7 +31,7 @@ const CONTAINER = 'container:';
 const SCOPE_NAMES: Record<string, string> = { host: 'Host', container: 'Container', jvm: 'JVM' };
 
 /** In our own words. `of` is a scope, a mount or a container. */
-export function resourceName({ resource, of }: Resource): string {
+export function resourceName({ resource, of }: MeasuredResource): string {
   if (resource === 'disk') return 'Disk';
   return `${SCOPE_NAMES[of] ?? "A container's"} ${resource === 'cpu' ? 'CPU' : 'memory'}`;
 }
@@ -60,7 +65,12 @@ export const usage: Detector<{ samples: UsageStep[]; consumers: ConsumerSample[]
   },
 };
 
-function findPressure(gauge: Resource, readings: Reading[], consumers: ConsumerSample[], window: Window): Detection[] {
+function findPressure(
+  gauge: MeasuredResource,
+  readings: Reading[],
+  consumers: ConsumerSample[],
+  window: Window,
+): Detection[] {
   const { resource, of } = gauge;
   const { thresholds } = window;
   const isContainer = resource !== 'disk' && of.startsWith(CONTAINER);

@@ -1,13 +1,11 @@
-import { type Kysely, sql } from 'kysely';
+import { sql } from 'kysely';
 import { groupBy } from '../../../common/group-by.js';
 import type { Incident } from '../../incidents/incident.js';
 import { toIncident } from '../incidents.js';
-import type { Database, Server } from '../schema.js';
+import type { Server } from '../schema.js';
 import { lockServer } from '../server-lock.js';
 import { chunks } from '../sql-helpers.js';
-import type { Store } from '../store.js';
-
-type Db = Kysely<Database>;
+import type { Db, Store } from '../store.js';
 
 /** The last message sent about an outage. */
 export interface LastMessage {

@@ -1,9 +1,7 @@
-import type { Kysely } from 'kysely';
 import { groupOf, type Incident, incidentKey } from '../../incidents/incident.js';
 import { DEFAULT_THRESHOLDS, type Thresholds } from '../../incidents/thresholds.js';
 import type { Database } from '../schema.js';
-
-type Db = Kysely<Database>;
+import type { Db } from '../store.js';
 
 export async function readThresholds(db: Db, serverId: number): Promise<Thresholds> {
   const row = await db.selectFrom('alertSettings').selectAll().where('serverId', '=', serverId).executeTakeFirst();

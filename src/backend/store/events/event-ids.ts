@@ -22,13 +22,13 @@ const ASCII = /^[ -~]*$/;
 const DASH = 45;
 const PADDED_DIGITS = 10;
 
-interface Stream {
+interface StreamIds {
   prefix: string;
   idLength: number;
   name: string;
 }
 
-const NO_STREAM: Stream = { prefix: '', idLength: -1, name: '' };
+const NO_STREAM: StreamIds = { prefix: '', idLength: -1, name: '' };
 
 interface IdRange {
   stream: string;
@@ -41,7 +41,7 @@ interface IdRange {
  * as a forwarder's offset does, ids of each length are a stream of their own: as text, 1234 lies between 120 and 130.
  * `likely` is returned if it is right, which saves making a string for each id.
  */
-function streamOf(id: string, likely: Stream = NO_STREAM): Stream {
+function streamOf(id: string, likely: StreamIds = NO_STREAM): StreamIds {
   let last = id.length - 1;
   while (last >= 0 && id.charCodeAt(last) !== DASH) last--;
   let before = last - 1;

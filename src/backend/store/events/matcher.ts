@@ -18,7 +18,7 @@ export interface TextQuery {
   pattern?: string;
 }
 
-export interface Matcher {
+export interface TextMatcher {
   (message: string): boolean;
   /** Every match holds these, in some ASCII case. Longest first. */
   phrases: string[];
@@ -34,7 +34,7 @@ export function isSource(source: string | null, name: string): boolean {
 }
 
 /** Throws a UserError for a pattern that cannot be used. */
-export function createMatcher({ text, not = [], pattern }: TextQuery): Matcher {
+export function createMatcher({ text, not = [], pattern }: TextQuery): TextMatcher {
   const wanted = text ? [asStored(text)] : [];
   const required = wanted.map((phrase) => phraseExpression(phrase));
   const excluded = not.filter(Boolean).map((phrase) => phraseExpression(asStored(phrase)));

@@ -39,7 +39,7 @@ export function findBlock(
     .executeTakeFirst();
 }
 
-type Row = [number, number, number, number, number, string | null, string | null, string | null, string];
+type EventRow = [number, number, number, number, number, string | null, string | null, string | null, string];
 
 /**
  * The first `limit` rows that meet `condition`, in order of `seq`. They come as one JSON text, which is three times
@@ -58,7 +58,7 @@ export async function readRows(
     (select ${columns} from events where server_id = ${serverId} and ${condition} order by seq limit ${limit}) as found`.execute(
     db,
   );
-  return (JSON.parse(rows[0]?.json ?? '[]') as Row[])
+  return (JSON.parse(rows[0]?.json ?? '[]') as EventRow[])
     .map(([seq, ts, at, receivedAt, severity, fingerprint, eventId, source, message]) => ({
       serverId,
       seq,

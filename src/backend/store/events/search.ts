@@ -66,7 +66,7 @@ const FORWARD: typeof BACK = { order: oldestFirst, entry: startOf, exit: endOf }
 
 export const cursorAfter = ({ at, seq, serverId }: Position): string => `${at}_${seq}_${serverId}`;
 
-interface Found {
+interface MatchPage {
   events: StoredEvent[];
   /** Where to go on from, if there may be more. */
   next?: Position;
@@ -95,7 +95,7 @@ class Search {
   }
 
   /** The first `limit` matches beyond `from`. */
-  async find({ order, entry, exit }: typeof BACK, from: Position, limit: number): Promise<Found> {
+  async find({ order, entry, exit }: typeof BACK, from: Position, limit: number): Promise<MatchPage> {
     let events: StoredEvent[] = [];
     // The first match that does not fit on the page.
     let overflow: Position | undefined;

@@ -9,7 +9,7 @@ import type { Store } from '../store.js';
 import type { StoredEvent } from './block.js';
 import { type BlockEntry, readServerLogs, type ServerLog } from './catalog.js';
 import { filterBits, mayHold } from './filter.js';
-import { createMatcher, isSource, type Matcher, type TextQuery } from './matcher.js';
+import { createMatcher, isSource, type TextMatcher, type TextQuery } from './matcher.js';
 import { isUnreadable, readBlock, readRows, skipUnreadable } from './read.js';
 import { isShort, type RowRange, type RowSlice, rowCondition, sliceByCounts, sliceByScanning } from './row-slices.js';
 import type { Extent, SourceCount } from './tables.js';
@@ -54,7 +54,7 @@ export class Scanner {
   damaged = false;
   readonly #store: Store;
   readonly #filter: EventFilter;
-  readonly #matcher: Matcher;
+  readonly #matcher: TextMatcher;
   readonly #severity: number;
   readonly #phraseBits: number[];
   readonly #groupBits: number[][] | undefined;

@@ -4,7 +4,7 @@ import type { Consumer } from '../../../protocol/wire.js';
 import type { Store } from '../store.js';
 import { stepStart, within } from './range.js';
 
-export interface Resource {
+export interface MeasuredResource {
   resource: 'cpu' | 'memory' | 'disk';
   /** A `MetricScope`, or for a disk its mount point (untrusted). */
   of: string;
@@ -18,7 +18,7 @@ const GAUGES = {
 } as const;
 
 /** The samples of one step. */
-export interface UsageStep extends Resource {
+export interface UsageStep extends MeasuredResource {
   start: number;
   lastAt: number;
   samples: number;

@@ -5,13 +5,16 @@ import { type LockedServer, type ServerChanges, serverUpdate, type Topic, withSe
 import { chunks } from '../sql-helpers.js';
 import type { Store } from '../store.js';
 
-/** A forwarder is heard every 10 s, and the shortest silence that a server can be set to count is 30 s. */
+/**
+ * A longer gap between requests is a break in contact. It lies between the heartbeat's 10 s and the lowest silence
+ * threshold, 30 s.
+ */
 export const CONTACT_BREAK_MS = 25_000;
 
-/** Data that is this late may be from before the detectors' last sweep. */
+/** Data this late may be older than what the next sweep looks at, so it triggers the detectors itself. */
 const LATE_MS = 30_000;
 
-/** A date this old is a misprint, or has nothing to be compared with. */
+/** A timestamp older than this is probably misparsed, so it does not extend the server's history. */
 const ANCIENT_MS = 30 * DAY_MS;
 
 /** One ingest request. */
@@ -24,7 +27,10 @@ export interface Arrival {
   webhook?: Pick<Server, 'webhook' | 'webhookIgnored'>;
 }
 
-/** Data of a topic, the earliest from `at`. Unless it is notable or late, the detectors see it at their next sweep. */
+/**
+ * Tells the detectors that a topic has new data, dated `at` or later. They run in the next round if it is notable, is
+ * late, or an open incident watches the topic; otherwise at their next sweep.
+ */
 export interface News {
   topic: Topic;
   at: number;
@@ -33,7 +39,10 @@ export interface News {
 
 export type ArrivalChanges = ServerChanges & { writes?: Compilable[]; news?: News[] };
 
-/** Runs `write` under the server's lock, and records the contact with the changes that it returns. */
+/**
+ * Runs `write` under the server's lock. The same transaction records the contact, and sets `pending.changed` and
+ * `judgeAt`, from which `judgeDueServers` learns which detectors to run.
+ */
 export function commitArrival(
   outer: Store,
   { serverId, receivedAt, webhook }: Arrival,

@@ -23,7 +23,10 @@ export type GroupedEvent = NewEvent & { group: GroupDescription };
 
 const isGrouped = (event: NewEvent): event is GroupedEvent => event.group !== undefined;
 
-/** Returns how many of `events` were new. Repeats change nothing. */
+/**
+ * In one transaction: drops events whose ids are stored, appends the rest, and updates the counts that detectors read.
+ * Returns how many were new.
+ */
 export async function storeLogs(outer: Store, arrival: Arrival, events: NewEvent[]): Promise<number> {
   const { serverId, receivedAt } = arrival;
   const ids = events.map(({ eventId }) => eventId);

@@ -77,7 +77,7 @@ export class Sources {
   place(source: string, items: { ts: number; at: number }[]): void {
     const known = this.#states.get(source) ?? {};
     const { receivedAt, clockSkewMs: stated } = this.#arrival;
-    // With a stated clock, a sample that is late is a backlog.
+    // If the forwarder states its clock, a late sample is from a backlog and needs no guessed offset.
     if (source === SAMPLES && stated !== undefined) {
       this.#states.delete(source);
       placeInTime(items, {}, this.#arrival);
@@ -92,7 +92,10 @@ export class Sources {
     this.#states.set(source, { ...known, offsetMs, lag, firstAt: wasMisdated ? undefined : known.firstAt });
   }
 
-  /** A few stray errors do not show that the time between them was watched. */
+  /**
+   * Records how far back each source's history goes. A few stray errors do not count: they say nothing about the time
+   * between them.
+   */
   #noteHistory(events: SourcedEvent[]): void {
     const { sampledSince } = this.#server;
     const early = events.filter(({ at }) => at < (sampledSince ?? Infinity));

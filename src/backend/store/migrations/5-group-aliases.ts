@@ -1,4 +1,4 @@
-import { type Kysely, sql } from 'kysely';
+import { sql } from 'kysely';
 import { sortByKeys } from '../../../common/sort-by-keys.js';
 import { describeGroup } from '../../../log-text/grouping/describe-group.js';
 import { readLine } from '../../../log-text/read-line.js';
@@ -6,12 +6,12 @@ import { MAX_MESSAGE_BYTES } from '../../../protocol/limits.js';
 import { cleanText } from '../../ingest/text.js';
 import { aliasesOf, type GroupAliasTables } from '../group-aliases.js';
 import { isOverflowGroup } from '../ingest/group-limit.js';
-import type { Database, EventsTable } from '../schema.js';
+import type { EventsTable } from '../schema.js';
 import { chunks } from '../sql-helpers.js';
+import type { Db } from '../store.js';
 import { ownedByServer, required } from './columns.js';
 
-type Db = Kysely<Database>;
-type StoredEvent = Pick<EventsTable, 'seq' | 'fingerprint' | 'source' | 'message'>;
+type GroupedRow = Pick<EventsTable, 'seq' | 'fingerprint' | 'source' | 'message'>;
 
 const EVENTS_PER_STEP = 2000;
 /** Shared by the servers, so that a database of any size opens within seconds. */
@@ -83,7 +83,7 @@ const eventsOf = (db: Db, serverId: number, after: number, count: number) =>
     .where('seq', '<=', after + count);
 
 /** All of the newest, and of the older ones a sample that takes a minute from each group in turn. */
-async function* readGrouped(db: Db, serverId: number, lastSeq: number, share: number): AsyncGenerator<StoredEvent> {
+async function* readGrouped(db: Db, serverId: number, lastSeq: number, share: number): AsyncGenerator<GroupedRow> {
   let end = lastSeq;
   const oldest = Math.max(lastSeq - share * BUDGET.events, 0);
   for (let left = share * BUDGET.regrouped; end > oldest && left > 0; end -= EVENTS_PER_STEP) {
@@ -107,7 +107,7 @@ async function* readGrouped(db: Db, serverId: number, lastSeq: number, share: nu
 }
 
 /** The first forwarder sent some records with no time in pieces, such as Elixir's and Dart's. They now arrive whole. */
-async function rejoin(db: Db, serverId: number, { seq, source, message }: StoredEvent): Promise<string | undefined> {
+async function rejoin(db: Db, serverId: number, { seq, source, message }: GroupedRow): Promise<string | undefined> {
   const readHead = (text: string) => readLine(text.split('\n', 1)[0] as string);
   const { stamp, syntax } = readHead(message);
   if (stamp || syntax === 'json') return undefined;

@@ -33,7 +33,7 @@ interface MeasuredEvent {
 
 type RowKey = Pick<RequestCountsTable, 'kind' | 'spanMs' | 'start' | 'source'>;
 
-interface Row extends RowKey {
+interface CountRow extends RowKey {
   routes: RouteCounts[];
 }
 
@@ -49,7 +49,7 @@ const replaceRows = createUpsert('requestCounts', ['serverId', 'kind', 'spanMs',
 export async function requestWrites(store: Store, arrival: Arrival, events: MeasuredEvent[]): Promise<Compilable[]> {
   const minutes = countByMinute(events);
   if (minutes.length === 0) return [];
-  const hourOf = (minute: Row): RowKey => ({ ...minute, spanMs: HOUR_MS, start: floorTo(minute.start, HOUR_MS) });
+  const hourOf = (minute: CountRow): RowKey => ({ ...minute, spanMs: HOUR_MS, start: floorTo(minute.start, HOUR_MS) });
   const hours = [...groupBy(minutes, (minute) => keyOf(hourOf(minute))).values()].map((parts) => ({
     ...hourOf(parts[0]),
     parts,
@@ -88,7 +88,7 @@ interface Gathering extends RowKey {
 }
 
 /** This runs for every line of an access log, so it builds no key unless the row changes. */
-function countByMinute(events: MeasuredEvent[]): Row[] {
+function countByMinute(events: MeasuredEvent[]): CountRow[] {
   const rows = new Map<string, Gathering>();
   let row: Gathering | undefined;
   for (const { at, source, measurement } of events) {
@@ -116,7 +116,7 @@ function countByMinute(events: MeasuredEvent[]): Row[] {
 }
 
 /** The new routes come first, so that among equals the latest keep their place. */
-async function addStored(store: Store, serverId: number, rows: Row[]): Promise<void> {
+async function addStored(store: Store, serverId: number, rows: CountRow[]): Promise<void> {
   for (const chunk of chunks(rows)) {
     const distinct = <Key extends keyof RowKey>(key: Key): RowKey[Key][] => [...new Set(chunk.map((row) => row[key]))];
     const found = await selectRows<Omit<RequestCountsTable, 'serverId' | 'receivedAt'>>(
@@ -133,7 +133,7 @@ async function addStored(store: Store, serverId: number, rows: Row[]): Promise<v
   }
 }
 
-function fold(row: Row, folded: Map<string, string>): void {
+function fold(row: CountRow, folded: Map<string, string>): void {
   if (folded.size === 0) return;
   row.routes = mergeRoutes(
     row.routes.map((counts) => {

@@ -3,7 +3,7 @@ import { basename } from 'node:path';
 import { crc32 } from 'node:zlib';
 import {
   beginsWith,
-  type Content,
+  type FileContent,
   type Fingerprint,
   HEAD_BYTES,
   hasHead,
@@ -41,7 +41,7 @@ export async function inspectFile(
     if (onlyForOrphans && alike.length === 0 && file.size >= HEAD_BYTES) return undefined;
     const trailer = isPacked ? readTrailer(fd) : undefined;
     const ends = alike.map(({ entry }) => entry.fingerprint.length);
-    const { content, length }: { content: Content; length: number } = isPacked
+    const { content, length }: { content: FileContent; length: number } = isPacked
       ? await inspectGzip(fd, ends, signal)
       : { content: head, length: fstatSync(fd).size };
     const fingerprint = takeFingerprint(content, length);

@@ -51,7 +51,10 @@ export class FirstStart {
     return (this.#entry(source)?.nearbySince ?? Date.now()) - FILE_CLOCK_MS;
   }
 
-  /** Enters those of the unknown `files` that are old, as history or from their end. Returns the others. */
+  /**
+   * Adds the files that predate the first start to the ledger: as history, or to be read from their end. Returns the
+   * other files.
+   */
   setOldFilesApart(files: LogFile[], hasUnreadableFolder: boolean): LogFile[] {
     for (const source of this.#starting)
       this.#record(source, { startedAt: Date.now(), goesByTime: hasUnreadableFolder, nearbySince: Date.now() });

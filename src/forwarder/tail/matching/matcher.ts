@@ -11,7 +11,10 @@ import { NearbySearch } from './nearby.js';
 import { checkOwners } from './owners.js';
 import { type OnShortCopy, relocateOrphans } from './relocate.js';
 
-/** A large gzip that is still being written would otherwise be unpacked again and again. */
+/**
+ * A gzip that failed to unpack is retried after this many times the attempt's duration. Otherwise a large one that is
+ * still being written would be unpacked again and again.
+ */
 const GZIP_PAUSE_PER_COST = 10;
 /** Years of gzipped logs are unpacked a few in each scan, so that the live log does not wait for them all. */
 const GZIP_BYTES_PER_SCAN = 8 * 1024 * 1024;
@@ -35,7 +38,10 @@ export class Matcher {
     this.#onShortCopy = onShortCopy;
   }
 
-  /** `wasAway` says that files may have come and gone unseen. */
+  /**
+   * Finds a file for each known stream, and makes new streams of the other files. `wasAway` means that the forwarder
+   * has just started or was paused, so files may have come and gone unseen.
+   */
   async match(scan: Scan, wasAway: boolean): Promise<Pick<MatchState, 'waitingLogs' | 'hasPostponed'>> {
     const state = new MatchState(scan, this.#streams);
     this.#gzipBytes = 0;
@@ -43,6 +49,7 @@ export class Matcher {
     checkOwners(state, wasAway);
     this.#nearby.addFilesFor(state, [...state.overwritten.keys()]);
 
+    // Rule 1 is done. Inspect the files that no stream owns, and give each stream without a file its match (rule 2).
     const files = [...scan.files.values()];
     const unknown = files.filter(({ inode }) => !state.owners.has(inode));
     const copies = files.filter(({ inode }) => state.owners.get(inode)?.entry.role === 'copy');
@@ -56,6 +63,7 @@ export class Matcher {
     const proven = doubtful.filter(
       (file) => !inspected.has(file) && !state.owners.has(file.inode) && state.mayBeGeneration(file),
     );
+    // What is left is a copy (rule 3) or a new stream (rule 4).
     enterNewFiles(state, [...candidates, ...(await this.#inspectAll(state, proven))]);
 
     for (const [stream, ended] of state.overwritten) {
@@ -104,7 +112,7 @@ export class Matcher {
     try {
       const candidate = await inspectFile(file, orphans, !mayBeNew, this.#aborting.signal);
       if (!candidate && mayBeNew) state.waitFor(file);
-      // A nearby file that is like none of the lost streams is a stranger, and is not remembered.
+      // A nearby file that resembles no lost stream is unrelated, so it gets no ledger entry.
       const isLike = candidate && candidate.continues.length + candidate.beginsLike.length > 0;
       return file.nearby && !mayBeNew && !isCopy && !isLike ? undefined : candidate;
     } catch (error) {

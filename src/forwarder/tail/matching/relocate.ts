@@ -106,7 +106,7 @@ function findShortCopy(state: MatchState, stream: Stream, candidates: Candidate[
   );
   const [known] = shorter.filter(({ file }) => state.owners.get(file.inode)?.entry.copyOf === id).sort(byLength);
   if (known || !state.overwritten.has(stream)) return known;
-  // Only heads were compared, which is too little to take a longer file from the stream that it is known to copy.
+  // Only the heads were compared, which is too weak to take a file of a full head or more from its present stream.
   const isCandidate = ({ file, beginsLike, fingerprint: { length } }: Candidate): boolean =>
     file.kind !== 'live' &&
     !isOlderNearby(file, stream) &&
@@ -121,7 +121,7 @@ function adopt(state: MatchState, stream: Stream, candidate: Candidate, candidat
   if (formerCopy) state.streams.remove(formerCopy);
   state.assign(stream, file);
   stream.update({ fingerprint, trailer });
-  // A copy stays on offer, since the stream that it was copied from may need it.
+  // A copy's file stays among the candidates, since the stream that it was copied from may need it.
   if (stream.entry.role !== 'copy') candidates.delete(candidate);
   if (stream.isFollowed) state.open(stream);
 }
