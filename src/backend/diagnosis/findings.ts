@@ -42,20 +42,17 @@ export async function readKnownIncidents(
 }
 
 function toFinding(incident: Incident, deploys: Incident[], mutes: Mute[]): Finding {
-  const { serverId, role, worsenedAt, noAlert, recovery, dueAt, memo, alert, alertAt, outageId, ...shown } = incident;
-  const deploy = deployBefore(
-    incident,
-    deploys.filter((other) => other.serverId === serverId),
-  );
-  return {
-    ...shown,
-    perMinute: groupOf(incident) ? perMinute(shown.count ?? 0, shown.start, shown.lastAt) : undefined,
+  const { id, kind, subject, source, severity, start, end, summary, evidence, count, lastAt, alert, role } = incident;
+  const shown = { id, kind, severity, summary, start, end, subject, source, evidence, count, lastAt };
+  const own = deploys.filter(({ serverId }) => serverId === incident.serverId);
+  return Object.assign(shown, {
+    perMinute: groupOf(incident) ? perMinute(count ?? 0, start, lastAt) : undefined,
     groupId: groupOf(incident),
     unseen: role === 'unseen',
     muted: isMuted(incident, mutes),
     alert: alert === 'sent' || alert === 'joined' ? alert : null,
-    afterDeploy: shown.severity === 'info' ? undefined : deploy?.evidence[0],
-  };
+    afterDeploy: severity === 'info' ? undefined : deployBefore(incident, own)?.evidence[0],
+  });
 }
 
 /** Over at least a minute, so that two errors in a second are not 120 a minute. */

@@ -71,16 +71,7 @@ function toGroup(
   mutes: Mute[],
   range: TimeRange & { watchedSince: number; stepMs: number },
 ): ErrorGroup {
-  const {
-    fingerprint: id,
-    count: totalCount,
-    isError,
-    firstAt,
-    lastAt,
-    firstReceivedAt,
-    lastReceivedAt,
-    ...names
-  } = row;
+  const { fingerprint: id, title, rootCause, appFrame, source, count: totalCount, isError, firstAt, lastAt } = row;
   const count = sum(counts.map((step) => step.count));
   const level = isError && (count === 0 || counts.some((step) => step.warnings < step.count)) ? 'ERROR' : 'WARN';
   const noun = level === 'ERROR' ? 'error' : 'warning';
@@ -95,7 +86,10 @@ function toGroup(
     : `${isSteady ? 'Background' : 'Occasional'} ${noun}`;
   return {
     id,
-    ...names,
+    title,
+    rootCause,
+    appFrame,
+    source,
     level,
     count,
     totalCount,

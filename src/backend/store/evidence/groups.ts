@@ -26,7 +26,7 @@ export async function readGroups(
       return typeof which === 'string' ? eb('fingerprint', '=', which) : eb('lastAt', '>=', which);
     })
     .execute();
-  return rows.map(({ severity, ...row }) => ({ ...row, isError: LEVELS[severity] === 'ERROR' }));
+  return rows.map((row) => Object.assign(row, { isError: LEVELS[row.severity] === 'ERROR' }));
 }
 
 /** The groups of which something dated `before` has arrived since about `arrivedSince`. */
