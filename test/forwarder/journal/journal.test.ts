@@ -25,6 +25,8 @@ function toExport(entry: Record<string, string>) {
 const JOURNALCTL = `#!${process.execPath}
 const toExport = ${toExport};
 const fs = require('node:fs');
+// The real one is ended by SIGPIPE, which Node ignores.
+process.stdout.on('error', () => process.exit());
 const option = (name) => process.argv.find((argument) => argument.startsWith('--' + name + '='))?.slice(name.length + 3);
 const lines = () => fs.readFileSync(__dirname + '/journal', 'utf8').split('\\n').slice(0, -1);
 const complaint = fs.readFileSync(__dirname + '/complaint', 'utf8');
