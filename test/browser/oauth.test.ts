@@ -156,6 +156,10 @@ test('a wrong request stays on our page, Deny gives no access, and the page cann
   const backend = await startTestBackend();
   const assistant = await startAssistant(`${backend.url}/mcp`, 'dynamic');
   const { authorizeUrl } = assistant.saved;
+  // Started before the page, so that it stops after it: a late request for its icon would be refused.
+  const framer = await serve((_, response) =>
+    response.setHeader('content-type', 'text/html').end(`<iframe src="${authorizeUrl}"></iframe>`),
+  );
   const page = await open(authorizeUrl.replace('callback', 'elsewhere'), {
     expected: /400|error=access_denied|frame-ancestors|\/framer|chrome-error/,
   });
@@ -167,9 +171,6 @@ test('a wrong request stays on our page, Deny gives no access, and the page cann
   await expect(assistant.finish(page)).rejects.toMatchObject({ code: 'access_denied' });
   expect((await backend.api('GET', '/api/tokens')).body.tokens).toHaveLength(1);
 
-  const framer = await serve((_, response) =>
-    response.setHeader('content-type', 'text/html').end(`<iframe src="${authorizeUrl}"></iframe>`),
-  );
   await page.goto(`${framer}/framer`);
   expect(page.frames()[1]?.url()).toMatch(/^chrome-error:/);
 });
