@@ -6,7 +6,7 @@ import type { BackendContext } from '../context.js';
 import { diagnose } from '../diagnosis/diagnose.js';
 import { readKnownIncidents } from '../diagnosis/findings.js';
 import { diagnoseFleet } from '../diagnosis/fleet.js';
-import { errorGroupDetail } from '../diagnosis/groups.js';
+import { chartGroups, errorGroupDetail } from '../diagnosis/groups.js';
 import type { Finding, Question } from '../diagnosis/types.js';
 import { toQuestion } from '../diagnosis/verdict.js';
 import { ApiError } from '../http/api-error.js';
@@ -67,7 +67,7 @@ export function dashboardRoutes(context: BackendContext): Hono<BackendEnv> {
         now: now(),
         diagnosis: {
           ...diagnosis,
-          groups: groups.slice(0, MAX_ITEMS),
+          groups: await chartGroups(store, server, diagnosis.range, groups.slice(0, MAX_ITEMS)),
           findings: first(findings),
           earlier: first(earlier),
         },

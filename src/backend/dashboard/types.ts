@@ -2,7 +2,7 @@
 import type { Series } from '../../common/series.js';
 import type { MetricScope } from '../../protocol/wire.js';
 import type { ContainerReport } from '../api-types.js';
-import type { Diagnosis, Fleet, ServerStatus } from '../diagnosis/types.js';
+import type { ChartedGroup, Diagnosis, Fleet, ServerStatus } from '../diagnosis/types.js';
 
 export interface Session {
   tokenId: string;
@@ -19,7 +19,7 @@ export interface ServerList extends Fleet<ServerSummary> {
 export interface ServerOverview {
   now: number;
   /** With only its top-ranked groups and incidents. */
-  diagnosis: Diagnosis;
+  diagnosis: Omit<Diagnosis, 'groups'> & { groups: ChartedGroup[] };
   groupCount: number;
   incidentCount: number;
   charts: ServerCharts;

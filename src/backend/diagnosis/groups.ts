@@ -14,12 +14,13 @@ import type { Server } from '../store/schema.js';
 import type { Store } from '../store/store.js';
 import type { KnownIncidents } from './findings.js';
 import { perMinute, readKnownIncidents } from './findings.js';
-import type { ErrorGroup, ErrorGroupDetail, GroupTrend } from './types.js';
+import type { ChartedGroup, ErrorGroup, ErrorGroupDetail, GroupTrend } from './types.js';
 
 const SERIES_POINTS = 60;
+const SAMPLES = 3;
 
-/** Up to this long, a range is read by the minute, and beyond it by the hour. */
-const MINUTE_RANGE_MS = 6 * HOUR_MS;
+/** A range of up to 6 hours is read by the minute, and a longer one by the hour. */
+const unitOf = ({ since, until }: TimeRange): number => (until - since <= 6 * HOUR_MS ? MINUTE_MS : HOUR_MS);
 
 const TRENDS: Record<string, GroupTrend> = {
   new: 'new',
@@ -40,8 +41,9 @@ export async function describeGroups(
   only?: string,
 ): Promise<ErrorGroup[]> {
   if (rows.length === 0) return [];
-  const unitMs = range.until - range.since <= MINUTE_RANGE_MS ? MINUTE_MS : HOUR_MS;
-  const counts = await readGroupCounts(store, server.id, range, unitMs, only ? [only] : []);
+  // Only a group that went on after the range needs its minutes, for when it was last seen within it.
+  const unitMs = rows.some(({ lastAt }) => lastAt > range.until) ? unitOf(range) : HOUR_MS;
+  const counts = await readGroupCounts(store, server.id, range, unitMs, only ? [only] : [], true);
   const own = incidents.filter(groupOf);
   const ranked = [true, false].flatMap((isOpen) => rankIncidents(own.filter(({ end }) => (end === null) === isOpen)));
   const places = new Map(ranked.map((one, index) => [one, one.severity === 'info' ? ranked.length : index]));
@@ -52,7 +54,7 @@ export async function describeGroups(
   );
   const leadOf = (id: string): Incident | undefined => incidentsOf.get(id)?.[0];
 
-  const span = { ...range, watchedSince: server.watchedSince ?? 0, stepMs: stepFor(range, SERIES_POINTS, unitMs) };
+  const span = { ...range, watchedSince: server.watchedSince ?? 0 };
   const groups = rows
     .filter(({ fingerprint }) => only || counts.has(fingerprint))
     .map((row) => toGroup(row, counts.get(row.fingerprint) ?? [], leadOf(row.fingerprint), mutes, span));
@@ -69,15 +71,13 @@ function toGroup(
   counts: Count[],
   incident: Incident | undefined,
   mutes: Mute[],
-  range: TimeRange & { watchedSince: number; stepMs: number },
+  range: TimeRange & { watchedSince: number },
 ): ErrorGroup {
   const { fingerprint: id, title, rootCause, appFrame, source, count: totalCount, isError, firstAt, lastAt } = row;
   const count = sum(counts.map((step) => step.count));
   const level = isError && (count === 0 || counts.some((step) => step.warnings < step.count)) ? 'ERROR' : 'WARN';
   const noun = level === 'ERROR' ? 'error' : 'warning';
   const isSteady = lastAt - firstAt >= RULES.errors.learningMs;
-  const points = counts.map((step): [number, number] => [step.at, step.count]);
-  const series = toSeries(range, range.stepMs, points, sum);
   const from = Math.max(range.since, incident?.start ?? range.watchedSince);
   const until = Math.min(range.until, incident?.end ?? Infinity);
   const isWithin = incident && incident.start >= range.since && until >= incident.lastAt;
@@ -100,8 +100,22 @@ function toGroup(
     summary: incident?.summary ?? plain,
     perMinute: perMinute(isWithin ? Math.min(incident.count ?? count, count) : count, from, until),
     baselinePerMinute: Number(incident?.memo?.usual) || null,
-    series: { ...series, values: series.values.map((value) => value ?? 0) },
   };
+}
+
+export async function chartGroups(
+  store: Store,
+  server: Server,
+  range: TimeRange,
+  groups: ErrorGroup[],
+): Promise<ChartedGroup[]> {
+  const ids = groups.map(({ id }) => id);
+  const counts = await readGroupCounts(store, server.id, range, unitOf(range), ids);
+  return groups.map((group) => {
+    const points = (counts.get(group.id) ?? []).map(({ at, count }): [number, number] => [at, count]);
+    const series = toSeries(range, stepFor(range, SERIES_POINTS, unitOf(range)), points, sum);
+    return { ...group, series: { ...series, values: series.values.map((value) => value ?? 0) } };
+  });
 }
 
 /** Also for a group that did not occur in the range, whose `count` is then 0. */
@@ -114,6 +128,8 @@ export async function errorGroupDetail(
   const { store } = context;
   const rows = /^[\w-]+$/.test(groupId) ? await readGroups(store, server.id, groupId) : [];
   const known = await readKnownIncidents(context, range, { server });
-  const [group] = await describeGroups(store, server, range, known, rows, groupId);
-  return group && { ...group, samples: await readGroupSamples(store, server.id, groupId, range) };
+  const groups = await describeGroups(store, server, range, known, rows, groupId);
+  if (groups.length === 0) return undefined;
+  const [group] = (await chartGroups(store, server, range, groups)) as [ChartedGroup];
+  return { ...group, samples: await readGroupSamples(store, server.id, groupId, range, SAMPLES) };
 }

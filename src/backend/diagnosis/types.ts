@@ -95,11 +95,14 @@ export interface ErrorGroup {
   perMinute: number;
   /** Before its spike. */
   baselinePerMinute: number | null;
+}
+
+export interface ChartedGroup extends ErrorGroup {
   /** Occurrences in each step of the range. */
   series: Series;
 }
 
-export interface ErrorGroupDetail extends ErrorGroup {
+export interface ErrorGroupDetail extends ChartedGroup {
   /** Untrusted: whole records, newest first. */
   samples: { at: number; message: string }[];
 }

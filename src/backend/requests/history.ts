@@ -1,8 +1,8 @@
 import { groupBy } from '../../common/group-by.js';
 import { type Histogram, merge, totals } from '../store/requests/histogram.js';
 import type { Period } from '../store/requests/read-counts.js';
-import { foldRoutes, OTHER_ROUTE } from '../store/requests/route-limit.js';
-import { type RouteCounts, type RouteName, routeUses } from '../store/requests/rows.js';
+import { foldRoutes } from '../store/requests/route-limit.js';
+import { type RouteCounts, type RouteName, renameRoutes, routeUses } from '../store/requests/rows.js';
 
 /** A minute or an hour in which there were requests. */
 export interface Step {
@@ -23,51 +23,61 @@ export interface SourceHistory {
   routes: RouteHistory[];
 }
 
-export function toHistories(periods: Period[]): SourceHistory[] {
-  return [...groupBy(periods, ({ source }) => source)].map(([source, own]) => ({
-    source,
-    routes: foldHistories(byRoute(own)),
-  }));
-}
+export const routeKey = ({ method, route }: RouteName): string => `${method} ${route}`;
 
-function byRoute(periods: Period[]): RouteHistory[] {
-  const histories = new Map<string, RouteHistory[]>();
-  for (const { start, spanMs, routes } of periods) {
-    for (const counts of routes) {
-      const { shape, method, route, histogram, note } = counts;
-      const known = histories.get(route);
-      const history = known?.find((other) => other.method === method);
-      const step = { start, spanMs, histogram, note };
-      const last = history?.steps.at(-1);
-      if (!known) histories.set(route, [{ shape, method, route, steps: [step] }]);
-      else if (!history) known.push({ shape, method, route, steps: [step] });
-      else if (last?.start !== start) history.steps.push(step);
-      else if (isFuller(counts, last)) Object.assign(last, step);
-    }
-  }
-  return [...histories.values()].flat();
+/** Each source's periods, with each request counted once and the rare routes folded together. */
+export function bySource(periods: Period[]): [source: string, periods: Period[]][] {
+  return [...groupBy(periods, ({ source }) => source)].map(([source, own]) => {
+    const counted = own.map((period) => ({ ...period, routes: countOnce(period.routes) }));
+    const folded = foldRoutes(routeUses(([] as RouteCounts[]).concat(...counted.map(({ routes }) => routes))));
+    return [source, counted.map((period) => ({ ...period, routes: renameRoutes(period.routes, folded, routeKey) }))];
+  });
 }
 
 /** One log may report each request twice, as uvicorn's line and the app's own. One with durations may miss a few. */
-function isFuller(one: RouteCounts, other: Step): boolean {
-  const worth = ({ histogram }: { histogram: Histogram }): number => {
+function countOnce(routes: RouteCounts[]): RouteCounts[] {
+  if (routes.every(({ shape }) => shape === routes[0]?.shape)) return routes;
+  const worth = ({ histogram }: RouteCounts): number => {
     const { count, timed } = totals(histogram);
     return count + 0.1 * timed;
   };
-  return worth(one) > worth(other);
+  return [...groupBy(routes, routeKey).values()].map((same) =>
+    same.reduce((fullest, counts) => (worth(counts) > worth(fullest) ? counts : fullest)),
+  );
 }
 
-function foldHistories(histories: RouteHistory[]): RouteHistory[] {
-  const folded = foldRoutes(routeUses(histories.map(({ route, steps }) => ({ route, histogram: overall(steps) }))));
-  if (folded.size === 0) return histories;
-  const renamed = histories.map((history) => {
-    const route = folded.get(history.route) ?? history.route;
-    return { ...history, route, method: route === OTHER_ROUTE ? '' : history.method };
+/** Keeps a value for each method and route. It builds no key, since a report looks up tens of thousands. */
+export class RouteMap<Value extends Pick<RouteName, 'method'>> {
+  readonly #byRoute = new Map<string, Value[]>();
+  readonly #create: (name: RouteName) => Value;
+
+  constructor(create: (name: RouteName) => Value) {
+    this.#create = create;
+  }
+
+  get(name: RouteName): Value {
+    const known = this.#byRoute.get(name.route) ?? [];
+    for (const value of known) if (value.method === name.method) return value;
+    const value = this.#create(name);
+    this.#byRoute.set(name.route, [...known, value]);
+    return value;
+  }
+
+  values(): Value[] {
+    return [...this.#byRoute.values()].flat();
+  }
+}
+
+export function toHistories(periods: Period[]): SourceHistory[] {
+  return bySource(periods).map(([source, own]) => {
+    const histories = new RouteMap<RouteHistory>(({ shape, method, route }) => ({ shape, method, route, steps: [] }));
+    for (const { start, spanMs, routes } of own) {
+      for (const counts of routes) {
+        histories.get(counts).steps.push({ start, spanMs, histogram: counts.histogram, note: counts.note });
+      }
+    }
+    return { source, routes: histories.values() };
   });
-  return [...groupBy(renamed, ({ method, route }) => `${method} ${route}`).values()].map((same) => ({
-    ...same[0],
-    steps: together(same),
-  }));
 }
 
 /** The steps of several routes of one source, added up. */
@@ -82,11 +92,11 @@ export function together(histories: RouteHistory[]): Step[] {
     .sort((a, b) => a.start - b.start);
 }
 
-export function overall(steps: Step[]): Histogram {
+export function overall(steps: { histogram: Histogram }[]): Histogram {
   return merge(steps.map(({ histogram }) => histogram));
 }
 
 /** When the given sixtieth of a step begins. */
-export function timeIn({ start, spanMs }: Step, sixtieth: number): number {
+export function timeIn({ start, spanMs }: Pick<Step, 'start' | 'spanMs'>, sixtieth: number): number {
   return start + (sixtieth * spanMs) / 60;
 }

@@ -1,13 +1,15 @@
+import { groupBy } from '../../common/group-by.js';
 import type { Series } from '../../common/series.js';
 import { sortByKeys } from '../../common/sort-by-keys.js';
 import type { TimeRange } from '../../common/time.js';
 import { DAY_MS, floorTo, HOUR_MS, MINUTE_MS } from '../../common/time.js';
-import { type Histogram, percentile, select, totals } from '../store/requests/histogram.js';
-import { readCounts } from '../store/requests/read-counts.js';
+import { addTo, emptySum, type Histogram, percentile, select, totals } from '../store/requests/histogram.js';
+import { type Period, readCounts } from '../store/requests/read-counts.js';
 import { OTHER_ROUTE } from '../store/requests/route-limit.js';
+import { mergeRoutes, type RouteName } from '../store/requests/rows.js';
 import type { Store } from '../store/store.js';
 import { durationAdvice } from './duration-advice.js';
-import { overall, type RouteHistory, type SourceHistory, type Step, timeIn, together, toHistories } from './history.js';
+import { bySource, overall, RouteMap, routeKey, timeIn } from './history.js';
 import type { ComparedFigures, Figures, RequestReport, RouteFigures, SourceFigures } from './types.js';
 
 /** Up to this long, a range is charted by the minute. */
@@ -20,8 +22,20 @@ interface Point extends Omit<Figures, 'perMinute'> {
   timed: number;
 }
 
+/** The steps of the charts. */
 interface Grid extends TimeRange {
+  /** Of the first step. */
+  start: number;
   stepMs: number;
+}
+
+/** The requests of a route, or of a whole source. */
+interface Traffic {
+  /** In the time that counts as usual. */
+  usual: Histogram;
+  inRange: Histogram;
+  /** By step of the grid, with holes where there was none. */
+  points: Point[];
 }
 
 /** Counts are kept by the minute, so the minutes that the range begins and ends in are taken whole. */
@@ -34,12 +48,9 @@ export async function requestReport(store: Store, serverId: number, range: TimeR
     ...(await readCounts(store, { ...query, since: floorTo(since - DAY_MS, HOUR_MS), until: since, byMinute: false })),
     ...(await readCounts(store, { ...query, since, until, byMinute })),
   ];
-  const grid = {
-    since,
-    until,
-    stepMs: byMinute ? MINUTE_MS : HOUR_MS * Math.ceil((until - since) / MAX_POINTS / HOUR_MS),
-  };
-  const reports = toHistories(periods).map((history) => reportSource(history, grid));
+  const stepMs = byMinute ? MINUTE_MS : HOUR_MS * Math.ceil((until - since) / MAX_POINTS / HOUR_MS);
+  const grid = { since, until, stepMs, start: floorTo(since, stepMs) };
+  const reports = bySource(periods).map(([source, own]) => reportSource(source, own, grid));
   return {
     range,
     sources: reports.map(({ source }) => source).sort((a, b) => b.count - a.count),
@@ -51,104 +62,124 @@ export async function requestReport(store: Store, serverId: number, range: TimeR
 }
 
 function reportSource(
-  { source, routes }: SourceHistory,
+  source: string,
+  periods: Period[],
   grid: Grid,
 ): { source: SourceFigures; routes: RouteFigures[] } {
-  const all = together(routes);
-  const [first] = all as [Step];
-  const firstAt = timeIn(first, select(first.histogram, () => true).first);
+  const [first] = periods as [Period];
+  const firstAt = timeIn(first, select(overall(first.routes), () => true).first);
   const range = { since: Math.max(grid.since, firstAt), until: grid.until };
-  const usualRange = chooseUsual(all, firstAt, grid);
+  const usualRange = chooseUsual(periods, firstAt, grid);
+  const { whole, routes } = addUp(periods, grid, usualRange?.until ?? 0);
 
-  const compare = (steps: Step[]): [ComparedFigures, Map<number, Point>] => {
-    const inRange = steps.filter(({ start }) => start >= grid.since);
-    const earlier = steps.filter(({ start }) => start < (usualRange?.until ?? 0));
-    const points = onGrid(inRange, grid);
-    const usual = usualRange && earlier.length > 0 ? figures(overall(earlier), usualRange) : null;
-    return [{ source, ...figures(overall(inRange), range), usual, slowest: slowest(points) }, points];
-  };
-  const rate = (points: Map<number, Point>, key: 'count' | 'status4xx' | 'status5xx'): Series =>
-    toSeries(grid, (start) => {
+  const compare = ({ usual, inRange, points }: Traffic): ComparedFigures => ({
+    source,
+    ...figures(inRange, range),
+    usual: usualRange && totals(usual).count > 0 ? figures(usual, usualRange) : null,
+    slowest: slowest(points, grid),
+  });
+  const rate = ({ points }: Traffic, key: 'count' | 'status4xx' | 'status5xx'): Series =>
+    chart(grid, (index) => {
+      const start = grid.start + index * grid.stepMs;
       const coveredMs = Math.min(start + grid.stepMs, range.until) - Math.max(start, range.since);
-      const countAt = (at: number): number => points.get(at)?.[key] ?? 0;
+      const count = points[index]?.[key] ?? 0;
       // The first seconds of the last step would give a wild rate, so the step before makes up the rest.
       if (start + grid.stepMs > range.until && start - grid.stepMs >= range.since) {
-        return perMinute(countAt(start) + countAt(start - grid.stepMs) * (1 - coveredMs / grid.stepMs), grid.stepMs);
+        return ratePerMinute(count + (points[index - 1]?.[key] ?? 0) * (1 - coveredMs / grid.stepMs), grid.stepMs);
       }
-      return coveredMs > 0 ? perMinute(countAt(start), coveredMs) : null;
+      return coveredMs > 0 ? ratePerMinute(count, coveredMs) : null;
     });
-  const latency = (points: Map<number, Point>, key: 'p50Ms' | 'p95Ms'): Series =>
-    toSeries(grid, (start) => points.get(start)?.[key] ?? null);
+  const latency = ({ points }: Traffic, key: 'p50Ms' | 'p95Ms'): Series =>
+    chart(grid, (index) => points[index]?.[key] ?? null);
 
-  const [whole, points] = compare(all);
+  const compared = compare(whole);
   return {
     source: {
-      ...whole,
+      ...compared,
       usualRange,
-      durationAdvice: whole.count > 0 && whole.p50Ms === null ? durationAdvice(source, routes) : null,
+      durationAdvice: compared.count > 0 && compared.p50Ms === null ? durationAdvice(source, routes) : null,
       series: {
-        requests: rate(points, 'count'),
-        status4xx: rate(points, 'status4xx'),
-        status5xx: rate(points, 'status5xx'),
-        p50Ms: latency(points, 'p50Ms'),
-        p95Ms: latency(points, 'p95Ms'),
+        requests: rate(whole, 'count'),
+        status4xx: rate(whole, 'status4xx'),
+        status5xx: rate(whole, 'status5xx'),
+        p50Ms: latency(whole, 'p50Ms'),
+        p95Ms: latency(whole, 'p95Ms'),
       },
     },
     routes: routes
-      .filter(({ steps }) => (steps.at(-1)?.start ?? 0) >= grid.since)
-      .map((history) => {
-        const [own, points] = compare(history.steps);
-        const series = { requests: rate(points, 'count'), p95Ms: latency(points, 'p95Ms') };
-        return { ...own, method: history.method, route: history.route, search: searchFor(source, history), series };
-      }),
+      .filter(({ points }) => points.length > 0)
+      .map((own) => ({
+        ...compare(own),
+        method: own.method,
+        route: own.route,
+        search: searchFor(source, own),
+        series: { requests: rate(own, 'count'), p95Ms: latency(own, 'p95Ms') },
+      })),
   };
 }
 
 /** The day before the range. A log that began within the range has only the first half of its own time to go by. */
-function chooseUsual(steps: Step[], firstAt: number, { since }: TimeRange): TimeRange | null {
-  const until = firstAt < since - MINUTE_MS ? since : (steps[Math.floor(steps.length / 2)]?.start ?? 0);
+function chooseUsual(periods: Period[], firstAt: number, { since }: TimeRange): TimeRange | null {
+  const until = firstAt < since - MINUTE_MS ? since : (periods[Math.floor(periods.length / 2)]?.start ?? 0);
   return until > firstAt ? { since: firstAt, until } : null;
 }
 
-function perMinute(count: number, spanMs: number): number {
+/** Goes through the periods in the order in which they lie in memory, which is twice as fast as route by route. */
+function addUp(periods: Period[], grid: Grid, usualUntil: number): { whole: Traffic; routes: (RouteName & Traffic)[] } {
+  const noTraffic = (): Traffic => ({ usual: emptySum(), inRange: emptySum(), points: [] });
+  const whole = noTraffic();
+  const routes = new RouteMap(({ shape, method, route }) => ({ shape, method, route, ...noTraffic() }));
+  for (const period of periods.filter(({ start }) => start < usualUntil)) {
+    for (const counts of period.routes) addTo(counts.histogram, routes.get(counts).usual, whole.usual);
+  }
+  const inRange = periods.filter(({ start }) => start >= grid.since);
+  for (const [index, same] of groupBy(inRange, ({ start }) => Math.floor((start - grid.start) / grid.stepMs))) {
+    const step = emptySum();
+    for (const counts of same.length > 1
+      ? mergeRoutes(
+          same.flatMap((period) => period.routes),
+          routeKey,
+        )
+      : same[0].routes) {
+      const route = routes.get(counts);
+      addTo(counts.histogram, route.inRange, step);
+      route.points[index] = toPoint(counts.histogram);
+    }
+    addTo(step, whole.inRange);
+    whole.points[index] = toPoint(step);
+  }
+  return { whole, routes: routes.values() };
+}
+
+/** Over at least 10 s, so that a log's first few requests make no wild rate. */
+function ratePerMinute(count: number, spanMs: number): number {
   return Math.round((100 * count * MINUTE_MS) / Math.max(spanMs, 10_000)) / 100;
 }
 
 function toPoint(histogram: Histogram): Point {
   const { count, status4xx, status5xx, timed } = totals(histogram);
-  const [p50Ms, p95Ms] = [percentile(histogram, 0.5, timed), percentile(histogram, 0.95, timed)];
+  const p50Ms = percentile(histogram, 0.5, timed);
+  const p95Ms = percentile(histogram, 0.95, timed);
   return { count, status4xx, status5xx, timed, p50Ms, p95Ms };
 }
 
 function figures(histogram: Histogram, { since, until }: TimeRange): Figures {
   const { timed, ...point } = toPoint(histogram);
-  return { ...point, perMinute: perMinute(point.count, until - since) };
+  return { ...point, perMinute: ratePerMinute(point.count, until - since) };
 }
 
-function onGrid(steps: Step[], { stepMs }: Grid): Map<number, Point> {
-  const points = new Map<number, Point>();
-  // The steps are in order, and most have a point to themselves.
-  for (let first = 0, next = 1; first < steps.length; first = next++) {
-    const { start: at, histogram } = steps[first] as Step;
-    const start = floorTo(at, stepMs);
-    while ((steps[next]?.start ?? Infinity) < start + stepMs) next++;
-    points.set(start, toPoint(next > first + 1 ? overall(steps.slice(first, next)) : histogram));
-  }
-  return points;
-}
-
-function toSeries({ since, until, stepMs }: Grid, valueAt: (start: number) => number | null): Series {
-  const start = floorTo(since, stepMs);
+function chart({ start, until, stepMs }: Grid, valueAt: (index: number) => number | null): Series {
   const values: Series['values'] = [];
-  for (let at = start; at < until; at += stepMs) values.push(valueAt(at));
+  while (start + values.length * stepMs < until) values.push(valueAt(values.length));
   return { start, stepMs, values };
 }
 
-function slowest(points: Map<number, Point>): ComparedFigures['slowest'] {
+function slowest(points: Point[], { start, stepMs }: Grid): ComparedFigures['slowest'] {
   let worst: ComparedFigures['slowest'] = null;
-  for (const [at, { timed, p95Ms }] of points) {
-    if (timed >= MIN_FOR_SLOWEST && p95Ms !== null && p95Ms > (worst?.p95Ms ?? -1)) worst = { at, p95Ms };
-  }
+  points.forEach(({ timed, p95Ms }, index) => {
+    if (timed < MIN_FOR_SLOWEST || p95Ms === null || p95Ms <= (worst?.p95Ms ?? -1)) return;
+    worst = { at: start + index * stepMs, p95Ms };
+  });
   return worst;
 }
 
@@ -161,7 +192,7 @@ function requestsHarmed({ count, status4xx, status5xx, p50Ms, slowest, perMinute
   return status5xx + slow + Math.max(0, refused);
 }
 
-export function searchFor(source: string, { shape, method, route }: RouteHistory): RouteFigures['search'] {
+function searchFor(source: string, { shape, method, route }: RouteName): RouteFigures['search'] {
   if (route === OTHER_ROUTE) return null;
   const literals = route.split(':id');
   const path = literals

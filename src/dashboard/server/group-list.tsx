@@ -1,5 +1,6 @@
 import type { VNode } from 'preact';
-import type { Diagnosis, ErrorGroup } from '../../backend/diagnosis/types.js';
+import type { ServerOverview } from '../../backend/dashboard/types.js';
+import type { ChartedGroup, ErrorGroup } from '../../backend/diagnosis/types.js';
 import { formatAgo, formatCount, plural } from '../../common/format.js';
 import { SparkBars } from '../charts/sparks.js';
 import { hrefWith, type Route } from '../route.js';
@@ -29,12 +30,12 @@ export function GroupBadges({ group }: { group: ErrorGroup }): VNode {
   );
 }
 
-export function GroupTrend({ group, bars }: { group: ErrorGroup; bars?: number }): VNode {
+export function GroupTrend({ group, bars }: { group: ChartedGroup; bars?: number }): VNode {
   return <SparkBars series={group.series} color={`${levelTone(group.level)}-fill`} bars={bars} />;
 }
 
 interface GroupListProps {
-  diagnosis: Diagnosis;
+  diagnosis: ServerOverview['diagnosis'];
   groupCount: number;
   route: Route;
   now: number;

@@ -83,13 +83,13 @@ describe('the read routes', () => {
     const reader = apiClient(backend.url, await backend.readToken());
 
     const { diagnosis } = (await reader('GET', `/api/servers/shop-api/overview?since=15m&until=${now + 60_000}`)).body;
-    expect(diagnosis).toEqual(
-      await diagnose(
-        backend.context,
-        await requireServer(backend.context, 'shop-api'),
-        toQuestion({ since: now - 900_000 }, now),
-      ),
+    const told = await diagnose(
+      backend.context,
+      await requireServer(backend.context, 'shop-api'),
+      toQuestion({ since: now - 900_000 }, now),
     );
+    const series = expect.objectContaining({ values: [...Array(15).fill(0), 1] });
+    expect(diagnosis).toEqual({ ...told, groups: [{ ...told.groups[0], series }] });
     const group = await reader('GET', `/api/servers/shop-api/groups/${diagnosis.groups[0].id}`);
     expect(group.body.samples).toMatchObject([{ message: 'Payment failed' }]);
     const { servers } = (await reader('GET', '/api/overview')).body;

@@ -60,14 +60,16 @@ const MAX_NAMED = 200;
 
 /**
  * For each group, its count in each second, minute or hour that has one, oldest first. A step that is only partly in
- * the range comes in smaller steps, so the counts are exactly those of the range.
+ * the range comes in smaller steps, so the counts are exactly those of the range. `summed` makes one count of each run of
+ * whole minutes or hours, dated as its last.
  */
 export async function readGroupCounts(
   store: Store,
   serverId: number,
   range: TimeRange,
   stepMs: number,
-  only: string[] = [],
+  only: string[],
+  summed = false,
 ): Promise<Map<string, Count[]>> {
   const counts = new Map<string, Map<number, Count>>();
   // A step has a row for each minute in which some of it arrived, and a second an entry for each batch.
@@ -96,7 +98,9 @@ export async function readGroupCounts(
     if (!whole) return;
     const column = unitMs === HOUR_MS ? 'hour' : 'minute';
     // One row for a group is several times cheaper to fetch than one for each of its steps.
-    const joined = sql<string>`string_agg(${sql.ref(column)} || ',' || count || ',' || warnings, ',')`;
+    const joined = summed
+      ? sql<string>`max(${sql.ref(column)}) || ',' || sum(count) || ',' || sum(warnings)`
+      : sql<string>`string_agg(${sql.ref(column)} || ',' || count || ',' || warnings, ',')`;
     const rows = await store.db
       .selectFrom(unitMs === HOUR_MS ? 'groupHours' : 'groupMinutes')
       .select(['fingerprint', joined.as('steps')])
@@ -120,12 +124,13 @@ export interface GroupSample {
   message: string;
 }
 
-/** Newest first: the latest occurrence in each of the range's last few minutes with one, and the very first. */
+/** Newest first: the latest occurrence in each of the range's last `limit` minutes with one, and the very first. */
 export async function readGroupSamples(
   store: Store,
   serverId: number,
   fingerprint: string,
   range: TimeRange,
+  limit = 1,
 ): Promise<GroupSample[]> {
   const minutes = await store.db
     .selectFrom('groupMinutes')
@@ -135,7 +140,7 @@ export async function readGroupSamples(
     .where('firstAt', '<=', range.until)
     .where('lastAt', '>=', range.since)
     .orderBy('minute', 'desc')
-    .limit(3)
+    .limit(limit)
     .execute();
   const seqs = minutes.map(({ firstSeq, lastSeq, lastAt }) => (lastAt <= range.until ? lastSeq : firstSeq));
   const recent = (await readEvents(store, serverId, seqs)).map(({ at, message }) => ({ at, message }));

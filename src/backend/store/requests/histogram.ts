@@ -31,43 +31,64 @@ const counts = new Uint32Array(1 << 16);
 const firsts = new Uint8Array(1 << 16);
 const lasts = new Uint8Array(1 << 16);
 const used = new Uint16Array(1 << 16);
-let usedCount = 0;
-
-function add(cell: number, count: number): void {
-  const key = cell >>> 16;
-  const first = (cell >>> 8) & 255;
-  const last = cell & 255;
-  const earlier = counts[key] as number;
-  if (earlier === 0) used[usedCount++] = key;
-  if (earlier === 0 || first < (firsts[key] as number)) firsts[key] = first;
-  if (earlier === 0 || last > (lasts[key] as number)) lasts[key] = last;
-  counts[key] = earlier + count;
-}
-
-function drain(): Histogram {
-  const histogram = new Uint32Array(2 * usedCount);
-  let at = 0;
-  for (const key of used.subarray(0, usedCount).sort()) {
-    histogram[at++] = (key << 16) | ((firsts[key] as number) << 8) | (lasts[key] as number);
-    histogram[at++] = counts[key] as number;
-    counts[key] = 0;
-  }
-  usedCount = 0;
-  return histogram;
-}
 
 export function histogramOf(cells: number[]): Histogram {
-  for (const cell of cells) add(cell, 1);
-  return drain();
+  const ones = new Uint32Array(2 * cells.length).fill(1);
+  for (let index = 0; index < cells.length; index++) ones[2 * index] = cells[index] as number;
+  return addUp([ones]);
 }
 
 /** Times keep their meaning only among histograms of one period. */
 export function merge(histograms: Histogram[]): Histogram {
-  if (histograms.length === 1) return histograms[0] as Histogram;
+  return histograms.length === 1 ? (histograms[0] as Histogram) : addUp(histograms);
+}
+
+function addUp(histograms: Histogram[]): Histogram {
+  let usedCount = 0;
   for (const cells of histograms) {
-    for (let at = 0; at < cells.length; at += 2) add(cells[at] as number, cells[at + 1] as number);
+    for (let at = 0; at < cells.length; at += 2) {
+      const cell = (cells[at] as number) | 0;
+      const key = cell >>> 16;
+      const first = (cell >>> 8) & 255;
+      const last = cell & 255;
+      if (counts[key] === 0) {
+        used[usedCount++] = key;
+        firsts[key] = first;
+        lasts[key] = last;
+      }
+      if (first < (firsts[key] as number)) firsts[key] = first;
+      if (last > (lasts[key] as number)) lasts[key] = last;
+      (counts[key] as number) += cells[at + 1] as number;
+    }
   }
-  return drain();
+  const keys = used.subarray(0, usedCount).sort();
+  const histogram = new Uint32Array(2 * usedCount);
+  for (let index = 0; index < usedCount; index++) {
+    const key = keys[index] as number;
+    histogram[2 * index] = (key << 16) | ((firsts[key] as number) << 8) | (lasts[key] as number);
+    histogram[2 * index + 1] = counts[key] as number;
+    counts[key] = 0;
+  }
+  return histogram;
+}
+
+/** Each bucket's cells for a success, a 4xx and a 5xx. */
+const EMPTY_SUM = Uint32Array.from({ length: 6 * BUCKETS }, (_, at) =>
+  at % 2 ? 0 : (Math.floor(at / 6) << 25) | ((200 + 50 * (at % 6)) << 16),
+);
+
+/** A histogram for `addTo`. It keeps no times and only the class of a status, which is enough for totals and percentiles. */
+export const emptySum = (): Histogram => EMPTY_SUM.slice();
+
+/** Adds `histogram` to one sum, or in the same pass to two. */
+export function addTo(histogram: Histogram, sum: Histogram, other?: Histogram): void {
+  for (let at = 0; at < histogram.length; at += 2) {
+    const cell = histogram[at] as number;
+    const count = histogram[at + 1] as number;
+    const index = 6 * (cell >>> 25) + 2 * (+(statusOf(cell) >= 400) + +(statusOf(cell) >= 500)) + 1;
+    (sum[index] as number) += count;
+    if (other) (other[index] as number) += count;
+  }
 }
 
 /** A minute's histogram as a part of its hour's. */
@@ -97,7 +118,9 @@ export function select(histogram: Histogram, filter: CellFilter): Selection {
   return selection;
 }
 
-const statusOf = (cell: number): number => ((cell >>> 16) & 511) + 100;
+function statusOf(cell: number): number {
+  return ((cell >>> 16) & 511) + 100;
+}
 
 export interface Totals {
   count: number;
@@ -108,16 +131,19 @@ export interface Totals {
 }
 
 export function totals(histogram: Histogram): Totals {
-  const sums = { count: 0, status4xx: 0, status5xx: 0, timed: 0 };
+  let count = 0;
+  let failed = 0;
+  let status5xx = 0;
+  let timed = 0;
   for (let at = 0; at < histogram.length; at += 2) {
     const cell = histogram[at] as number;
-    const count = histogram[at + 1] as number;
-    sums.count += count;
-    if (statusOf(cell) >= 500) sums.status5xx += count;
-    else if (statusOf(cell) >= 400) sums.status4xx += count;
-    if (cell >>> 25) sums.timed += count;
+    const own = histogram[at + 1] as number;
+    count += own;
+    failed += own * +(statusOf(cell) >= 400);
+    status5xx += own * +(statusOf(cell) >= 500);
+    timed += own * +(cell >>> 25 > 0);
   }
-  return sums;
+  return { count, status4xx: failed - status5xx, status5xx, timed };
 }
 
 /** By nearest rank, in ms. Null if no request had a duration. */

@@ -1,6 +1,6 @@
 import { groupBy } from '../../../common/group-by.js';
 import { type Histogram, merge, totals } from './histogram.js';
-import type { RouteUse } from './route-limit.js';
+import { OTHER_ROUTE, type RouteUse } from './route-limit.js';
 
 export type CountKind = 'requests' | 'statements';
 
@@ -19,8 +19,8 @@ export interface RequestCountsTable {
   receivedAt: number;
   /** JSON: for each route, `[shape, method, route, length of its histogram, note?]`. */
   routes: string;
-  /** Their histograms one after another, little-endian, in base64. */
-  histograms: string;
+  /** Their histograms one after another, little-endian. */
+  histograms: Uint8Array;
 }
 
 export interface RequestTables {
@@ -52,22 +52,27 @@ export function pack(routes: RouteCounts[]): Packed {
   const bytes = routes.map(
     ({ histogram }) => new Uint8Array(histogram.buffer, histogram.byteOffset, histogram.byteLength),
   );
-  return { routes: JSON.stringify(names), histograms: Buffer.concat(bytes).toString('base64') };
+  return { routes: JSON.stringify(names), histograms: Buffer.concat(bytes) };
 }
 
 export function unpack({ routes, histograms }: Packed): RouteCounts[] {
-  const all = new Uint32Array(Buffer.byteLength(histograms, 'base64') / 4);
-  Buffer.from(all.buffer).write(histograms, 'base64');
-  let end = 0;
+  const { buffer } = histograms;
+  let start = histograms.byteOffset;
   return (JSON.parse(routes) as PackedRoute[]).map(([shape, method, route, length, note]) => {
-    end += length;
-    return { shape, method, route, note, histogram: all.subarray(end - length, end) };
+    const histogram = new Uint32Array(buffer, start, length);
+    start += 4 * length;
+    return { shape, method, route, note, histogram };
   });
 }
 
-/** Adds up the counts that have one name. The first note stays. */
-export function mergeRoutes(routes: RouteCounts[]): RouteCounts[] {
-  return [...groupBy(routes, ({ shape, method, route }) => `${shape} ${method} ${route}`).values()].map((same) =>
+type NameOf = (name: RouteName) => string;
+
+/** Adds up the counts that have one name, by default with their shape. The first note stays. */
+export function mergeRoutes(
+  routes: RouteCounts[],
+  nameOf: NameOf = ({ shape, method, route }) => `${shape} ${method} ${route}`,
+): RouteCounts[] {
+  return [...groupBy(routes, nameOf).values()].map((same) =>
     same.length === 1
       ? same[0]
       : {
@@ -78,14 +83,28 @@ export function mergeRoutes(routes: RouteCounts[]): RouteCounts[] {
   );
 }
 
-export function routeUses(routes: Pick<RouteCounts, 'route' | 'histogram'>[]): RouteUse[] {
+/** `folded` is from `foldRoutes`. */
+export function renameRoutes(routes: RouteCounts[], folded: Map<string, string>, nameOf?: NameOf): RouteCounts[] {
+  if (folded.size === 0) return routes;
+  return mergeRoutes(
+    routes.map((counts) => {
+      const route = folded.get(counts.route) ?? counts.route;
+      return route === counts.route ? counts : { ...counts, route, method: route === OTHER_ROUTE ? '' : counts.method };
+    }),
+    nameOf,
+  );
+}
+
+export function routeUses(routes: RouteCounts[]): RouteUse[] {
   const uses = new Map<string, RouteUse>();
   for (const { route, histogram } of routes) {
     const { count, status4xx } = totals(histogram);
-    const use = uses.get(route) ?? { route, count: 0, exists: false };
-    use.count += count;
-    use.exists ||= count > status4xx;
-    uses.set(route, use);
+    const use = uses.get(route);
+    if (!use) uses.set(route, { route, count, exists: count > status4xx });
+    else {
+      use.count += count;
+      use.exists ||= count > status4xx;
+    }
   }
   return [...uses.values()];
 }

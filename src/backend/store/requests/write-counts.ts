@@ -5,7 +5,7 @@ import type { Arrival } from '../ingest/arrival.js';
 import { chunks, createUpsert, latest, selectRows } from '../sql-helpers.js';
 import type { Store } from '../store.js';
 import { histogramOf, inHour, withTime } from './histogram.js';
-import { foldRoutes, MAX_ROUTES, OTHER_ROUTE } from './route-limit.js';
+import { foldRoutes, MAX_ROUTES } from './route-limit.js';
 import {
   type CountKind,
   mergeRoutes,
@@ -13,6 +13,7 @@ import {
   type RequestCountsTable,
   type RouteCounts,
   type RouteName,
+  renameRoutes,
   routeUses,
   unpack,
 } from './rows.js';
@@ -62,10 +63,10 @@ export async function requestWrites(store: Store, arrival: Arrival, events: Meas
   // The hour knows better than a minute which routes are real, so it decides for both.
   for (const hour of hours.filter(({ routes }) => routes.length > MAX_ROUTES)) {
     const folded = foldRoutes(routeUses(hour.routes));
-    for (const row of [hour, ...hour.parts]) fold(row, folded);
+    for (const row of [hour, ...hour.parts]) row.routes = renameRoutes(row.routes, folded);
   }
   for (const minute of minutes.filter(({ routes }) => routes.length > 2 * MAX_ROUTES)) {
-    fold(minute, foldRoutes(routeUses(minute.routes)));
+    minute.routes = renameRoutes(minute.routes, foldRoutes(routeUses(minute.routes)));
   }
 
   const { serverId, receivedAt } = arrival;
@@ -131,14 +132,4 @@ async function addStored(store: Store, serverId: number, rows: CountRow[]): Prom
       row.routes = mergeRoutes(earlier ? [...row.routes, ...unpack(earlier)] : row.routes);
     }
   }
-}
-
-function fold(row: CountRow, folded: Map<string, string>): void {
-  if (folded.size === 0) return;
-  row.routes = mergeRoutes(
-    row.routes.map((counts) => {
-      const route = folded.get(counts.route) ?? counts.route;
-      return route === counts.route ? counts : { ...counts, route, method: route === OTHER_ROUTE ? '' : counts.method };
-    }),
-  );
 }
