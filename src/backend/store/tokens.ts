@@ -1,5 +1,6 @@
 import { createHash, randomBytes } from 'node:crypto';
 import type { TokensTable } from './schema.js';
+import { selectRows, toColumn } from './sql-helpers.js';
 import type { Store } from './store.js';
 
 export type TokenRole = TokensTable['role'];
@@ -33,10 +34,11 @@ export async function createToken(
   return { id, token };
 }
 
-export async function findToken({ db }: Store, token: string, now: number): Promise<TokenInfo | undefined> {
+export async function findToken(store: Store, token: string, now: number): Promise<TokenInfo | undefined> {
   // PostgreSQL may still hold a short admin token that 0.1 was started with.
   if (token.length < MIN_TOKEN_LENGTH) return undefined;
-  const found = await db.selectFrom('tokens').select(INFO).where('hash', '=', hashToken(token)).executeTakeFirst();
+  const query = `select ${INFO.map(toColumn).join()} from tokens where hash = ?`;
+  const [found] = await selectRows<TokenInfo>(store, query, [hashToken(token)]);
   return found && (found.expiresAt ?? Infinity) > now ? found : undefined;
 }
 

@@ -1,8 +1,7 @@
 // What a search needs to choose blocks, kept in memory: their ranges, counts and filters. It is only a cache. Each use
 // compares it with the database in one query, so it is right on every replica.
-import { sql } from 'kysely';
 import { isDamage } from '../damage.js';
-import { chunks } from '../sql-helpers.js';
+import { chunks, selectRows } from '../sql-helpers.js';
 import type { Store } from '../store.js';
 import type { Extent, SourceCount } from './tables.js';
 
@@ -42,6 +41,12 @@ interface ServerState extends Omit<ServerLog, 'blocks'> {
   sealedFrom: number | null;
 }
 
+const SERVER_STATES = `select id as server_id, name, last_contact_at, last_seq, newest_log_at,
+  (select min(seq) from events where server_id = servers.id) as first_row,
+  (select max(seq) from events where server_id = servers.id) as last_row,
+  (select coalesce(max(id), 0) from blocks where server_id = servers.id) as last_block_id,
+  (select first_seq from blocks where server_id = servers.id order by last_seq limit 1) as sealed_from from servers`;
+
 class Catalog {
   readonly #store: Store;
   readonly #servers = new Map<number, { blocks: BlockEntry[]; lastBlockId: number; sealedFrom: number | null }>();
@@ -60,18 +65,15 @@ class Catalog {
   }
 
   async #read(serverIds?: number[]): Promise<ServerLog[]> {
-    const own = sql`where server_id = servers.id`;
-    const { rows } = await sql<ServerState>`select id as server_id, name, last_contact_at, last_seq, newest_log_at,
-      (select min(seq) from events ${own}) as first_row, (select max(seq) from events ${own}) as last_row,
-      (select coalesce(max(id), 0) from blocks ${own}) as last_block_id,
-      (select first_seq from blocks ${own} order by last_seq limit 1) as sealed_from
-      from servers ${serverIds ? sql`where id in (${sql.join([0, ...serverIds])})` : sql``}`.execute(this.#store.db);
+    const rows = serverIds
+      ? await selectRows<ServerState>(this.#store, `${SERVER_STATES} where id in (?)`, [[0, ...serverIds]])
+      : await selectRows<ServerState>(this.#store, SERVER_STATES, []);
     if (!serverIds) {
       const present = new Set(rows.map(({ serverId }) => serverId));
       for (const serverId of this.#servers.keys()) if (!present.has(serverId)) this.#servers.delete(serverId);
     }
     const logs: ServerLog[] = [];
-    for (const state of rows) logs.push({ ...state, blocks: await this.#update(state) });
+    for (const state of rows) logs.push(Object.assign(state, { blocks: await this.#update(state) }));
     return logs;
   }
 

@@ -1,24 +1,24 @@
 import { type RawBuilder, sql } from 'kysely';
 import { isDamage } from '../damage.js';
 import type { EventsTable } from '../schema.js';
+import { selectRows } from '../sql-helpers.js';
 import type { Store } from '../store.js';
 import { Block, DamagedBlockError, type StoredEvent } from './block.js';
 import { readableText } from './readable-text.js';
+import type { BlocksTable } from './tables.js';
 
 /** Whether a page of the database or a block is damaged, so that a reader can skip it and go on. */
 export const isUnreadable = (error: unknown): boolean => error instanceof DamagedBlockError || isDamage(error);
 
 /** Undefined once retention has deleted it. */
-export async function readBlock({ db, onDamage }: Store, id: number): Promise<Block | undefined> {
-  const row = await db
-    .selectFrom('blocks')
-    .select(['serverId', 'textBytes', 'data'])
-    .where('id', '=', id)
-    .executeTakeFirst();
+export async function readBlock(store: Store, id: number): Promise<Block | undefined> {
+  const [row] = await selectRows<BlocksTable>(store, 'select server_id, text_bytes, data from blocks where id = ?', [
+    id,
+  ]);
   try {
     return row && new Block(row);
   } catch (error) {
-    if (error instanceof DamagedBlockError) onDamage?.();
+    if (error instanceof DamagedBlockError) store.onDamage?.();
     throw error;
   }
 }

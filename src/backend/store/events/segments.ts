@@ -91,10 +91,15 @@ export class Scanner {
     const ranges: RowRange[] = [];
     for (const log of await readServerLogs(this.#store, serverIds)) {
       const afterSeq = after?.get(log.serverId) ?? 0;
-      this.#logs.set(log.serverId, { ...log, afterSeq, byArrival: orArrived && (log.newestLogAt ?? 0) < since });
+      const searched = Object.assign(log, { afterSeq, byArrival: orArrived && (log.newestLogAt ?? 0) < since });
+      this.#logs.set(log.serverId, searched);
       if (log.lastSeq <= afterSeq) continue;
       for (const block of log.blocks) {
-        if (this.#overlaps(block) && this.#passes(block.filterStart, block.filterLength) && this.#hasWanted(block)) {
+        if (
+          this.#overlaps(block, searched) &&
+          this.#passes(block.filterStart, block.filterLength) &&
+          this.#hasWanted(block)
+        ) {
           segments.push(block);
         }
       }
@@ -103,16 +108,17 @@ export class Scanner {
         ranges.push({ serverId, firstSeq: Math.max(firstRow, afterSeq + 1), lastSeq: lastRow, lastBlockId });
       }
     }
-    return segments.concat((await this.#sliceRows(ranges)).filter((slice) => this.#overlaps(slice)));
+    return segments.concat(
+      (await this.#sliceRows(ranges)).filter((slice) => this.#overlaps(slice, this.#logOf(slice))),
+    );
   }
 
   #logOf({ serverId }: { serverId: number }): SearchedLog {
     return this.#logs.get(serverId) as SearchedLog;
   }
 
-  #overlaps(segment: Segment): boolean {
+  #overlaps(segment: Segment, { afterSeq, byArrival }: SearchedLog): boolean {
     const { since, until } = this.#filter;
-    const { afterSeq, byArrival } = this.#logOf(segment);
     if (segment.lastSeq <= afterSeq) return false;
     return byArrival
       ? segment.lastReceivedAt >= since && segment.firstReceivedAt <= until
@@ -213,21 +219,13 @@ export class Scanner {
   ): Promise<void> {
     const block = await readBlock(this.#store, blockId);
     if (!block) return;
-    const { text } = block;
-    const finder = this.#finder;
     const matches: Match[] = [];
-    for (let index = 0, from = 0; from < text.length; from = block.starts[++index] as number) {
-      if (finder) {
-        finder.lastIndex = from;
-        if (!finder.test(text)) break;
-        for (const { starts } = block; (starts[index + 1] as number) < finder.lastIndex; ) index++;
-      }
+    for (const index of block.find(this.#finder)) {
       const event = block.head(index);
       if (!this.#isMatch(event, range)) continue;
       if (this.#filter.pattern && performance.now() > this.#turnEndsAt) await this.#takeTurns();
       if (this.#mustDecode && !this.#matcher(block.message(index))) continue;
-      const found = index;
-      matches.push(Object.assign(event, { read: () => block.message(found) }));
+      matches.push(Object.assign(event, { read: () => block.message(index) }));
     }
     take(matches);
   }

@@ -4,9 +4,9 @@ import { type RawBuilder, sql } from 'kysely';
 import { withServerLock } from '../pruning.js';
 import type { EventsTable } from '../schema.js';
 import type { Store } from '../store.js';
-import { packBlock } from './block.js';
 import { forgetIds, idBytes, rememberIds, sortIds } from './event-ids.js';
 import { insertRows } from './insert-rows.js';
+import { packBlock } from './pack-block.js';
 import { findBlock, readBlock, readRows, skipUnreadable } from './read.js';
 
 /** A larger block compresses little better, and takes a search longer to unpack for one line. */
