@@ -15,6 +15,11 @@ export function inEitherText(...words: string[]): string {
   return words.flatMap((word) => [word, toByteText(word)]).join('|');
 }
 
+/** For each byte, 1 if `pattern` matches it. */
+export function byteTable(pattern: RegExp): Uint8Array {
+  return Uint8Array.from({ length: 256 }, (_, byte) => +pattern.test(String.fromCharCode(byte)));
+}
+
 /** A substring keeps its whole parent alive; its copy does not. */
 export function detached(bytes: string): string {
   return bytes && Buffer.from(bytes, 'latin1').toString('latin1');

@@ -26,6 +26,7 @@ const METHOD = '(?:GET|POST|PUT|PATCH|DELETE|HEAD|OPTIONS|CONNECT)';
 /** A quote, JSON, a remark in parentheses, a request, or one of PostgreSQL's follow-up lines. */
 const STARTS_MESSAGE = new RegExp(`^(?:["']|\\{["']|\\([^)]*$|(?:${METHOD}|(?:DETAIL|HINT|CONTEXT|STATEMENT):)$)`);
 const SET_APART = /^(?:[\t|]| [ |[]| - |$)/;
+const OPEN_BRACKET = /\[(?![^\]]{0,120}\])/;
 
 const PHP_ERROR = /(?:(?:^|[\] ])PHP |^)(?:Recoverable )?(?:([Ff]atal|Parse) error|(Warning|Deprecated)|Notice): /;
 const NODE_TOOL = /^ ?(?:npm|PM2|-) (error|warn)\b/;
@@ -82,8 +83,14 @@ function levelOfField(field: string, place: FieldPosition): Level | undefined {
   );
 }
 
+export interface StatedLevel {
+  level: Level;
+  /** If not 0, no character past this many has any say in the level. */
+  headerLength: number;
+}
+
 /** Walks over fields such as a thread, a pid or a host, and stops where a sentence begins. */
-function levelAmongFields(header: string, timed: boolean): Level | undefined {
+function levelAmongFields(header: string, timed: boolean): StatedLevel | undefined {
   const place: FieldPosition = { words: 0, first: true, timed, afterTag: true, afterNumbers: timed, rest: header };
   for (let count = 0, previous = ''; count < MOST_FIELDS; count++) {
     const [taken = '', field] = FIELD.exec(place.rest) ?? [];
@@ -93,7 +100,11 @@ function levelAmongFields(header: string, timed: boolean): Level | undefined {
     // Names of several words may come before a level that is fenced off, as in ` - ERROR - ` or PostgreSQL's `ERROR:  `.
     const fenced = apart && (previous === '-' || field.endsWith(':'));
     const level = place.words < (/[:\]]$/.test(field) ? 3 : 2) || fenced ? levelOfField(field, place) : undefined;
-    if (level) return level;
+    if (level) {
+      // `SET_APART` looks at up to three more characters. An open bracket or a first field's sentence looks further.
+      const length = header.length - place.rest.length + (place.rest.startsWith(' -') ? 3 : 2);
+      return { level, headerLength: place.first || OPEN_BRACKET.test(header.slice(0, length)) ? 0 : length };
+    }
     const plain = apart ? null : PLAIN_WORD.exec(field);
     if (plain) place.words += plain[1] && count > 0 ? 2 : 1;
     // A syslog tag ends the header, so the host before it was no sentence.
@@ -115,33 +126,36 @@ function levelBeforeTime(line: string, stamp: Timestamp): Level | undefined {
     (crash ? 'ERROR' : levelOfWord(report)) ??
     levelOfLetter(before.replace(/^\[| $/g, '')) ??
     (before.length > 1 && mayNameLevel(before)
-      ? levelAmongFields(before.replace(/^\[(?=[^\]]*$)/, ''), true)
+      ? levelAmongFields(before.replace(/^\[(?=[^\]]*$)/, ''), true)?.level
       : undefined)
   );
 }
 
-/** A level in capitals right after the time, and where it ends. */
-export function levelAfterTime(line: string, stamp: Timestamp): { level: Level; end: number } | undefined {
+/** A level in capitals right after the time. */
+export function levelAfterTime(line: string, stamp: Timestamp): StatedLevel | undefined {
   FIRST_AFTER_TIME.lastIndex = stamp.end;
   const word = FIRST_AFTER_TIME.exec(line)?.[1];
   const level = word && levelOfWord(word);
-  return level ? { level, end: FIRST_AFTER_TIME.lastIndex } : undefined;
+  return level ? { level, headerLength: FIRST_AFTER_TIME.lastIndex + 1 } : undefined;
 }
 
+const unbounded = (level: Level | undefined): StatedLevel | undefined => level && { level, headerLength: 0 };
+
 /** The level that a line of text states, before or after its time. */
-export function levelOfText(line: string, stamp: Timestamp | undefined): Level | undefined {
+export function levelOfText(line: string, stamp: Timestamp | undefined): StatedLevel | undefined {
   // Syslog's priority, or the prefix that systemd reads.
   const priority = line[0] === '<' ? /^<(\d{1,3})>/.exec(line)?.[1] : undefined;
-  if (priority) return levelOfNumber(Number(priority) % 8);
+  if (priority) return unbounded(levelOfNumber(Number(priority) % 8));
   const near =
     stamp && stamp.start > 0 ? (levelBeforeTime(line, stamp) ?? levelAfterTime(line, stamp)?.level) : undefined;
-  if (near) return near;
-  const header = line.slice(stamp?.end, (stamp?.end ?? 0) + 400).replace(/^[\]:,)"]+/, '');
+  if (near) return unbounded(near);
+  const afterTime = line.slice(stamp?.end, (stamp?.end ?? 0) + 400);
+  const header = afterTime.replace(/^[\]:,)"]+/, '');
   if (!mayNameLevel(header) && !header.includes('Deprecated: ')) return undefined;
-  const stated =
-    levelAmongFields(header, stamp !== undefined) ??
-    levelOfWord(NODE_TOOL.exec(header)?.[1] ?? '') ??
-    levelOfMark(header);
+  const among = levelAmongFields(header, stamp !== undefined);
+  if (among?.headerLength) among.headerLength += (stamp?.end ?? 0) + afterTime.length - header.length;
+  if (among) return among;
+  const stated = levelOfWord(NODE_TOOL.exec(header)?.[1] ?? '') ?? levelOfMark(header);
   const php = stated ? null : PHP_ERROR.exec(header);
-  return php ? (php[1] ? 'ERROR' : php[2] ? 'WARN' : 'INFO') : stated;
+  return unbounded(php ? (php[1] ? 'ERROR' : php[2] ? 'WARN' : 'INFO') : stated);
 }

@@ -1,5 +1,5 @@
 import { basename } from 'node:path';
-import { placed } from '../../log-text/byte-text.js';
+import { byteTable, placed } from '../../log-text/byte-text.js';
 import { levelOfStatus } from '../../log-text/level.js';
 import { KEY_ENDS } from '../../log-text/masking/known-shapes.js';
 import type { Masker } from '../../log-text/masking/masker.js';
@@ -23,8 +23,6 @@ export function defaultLevelOf(path: string, settings: RecordSettings): Level {
   return settings.defaultLevel ?? (ERROR_LOG_NAME.test(basename(path)) ? 'WARN' : 'INFO');
 }
 
-const byteTable = (pattern: RegExp): Uint8Array =>
-  Uint8Array.from({ length: 256 }, (_, byte) => +pattern.test(String.fromCharCode(byte)));
 const DIGIT = byteTable(/\d/);
 const BEFORE_STATUS = byteTable(/[^\w./-]/);
 const AFTER_STATUS = byteTable(/[^\w.]/);

@@ -90,7 +90,7 @@ export class RecordJoiner {
       return;
     }
     const reading = isTraceLine(body) ? NO_HEADER : this.#read(body);
-    if (!tag) this.#memo.remember(line, reading);
+    if (!tag) this.#memo.remember(line, body, reading);
     this.#addRead(line, tag, body, reading);
   }
 
@@ -101,8 +101,9 @@ export class RecordJoiner {
       extend(this.open, line);
       return true;
     }
-    const reading = this.#memo.recall(line);
-    if (reading) this.#addRead(line, '', bodyOf(line.text, ''), reading);
+    const body = bodyOf(line.text, '');
+    const reading = this.#memo.recall(line, body);
+    if (reading) this.#addRead(line, '', body, reading);
     return reading !== undefined;
   }
 

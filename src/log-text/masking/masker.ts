@@ -8,9 +8,9 @@ import { KNOWN_SHAPES } from './known-shapes.js';
 import { personalNumbersIn } from './personal-numbers.js';
 import { NO_MATCHES, Prefilter } from './prefilter.js';
 import { type MaskRule, type Secret, type SecretScanner, secretOf } from './secret.js';
-import { SOURCE_LINES } from './source-lines.js';
+import { laterArgumentsIn, SOURCE_LINES } from './source-lines.js';
 import { UNNAMED_SQL_VALUES } from './sql.js';
-import { EMAILS, URL_CREDENTIALS, URL_PARTS } from './urls.js';
+import { EMAILS, mayHaveCredentials, URL_CREDENTIALS, URL_PARTS } from './urls.js';
 import { isWords } from './value-kinds.js';
 
 export { MASK } from './secret.js';
@@ -87,8 +87,10 @@ function builtInSecrets(input: PlacedText, emails: boolean, prefilter: Prefilter
   const found: Secret[] = [];
   const keywords = prefilter.keywordsIn(start, end);
   if (keywords !== NO_MATCHES) followKeywords(text, keywords, start, found);
+  const callAt = prefilter.call.from(start);
+  if (callAt < end) for (const argument of laterArgumentsIn(text, callAt - start)) addSecret(found, argument, text);
   const hasAtSign = prefilter.atSign.from(start) < end;
-  if (hasAtSign) findMatches(URL_CREDENTIALS, text, found);
+  if (hasAtSign && mayHaveCredentials(text)) findMatches(URL_CREDENTIALS, text, found);
   if (found.length > 0) findRepeats(text, found);
   if (hasAtSign && emails) findMatches(EMAILS, text, found);
   if (prefilter.longNumber.from(start) < end)

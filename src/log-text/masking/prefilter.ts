@@ -1,22 +1,36 @@
-import type { PlacedText } from '../byte-text.js';
+import { byteTable, type PlacedText } from '../byte-text.js';
 import { findKeywords, type KeywordMatch } from './keyword-index.js';
 import { ANY_LONG_NUMBER } from './personal-numbers.js';
 import { matchAt } from './secret.js';
 
-const AT_SIGN = /@/g;
 export const NO_MATCHES: KeywordMatch[] = [];
 /** A longer text is searched a piece at a time, since its keywords could take twenty times its own memory. */
 const PIECE = 256 * 1024;
 
-/** Remembers where a pattern matches next, so that the parts before that place need no search. */
+/** The first place from `start` on, or -1. */
+type Find = (text: string, start: number) => number;
+
+const findAtSign: Find = (text, start) => text.indexOf('@', start);
+const findLongNumber: Find = (text, start) => matchAt(ANY_LONG_NUMBER, text, start)?.index ?? -1;
+
+const WORD_BYTES = byteTable(/\w/);
+
+/** The bracket of `name(`. Going from one to the next takes a fraction of a pattern's time. */
+const findCall: Find = (text, start) => {
+  let at = text.indexOf('(', start + 1);
+  while (at >= 0 && !WORD_BYTES[text.charCodeAt(at - 1)]) at = text.indexOf('(', at + 1);
+  return at;
+};
+
+/** Remembers where something is found next, so that the parts before that place need no search. */
 class NextMatch {
-  readonly #pattern: RegExp;
+  readonly #find: Find;
   readonly #text: string;
   #from = 0;
   #at = -1;
 
-  constructor(pattern: RegExp, text: string) {
-    this.#pattern = pattern;
+  constructor(find: Find, text: string) {
+    this.#find = find;
     this.#text = text;
   }
 
@@ -24,7 +38,8 @@ class NextMatch {
   from(start: number): number {
     if (start < this.#from || start > this.#at) {
       this.#from = start;
-      this.#at = matchAt(this.#pattern, this.#text, start)?.index ?? this.#text.length;
+      const at = this.#find(this.#text, start);
+      this.#at = at < 0 ? this.#text.length : at;
     }
     return this.#at;
   }
@@ -37,6 +52,7 @@ class NextMatch {
 export class Prefilter {
   readonly longNumber: NextMatch;
   readonly atSign: NextMatch;
+  readonly call: NextMatch;
   readonly #stretch: PlacedText;
   /** Found at the first question, which a masker with a user's patterns never asks. */
   #keywords: KeywordMatch[] | undefined;
@@ -46,8 +62,9 @@ export class Prefilter {
   #clearUntil = 0;
 
   constructor(stretch: PlacedText) {
-    this.longNumber = new NextMatch(ANY_LONG_NUMBER, stretch.text);
-    this.atSign = new NextMatch(AT_SIGN, stretch.text);
+    this.longNumber = new NextMatch(findLongNumber, stretch.text);
+    this.atSign = new NextMatch(findAtSign, stretch.text);
+    this.call = new NextMatch(findCall, stretch.text);
     this.#stretch = stretch;
   }
 
@@ -77,6 +94,7 @@ export class Prefilter {
       keywords[first]?.at ?? this.#stretch.text.length,
       this.longNumber.from(start),
       this.atSign.from(start),
+      this.call.from(start),
     );
     return next === first ? NO_MATCHES : keywords.slice(first, next);
   }

@@ -1,7 +1,7 @@
 import { inEitherText, toByteText } from '../byte-text.js';
 import { type Item, readList, stringIn } from './lists.js';
 import { isSecretName } from './names.js';
-import { ANY_QUOTE, type MaskRule, matchAt, type ReportSecret, scannerRule, shapeRule } from './secret.js';
+import { ANY_QUOTE, type MaskRule, matchAt, type ReportSecret, type Secret, scannerRule, secretOf } from './secret.js';
 import { looksSecret, PLACEHOLDER } from './value-kinds.js';
 
 // A trace shows source lines, the arguments of its frames, and with some tools the value of each variable.
@@ -77,15 +77,22 @@ function scanAnnotations(text: string, report: ReportSecret): void {
 }
 
 /** In a call of any other function, a password is known by its looks, and comes after some other argument. */
-const LATER_ARGUMENT: MaskRule = shapeRule(
-  [', "', ", '", ', \\'],
+const LATER_ARGUMENT = new RegExp(
   `, ${ANY_QUOTE}(?=[^"'\\d ]{0,100}\\d)([^"'\\\\ \\n%]{8,200})(?=${ANY_QUOTE}[,.)])(?<=\\w(?<!VALUES|values|IN)\\((?:[^()[{\\n]|(?<=["'])\\{|\\([\\w\\\\]{0,60}\\)){1,400})`,
-  '',
-  looksSecret,
+  'dg',
 );
 
+/** Searched from a text's first call. As a keyword, `, "` would be met before every quoted column of a query. */
+export function laterArgumentsIn(text: string, callAt: number): Secret[] {
+  const found: Secret[] = [];
+  const from = text.indexOf(', ', callAt);
+  for (let match = from < 0 ? null : matchAt(LATER_ARGUMENT, text, from); match; match = LATER_ARGUMENT.exec(text)) {
+    if (looksSecret(match[1] as string)) found.push(secretOf(match));
+  }
+  return found;
+}
+
 export const SOURCE_LINES: MaskRule[] = [
-  LATER_ARGUMENT,
   scannerRule(
     FUNCTIONS.map((name) => `${name}(`),
     CALL,

@@ -16,6 +16,11 @@ export const URL_CREDENTIALS: RegExp = new RegExp(
   'dg',
 );
 
+/** False spares that pattern a text whose `@` is only that of PostgreSQL's `user@database` or of an address. */
+export function mayHaveCredentials(text: string): boolean {
+  return text.includes('/') || text.includes('%2F') || text.includes('@tcp(') || text.includes('@unix(');
+}
+
 export const EMAILS: RegExp =
   /(?<![\w.%+\\-](?<!\\[nrt]))[\w.%+-]{1,64}@(?:[A-Za-z0-9-]{1,63}\.){1,8}[A-Za-z]{2,24}\b/dg;
 

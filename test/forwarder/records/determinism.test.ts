@@ -65,10 +65,18 @@ test('a header that is recalled gives the same event as one that is read', () =>
     '2026-03-09 08:15:§§,§§§§§§ +0§00 WARN a',
     '[2026-03-09 08:1§:§§] INFO a',
     '2026-03-09 08:15:§§:§§ INFO a',
+    '2026-03-09 08:15:§§.000 UTC [§§§] shop@shop LOG:  a',
+    '2026-03-09 08:15:§§.000 UTC [§§§] shop@shop DEBUG§:  ',
+    '2026-03-09 08:15:§§ §0§§ [exec-§] WARN a',
+    '2026-03-09 08:15:00 +§§00 [exec-§] error - §',
+    '2026-03-09 08:15:00 [exec-§] error - ',
+    '2026-03-09 08:15:00 [exec-§ ERROR §] a',
+    '2026-03-09 08:15:00 [exec-§ ERROR § a',
+    '[2026-03-09 08:15:§§] §§ §§ E a',
     '{"level":§0,"time":17730441§§§§§,"msg":"a"}',
     '{"time":"2026-03-09T08:15:§§.§§§Z","level":"warn"}',
   ];
-  const fill = fc.array(fc.constantFrom(...'000115579:x'), { minLength: 9, maxLength: 9 });
+  const fill = fc.array(fc.constantFrom(...'0000112225579:x'), { minLength: 9, maxLength: 9 });
   const line = fc.tuple(fc.constantFrom(...headers), fill).map(([header, digits]) => {
     const rest = [...digits];
     return `${header.replaceAll('§', () => rest.pop())}\n`;
