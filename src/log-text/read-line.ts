@@ -33,8 +33,8 @@ const MESSAGE_BEFORE =
 const KEY_BEFORE = /(?<![\w@.])([\w@.]+)(?:=|: +)["[]?$/;
 /** What PM2, `docker logs -t`, syslog or Heroku write between the time and each line of a trace. */
 const AFTER_TIME = /\]?(?::| (?:[^ ]+ )?[\w./-]+(?:\[[\w.]+\]|(?<=[a-z\d])(?=:)):)? ?/y;
-/** Rails puts it before every line of a request. Spelled out, it takes a third of the time of `{36}`. */
-const REQUEST_ID = new RegExp(`\\[${'[\\da-f-]'.repeat(36)}\\] ?`, 'y');
+/** Rails puts it before every line of a request. */
+const REQUEST_ID = /^\[[\da-f-]{36}\] ?/y;
 const PHP_FPM_RELAY = 'NOTICE: PHP message: ';
 /** `web-1  | ` from docker compose, `0|api  | ` from PM2. */
 const TAG = /^(?:([a-z][\w.-]{0,62})|\d{1,3}\|[\w.-]{1,40}) +\|(?: |$)/;
@@ -113,10 +113,22 @@ export function readText(line: string): ParsedLine {
   return { syntax: 'access', stamp: isRails ? found : stamp, level: levelOfStatus(request.status), headerLength: 0 };
 }
 
+/** Reading only what follows a request's id, which has no say, spares every pattern a third of a Rails line. */
+function readAfterId(line: string, message: string): ParsedLine {
+  const reading = readText(message);
+  if (!reading.stamp) return reading;
+  const { start, end, minute, ms } = reading.stamp;
+  const idLength = line.length - message.length;
+  const stamp = { start: start + idLength, end: end + idLength, secondsAt: -1, minute, ms };
+  return { syntax: reading.syntax, stamp, level: reading.level, headerLength: 0 };
+}
+
 export function readLine(line: string): ParsedLine {
   // Lines of text mostly start with a digit, and are spared the two patterns.
   const first = line.charCodeAt(0);
   if (first >= 48 && first <= 57) return readText(line);
+  const message = messageOf(line, { stamp: undefined });
+  if (message.length < line.length) return readAfterId(line, message);
   if (JSON_START.test(line)) return readLeadingJson(line) ?? readFields('json', jsonFields(line));
   const status = bareRequestStatus(line);
   if (status) return { syntax: 'access', stamp: undefined, level: levelOfStatus(status), headerLength: 0 };
