@@ -1,4 +1,6 @@
+import { createHash } from 'node:crypto';
 import { expect, test } from 'vitest';
+import { readServerLogs } from '../../../src/backend/store/events/catalog.js';
 import { readableText } from '../../../src/backend/store/events/readable-text.js';
 import { searchLogs } from '../../../src/backend/store/events/search.js';
 import { sealRows } from '../../../src/backend/store/events/write.js';
@@ -165,19 +167,42 @@ test('over much text the total is an estimate unless asked for, and the first ma
   expect([unfiltered.total, unfiltered.estimated]).toEqual([24_000, undefined]);
 });
 
-test('a block that cannot be unpacked is skipped, and the answer says so', async () => {
+test('with only a part of each filter in memory, a search finds the same and unpacks no more', async () => {
   const { store, server, get } = await start();
-  for (const firstSeq of [1, 2]) {
-    await server.logs([{ message: `part ${firstSeq}` }]);
-    await sealRows(store, { serverId: 1, firstSeq });
+  const idOf = (n: number) => createHash('md5').update(String(n)).digest('hex');
+  for (let block = 0; block < 4; block++) {
+    await server.logs(Array.from({ length: 2000 }, (_, n) => ({ message: `request ${idOf(2000 * block + n)}` })));
   }
+  // A search that unpacks this one says so.
   await store.db
     .updateTable('blocks')
     .set({ data: Buffer.from([1, 2, 3]) })
-    .where('firstSeq', '=', 2)
+    .where('firstSeq', '=', 1)
     .execute();
-  expect((await get('q=part')).body).toMatchObject({ damaged: true, events: [{ message: 'part 1' }] });
+  const [{ blocks }] = await readServerLogs(store);
+  expect(blocks).toHaveLength(4);
+  for (const share of [0.5, 0.1, 0]) {
+    for (const block of blocks) block.filterStart = block.filterStart.subarray(0, share * block.filterLength);
+    for (const n of [2000, 3999, 4000, 5555, 7999]) {
+      const { events, damaged } = (await get(`q=${idOf(n)}`)).body;
+      expect([events.map(({ id }) => id), damaged]).toEqual([[n + 1], undefined]);
+    }
+    expect((await get(`q=${idOf(7)}`)).body.damaged).toBe(true);
+  }
 });
+
+test.each([{ data: Buffer.from([1, 2, 3]) }, { textBytes: 1e6 }])(
+  'a block that cannot be unpacked is skipped, and the answer says so (%#)',
+  async (damage) => {
+    const { store, server, get } = await start();
+    for (const firstSeq of [1, 2]) {
+      await server.logs([{ message: `part ${firstSeq}` }]);
+      await sealRows(store, { serverId: 1, firstSeq });
+    }
+    await store.db.updateTable('blocks').set(damage).where('firstSeq', '=', 2).execute();
+    expect((await get('q=part')).body).toMatchObject({ damaged: true, events: [{ message: 'part 1' }] });
+  },
+);
 
 test('search_logs covers all servers, says since when, keeps a match in a long line, and gives its neighbours', async () => {
   const { backend, server } = await start();
