@@ -18,6 +18,9 @@ const RULE = RULES.errors;
 /** Data older than this is evaluated again only for the error groups that a backlog has added to. */
 const REJUDGE_MS = 6 * HOUR_MS;
 
+/** A batch that arrived this long before a sweep may have been committed after it. */
+const COMMIT_MS = 5000;
+
 export type GroupKind = 'errors' | 'warnings';
 
 export interface Group extends Pick<GroupHistory, 'since' | 'visibleSince'> {
@@ -51,10 +54,11 @@ export async function readGroupHistories(store: Store, window: Window): Promise<
   const late = since < recently ? await readLateGroups(store, server.id, server.sweptAt ?? 0, recently) : undefined;
   const sinceOf = ({ fingerprint, isError }: GroupRow): number =>
     isError && late?.has(fingerprint) ? since : recently;
-  // Warnings alert nobody, so they can wait for the next sweep.
-  const isUrgentOnly = !window.isSweep && until - since < MINUTE_MS / 2;
+  // Warnings alert nobody. Outside a backlog they wait for the next sweep, which judges those that arrived since the last.
+  const isBacklog = until - since >= (window.isSweep ? 2 * MINUTE_MS : MINUTE_MS / 2);
+  const warnedSince = isBacklog ? 0 : window.isSweep ? (server.sweptAt ?? 0) - COMMIT_MS : Infinity;
   const rows = (await readGroups(store, server.id, Math.min(since, ...resumeAt.values()))).filter((row) => {
-    const isNews = row.lastAt >= sinceOf(row) && (row.isError || !isUrgentOnly);
+    const isNews = row.lastAt >= sinceOf(row) && (row.isError || row.lastReceivedAt >= warnedSince);
     return row.firstAt <= until && (isNews || row.lastAt >= (resumeAt.get(row.fingerprint) ?? Infinity));
   });
 

@@ -30,6 +30,8 @@ interface History {
   finishedAt?: number;
   restarts?: number;
   health?: string;
+  /** Set while it is reported as unhealthy, so that its removal can end that. */
+  unhealthyAs?: Identity;
   askedToStopAt?: number;
 }
 
@@ -92,7 +94,13 @@ export class Lifecycle implements Contributor {
   addMissed(containers: Container[], stillExists: (id: string) => boolean): void {
     this.#context.batcher.batchFor(this, performance.now());
     const { firstAt } = this.#state;
-    for (const id of Object.keys(this.#state.containers)) if (!stillExists(id)) delete this.#state.containers[id];
+    for (const [id, { unhealthyAs }] of Object.entries(this.#state.containers)) {
+      if (stillExists(id)) continue;
+      // Dated before anything that is reported below of its successor.
+      if (unhealthyAs)
+        this.#reporter(unhealthyAs, { autoRemoves: false })(Date.now() - 1, 'is gone', { kind: 'healthy' });
+      delete this.#state.containers[id];
+    }
     for (const container of containers) {
       if (!stillExists(container.id)) continue;
       const { startedAt, finishedAt, exitCode, oomKilled, restarts, health } = container.info;
@@ -123,17 +131,20 @@ export class Lifecycle implements Contributor {
     return this.#state.containers[id];
   }
 
-  #reporter(identity: Identity, container: Container | undefined): ReportFact {
+  #reporter(identity: Identity, container: Pick<Container, 'autoRemoves'> | undefined): ReportFact {
     const { config, batcher } = this.#context;
     // A command that someone ran once, or a step of a build, is no service unless the config names it.
     const isPassing = identity.isOneOff || (container?.autoRemoves ?? !identity.service);
     if (isPassing && !findSource(config.containers, identity)) return () => {};
     return (ts, what, lifecycle) => {
-      const digest = createHash('sha256').update(`${identity.id} ${lifecycle.kind} ${ts}`).digest('hex');
+      const { id, name, service, isOneOff } = identity;
+      if (lifecycle.kind !== 'oom-kill')
+        this.#historyOf(id).unhealthyAs = lifecycle.kind === 'unhealthy' ? { id, name, service, isOneOff } : undefined;
+      const digest = createHash('sha256').update(`${id} ${lifecycle.kind} ${ts}`).digest('hex');
       batcher.batchFor(this, performance.now()).addEvent({
         ts,
         level: LIFECYCLE_LEVELS[lifecycle.kind],
-        message: `Container ${identity.name} ${what}`,
+        message: `Container ${name} ${what}`,
         source: sourceName(config.containers, identity),
         eventId: digest.slice(0, 32),
         lifecycle,

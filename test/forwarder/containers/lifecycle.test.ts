@@ -63,6 +63,23 @@ test('facts outlive an outage and kill -9, and what the engine forgot is read fr
   expect(forwarder.facts('container:app')).toEqual([{ kind: 'crash', exitCode: 2 }, START]);
 });
 
+test('an unhealthy container that is removed unseen is no longer unhealthy', async () => {
+  const { engine, forwarder } = await setUp();
+  const [app, worker] = ['app', 'worker'].map((name) => engine.create(name).start());
+  const daemon = await forwarder.start();
+  app.emit('health_status: unhealthy');
+  worker.emit('health_status: unhealthy').emit('health_status: healthy');
+  await expect.poll(() => forwarder.facts()).toHaveLength(3);
+  await daemon.stop();
+  for (const container of [app, worker]) container.exit(0).remove();
+  engine.close();
+  await engine.listen();
+  await forwarder.start();
+  for (const source of ['container:app', 'container:worker']) {
+    await expect.poll(() => forwarder.facts(source)).toEqual([{ kind: 'unhealthy' }, { kind: 'healthy' }]);
+  }
+});
+
 test('the heartbeat has the allowed fields and no others, and past 100 leaves out old stopped containers', async () => {
   const { engine, forwarder } = await setUp();
   const shop = engine.create('shop-api-1', { service: 'api', image: 'shop:1.4@sha256:abc' }).start();

@@ -75,7 +75,9 @@ export function filterBits(phrase: string): number[] {
   const bits = new Set<number>();
   for (let at = 0; at + 4 <= bytes.length; at++) {
     const fourBytes = bytes.readInt32LE(at);
-    for (let bit = 0; bit < 32; bit++) if (maskOf(fourBytes) & (1 << bit)) bits.add(32 * wordOf(fourBytes) + bit);
+    for (let mask = maskOf(fourBytes); mask !== 0; mask &= mask - 1) {
+      bits.add(32 * wordOf(fourBytes) + 31 - Math.clz32(mask & -mask));
+    }
   }
   return [...bits];
 }
