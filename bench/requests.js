@@ -39,7 +39,7 @@ async function ingestCost(backend) {
     control: logStream(LINES.map((line) => record(line.replace('"GET', '"get').replace(/" \d(\d\d) /, '" 6$1 ')))),
   };
   const seconds = { requests: [], control: [] };
-  for (let round = 0; round < 7; round++) {
+  for (let round = 0; round < 25; round++) {
     for (const [name, stream] of Object.entries(streams)) {
       const before = backend.cpuSeconds();
       await send(backend, name, stream, 100_000);
