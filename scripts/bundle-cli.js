@@ -1,8 +1,8 @@
 import { readFileSync } from 'node:fs';
 import { build } from 'rolldown';
 
-// What the daemon loads at every start. Bundled, these hold 10 MB less memory and take half the CPU to load.
 const BUNDLED = [
+  // What the daemon loads at every start. Bundled, these hold 10 MB less memory and take half the CPU to load.
   'chokidar',
   'commander',
   'fastest-levenshtein',

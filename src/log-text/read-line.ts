@@ -113,14 +113,18 @@ export function readText(line: string): ParsedLine {
   return { syntax: 'access', stamp: isRails ? found : stamp, level: levelOfStatus(request.status), headerLength: 0 };
 }
 
-/** Reading only what follows a request's id, which has no say, spares every pattern a third of a Rails line. */
+/**
+ * Rails's own lines and plain sentences read the same without the request's id, which is a third of their length.
+ * Any other is read whole, since a level or a time counts by how far into the line it stands.
+ */
 function readAfterId(line: string, message: string): ParsedLine {
-  const reading = readText(message);
+  const reading = /^[A-Z][a-z]/.test(message) ? readText(message) : undefined;
+  if (reading !== ORDINARY_LINE && reading?.syntax !== 'access') return readText(line);
   if (!reading.stamp) return reading;
   const { start, end, minute, ms } = reading.stamp;
   const idLength = line.length - message.length;
   const stamp = { start: start + idLength, end: end + idLength, secondsAt: -1, minute, ms };
-  return { syntax: reading.syntax, stamp, level: reading.level, headerLength: 0 };
+  return { syntax: 'access', stamp, level: reading.level, headerLength: 0 };
 }
 
 export function readLine(line: string): ParsedLine {

@@ -45,8 +45,8 @@ const afterStatus: ReadDuration = (text) => trailingDuration(text, false);
 const ROWS: [name: string, needs: string, pattern: string, readDuration?: ReadDuration][] = [
   // nginx, Apache, Traefik, Tomcat, gunicorn and morgan.
   ['combined', '"', String.raw`${REQUEST} ${STATUS} [\d-]+ ${QUOTED} ${QUOTED}(?:${NGINX_SECONDS}|${REST})`, afterCommonLog],
+  // Early, since its quotes and slashes would have most rows below tried on it.
   ['rails', 'Started ', String.raw`(?:^|[\]:] )Started ${ANY_METHOD} "${PATH}" for `],
-  ['rails', 'Completed ', String.raw`(?:^|[\]:] )Completed ${STATUS} (?=[A-Z])${REST}`, statedDuration],
   // Istio adds three fields after the flags.
   ['envoy', '"', String.raw`\] ${REQUEST} ${STATUS} [A-Z,-]+ (?:[^ ]+ [^ ]+ ${QUOTED} )?\d+ \d+ (?<time>\d+) [\d-]+ "`, inMs],
   // Also uvicorn, Django, Puma and PHP-FPM.
@@ -64,6 +64,7 @@ const ROWS: [name: string, needs: string, pattern: string, readDuration?: ReadDu
   ['status first', '/', `${STATUS}(?<![^ :]...) (?:[A-Z][A-Za-z ]{1,30}: )?${METHOD} (?:- )?${PATH}${REST}`, afterStatus],
   // morgan's short formats, Koa, Hono, Next.js, Serilog, and an app's own `POST /checkout -> 200 in 12 ms`.
   ['plain', '/', String.raw`${METHOD}(?<=(?:^|[ "\t[])${NOT_OUTGOING}[A-Z]{3,7})\]? +${PATH}${LEADS_TO_STATUS}${STATUS}\b(?![.,]\d| ?ms\b)${REST}`, afterStatus],
+  ['rails', 'Completed ', String.raw`(?:^|[\]:] )Completed ${STATUS} (?=[A-Z])${REST}`, statedDuration],
   ['phoenix', '[info]', String.raw`\[info\] ${METHOD} ${PATH}\r?$`],
   ['phoenix', '[info]', String.raw`\[info\] (?:Sent|Chunked) ${STATUS} in ${REST}`, statedDuration],
   // What a client sent was no request, such as TLS on a plain port.

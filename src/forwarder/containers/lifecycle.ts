@@ -94,11 +94,15 @@ export class Lifecycle implements Contributor {
   addMissed(containers: Container[], stillExists: (id: string) => boolean): void {
     this.#context.batcher.batchFor(this, performance.now());
     const { firstAt } = this.#state;
+    const sourceOf = (identity: Identity): string => sourceName(this.#context.config.containers, identity);
+    const unhealthy = containers.filter(
+      (one) => stillExists(one.id) && isRunning(one) && one.info.health === 'unhealthy',
+    );
     for (const [id, { unhealthyAs }] of Object.entries(this.#state.containers)) {
       if (stillExists(id)) continue;
-      // Dated before anything that is reported below of its successor.
-      if (unhealthyAs)
-        this.#reporter(unhealthyAs, { autoRemoves: false })(Date.now() - 1, 'is gone', { kind: 'healthy' });
+      // Health is judged by source, and a successor may be failing too.
+      if (unhealthyAs && !unhealthy.some((other) => sourceOf(other) === sourceOf(unhealthyAs)))
+        this.#reporter(unhealthyAs, { autoRemoves: false })(Date.now(), 'is gone', { kind: 'healthy' });
       delete this.#state.containers[id];
     }
     for (const container of containers) {

@@ -49,8 +49,8 @@ function hasShape({ words, otherDigits }: Header, view: DataView, at: number): b
 }
 
 /**
- * In a busy log, a line's header is that of a recent line with other seconds and another pid or thread. Comparing its bytes gives the same
- * reading as `readLine` in a fraction of the time.
+ * In a busy log, a line's header is that of a recent line with other seconds and another pid or thread. Comparing its
+ * bytes gives the same reading as `readLine` in a fraction of the time.
  */
 export class HeaderMemo {
   readonly #headers: Header[] = [];
@@ -86,6 +86,8 @@ export class HeaderMemo {
     this.#credit -= REMEMBER_COST;
     const at = start - window.offset;
     const seconds = /^\d+(?:[.,]\d+)?/.exec(text.slice(stamp.secondsAt, length))?.[0] ?? '';
+    // Digits right after the seconds, with no mark between, are no part of the time.
+    if (stamp.secondsAt + seconds.length > stamp.end && reading.syntax === 'text') return;
     const digits = [...seconds].flatMap((char, index) => (char >= '0' ? [stamp.secondsAt + index] : []));
     const otherDigits = reading.syntax === 'text' ? digitsAfterTime(text.slice(0, length), stamp) : [];
     const varying = [...digits, ...otherDigits];

@@ -15,7 +15,7 @@ const findLongNumber: Find = (text, start) => matchAt(ANY_LONG_NUMBER, text, sta
 
 const WORD_BYTES = byteTable(/\w/);
 
-/** The bracket of `name(`. Going from one to the next takes a fraction of a pattern's time. */
+/** The bracket of `name(`. `indexOf` finds brackets several times as fast as a regular expression does. */
 const findCall: Find = (text, start) => {
   let at = text.indexOf('(', start + 1);
   while (at >= 0 && !WORD_BYTES[text.charCodeAt(at - 1)]) at = text.indexOf('(', at + 1);

@@ -85,7 +85,8 @@ const LATER_ARGUMENT = new RegExp(
 /** Searched from a text's first call. As a keyword, `, "` would be met before every quoted column of a query. */
 export function laterArgumentsIn(text: string, callAt: number): Secret[] {
   const found: Secret[] = [];
-  const from = text.indexOf(', ', callAt);
+  // What looks like a call may lie within the password itself.
+  const from = text.indexOf(', ', Math.max(0, callAt - 220));
   for (let match = from < 0 ? null : matchAt(LATER_ARGUMENT, text, from); match; match = LATER_ARGUMENT.exec(text)) {
     if (looksSecret(match[1] as string)) found.push(secretOf(match));
   }

@@ -1,6 +1,8 @@
 import fc from 'fast-check';
+import { sql } from 'kysely';
 import { expect, test } from 'vitest';
 import type { RequestReport } from '../../../src/backend/requests/types.js';
+import { decodeHistograms } from '../../../src/backend/store/migrations/13-binary-histograms.js';
 import { cellOf, histogramOf, merge, percentile } from '../../../src/backend/store/requests/histogram.js';
 import { startTestBackend } from '../../support/backend.js';
 import { connectTestClient } from '../../support/mcp.js';
@@ -114,6 +116,28 @@ test.each([404, 200])('thousands of paths that answer %i leave the real routes a
   expect(answer.sources).toMatchObject([{ count: 4008 }]);
   const stored = await backend.context.store.db.selectFrom('requestCounts').select('routes').execute();
   expect(stored.map(({ routes }) => JSON.parse(routes).length <= 401)).toEqual([true, true]);
+});
+
+test('counts that schema version 12 stored in base64 are kept', async () => {
+  const { backend, send, report } = await setUp();
+  for (let ago = 120; ago > 0; ago--)
+    await send([accessLine('/cart', 200, ago), accessLine('/pay', 502)], NOW - ago * MINUTE);
+  const before = await report('since=3h');
+  await backend.alerts.stop();
+  const { store } = backend.context;
+  if (store.dialect === 'postgres') {
+    await sql`alter table request_counts alter histograms type text using encode(histograms, 'base64')`.execute(
+      store.db,
+    );
+  } else {
+    for (const { histograms } of await store.db.selectFrom('requestCounts').select('histograms').execute()) {
+      const text = Buffer.from(histograms).toString('base64');
+      await sql`update request_counts set histograms = ${text} where histograms = ${histograms}`.execute(store.db);
+    }
+  }
+  await store.db.transaction().execute((transaction) => decodeHistograms(transaction, store.dialect));
+  expect(rows(before)).toEqual(['GET /pay 120', 'GET /cart 120']);
+  expect(await report('since=3h')).toEqual(before);
 });
 
 test('many names under a plural are one route', async () => {

@@ -25,6 +25,7 @@ const LINES: [string, string, number | undefined][] = [
   ['Envoy', '[2027-01-02T09:15:00.310Z] "GET /a HTTP/2" 502 UF,URX 154 0 250 100 "10.0.0.1" "curl" "id" "shop" "10.0.0.9:80"', 250],
   ['Istio', '[2027-01-02T09:15:00.310Z] "GET /a HTTP/1.1" 502 - via_upstream - "-" 0 135 250 4 "-" "curl" "id"', 250],
   ['HAProxy', 'haproxy[14]: 10.0.0.1:333 [02/Jan/2027:09:15:00.655] in shop/s1 10/0/30/-1/250 502 2750 - - ---- 1/1/1/1/0 0/0 {x} "GET /a HTTP/1.1"', 250],
+  ['a line that starts as Rails ends', '[api] Completed 502 GET /a in 250ms', 250],
   ['uvicorn', 'INFO:     127.0.0.1:5000 - "GET /a HTTP/1.1" 502 Bad Gateway', undefined],
   ['PHP-FPM', '127.0.0.1 -  02/Jan/2027:09:15:00 +0000 "GET /a" 502', undefined],
   ['PHP', '[Sat Jan  2 09:15:00 2027] 127.0.0.1:5000 [502]: GET /a - Uncaught Error', undefined],

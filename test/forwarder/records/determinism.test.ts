@@ -73,6 +73,7 @@ test('a header that is recalled gives the same event as one that is read', () =>
     '2026-03-09 08:15:00 [exec-§ ERROR §] a',
     '2026-03-09 08:15:00 [exec-§ ERROR § a',
     '[2026-03-09 08:15:§§] §§ §§ E a',
+    '2026-03-09 08:15:§§§§§ [main] INFO a b',
     '{"level":§0,"time":17730441§§§§§,"msg":"a"}',
     '{"time":"2026-03-09T08:15:§§.§§§Z","level":"warn"}',
   ];

@@ -177,6 +177,7 @@ const TRACES = [
   '    store.load(input, "«Tr0ub-4dor»".toCharArray()); jwt.sign(claims, "«sunshine»")',
   '["dbPassword":"Config":private]=>\n  string(8) "«sunshine»"',
   '    ssh.connect(host, 22, "bob", "«sunshine»")',
+  'args: "admin", "«Xk9(pL2mQz7»", "db"',
   '    store = Bucket("files:9000", "shop", "«Tr0ub-4dor»")',
   `    get(url, auth=«('bob', 'sunshine')», timeout=3)`,
   '    db = DriverManager.getConnection("jdbc:h2:tcp://db/shop", "shop", "«sunshine»");',

@@ -68,7 +68,7 @@ export class Block {
     return this.#decoded;
   }
 
-  /** The indexes of the messages whose byte text `finder` matches, or without one of all. It must be global. */
+  /** The indexes of the messages whose byte text `finder` matches, or of all if there is none. It needs the `g` flag. */
   find(finder?: RegExp): number[] {
     if (!finder) return Array.from({ length: this.#decode().names.count }, (_, index) => index);
     const found: number[] = [];

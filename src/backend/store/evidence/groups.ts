@@ -140,6 +140,7 @@ export async function readGroupSamples(
     .where('firstAt', '<=', range.until)
     .where('lastAt', '>=', range.since)
     .orderBy('minute', 'desc')
+    .orderBy('lastAt', 'desc')
     .limit(limit)
     .execute();
   const seqs = minutes.map(({ firstSeq, lastSeq, lastAt }) => (lastAt <= range.until ? lastSeq : firstSeq));

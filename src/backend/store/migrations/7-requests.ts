@@ -1,9 +1,8 @@
 import type { Kysely } from 'kysely';
 import type { Database } from '../schema.js';
-import type { Dialect } from '../store.js';
 import { required } from './columns.js';
 
-export async function createRequestTables(db: Kysely<Database>, dialect: Dialect): Promise<void> {
+export async function createRequestTables(db: Kysely<Database>): Promise<void> {
   await db.schema
     .createTable('requestCounts')
     .addColumn('serverId', 'integer', required)
@@ -13,7 +12,7 @@ export async function createRequestTables(db: Kysely<Database>, dialect: Dialect
     .addColumn('source', 'text', required)
     .addColumn('receivedAt', 'bigint', required)
     .addColumn('routes', 'text', required)
-    .addColumn('histograms', dialect === 'sqlite' ? 'blob' : 'bytea', required)
+    .addColumn('histograms', 'text', required)
     .addPrimaryKeyConstraint('request_counts_key', ['serverId', 'kind', 'spanMs', 'start', 'source'])
     .execute();
   await db.schema

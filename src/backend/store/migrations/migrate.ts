@@ -14,6 +14,7 @@ import { createChannelTables } from './9-channels.js';
 import { createRuleTables } from './10-rules.js';
 import { createGrantTables } from './11-grants.js';
 import { createActionTable } from './12-actions.js';
+import { decodeHistograms } from './13-binary-histograms.js';
 
 /** The schema's version is the number of these that have run. Append only. */
 const MIGRATIONS: ((db: Kysely<Database>, dialect: Dialect) => Promise<void>)[] = [
@@ -29,6 +30,7 @@ const MIGRATIONS: ((db: Kysely<Database>, dialect: Dialect) => Promise<void>)[] 
   createRuleTables,
   createGrantTables,
   createActionTable,
+  decodeHistograms,
 ];
 
 const MIGRATION_LOCK = 0x5d0c_0001;
