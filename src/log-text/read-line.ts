@@ -127,6 +127,12 @@ function readAfterId(line: string, message: string): ParsedLine {
   return { syntax: 'access', stamp, level: reading.level, headerLength: 0 };
 }
 
+/** The same as `readLine` for a line that is a request and nothing else. */
+export function readBareRequest(line: string): ParsedLine | undefined {
+  const status = bareRequestStatus(line);
+  return status ? { syntax: 'access', stamp: undefined, level: levelOfStatus(status), headerLength: 0 } : undefined;
+}
+
 export function readLine(line: string): ParsedLine {
   // Lines of text mostly start with a digit, and are spared the two patterns.
   const first = line.charCodeAt(0);
@@ -134,8 +140,8 @@ export function readLine(line: string): ParsedLine {
   const message = messageOf(line, { stamp: undefined });
   if (message.length < line.length) return readAfterId(line, message);
   if (JSON_START.test(line)) return readLeadingJson(line) ?? readFields('json', jsonFields(line));
-  const status = bareRequestStatus(line);
-  if (status) return { syntax: 'access', stamp: undefined, level: levelOfStatus(status), headerLength: 0 };
+  const request = readBareRequest(line);
+  if (request) return request;
   if (line.startsWith(PHP_FPM_RELAY)) {
     const { level = 'INFO' } = readText(line.slice(PHP_FPM_RELAY.length));
     return { ...readText(line), level };

@@ -1,5 +1,5 @@
 import { fromByteText } from '../../log-text/byte-text.js';
-import { type ParsedLine, readLine, readLogfmt, readText, tagOf } from '../../log-text/read-line.js';
+import { type ParsedLine, readBareRequest, readLine, readLogfmt, readText, tagOf } from '../../log-text/read-line.js';
 import { continueTrace, isTraceLine, type TraceState } from '../../log-text/trace-rules.js';
 import { compilePattern } from '../../log-text/user-pattern.js';
 import { HeaderMemo } from './header-memo.js';
@@ -94,15 +94,17 @@ export class RecordJoiner {
     this.#addRead(line, tag, body, reading);
   }
 
-  /** Adds the line only if it is one more frame, with those after it, or its header is one of those seen lately. */
+  /** Adds the line only if it is one more frame, with those after it, has a header seen lately, or is a bare request. */
   addByFastPath(line: Line): boolean {
+    // Any other line must first be decoded and rid of colour codes.
+    if (!line.window) return false;
     if (this.open && this.#isNextFrame(line)) {
       takeWhile(line, isTabbed);
       extend(this.open, line);
       return true;
     }
     const body = bodyOf(line.text, '');
-    const reading = this.#memo.recall(line, body);
+    const reading = this.#memo.recall(line, body) ?? this.#readIfBareRequest(body);
     if (reading) this.#addRead(line, '', body, reading);
     return reading !== undefined;
   }
@@ -143,6 +145,11 @@ export class RecordJoiner {
       this.open.tag === '' &&
       !this.#ambiguity
     );
+  }
+
+  /** Saves a tenth on the log of Next.js. A log that has times is not asked. */
+  #readIfBareRequest(body: string): ParsedLine | undefined {
+    return this.open && !this.open.reading.stamp && this.#read === readLine ? readBareRequest(body) : undefined;
   }
 
   #addRead(line: Line, tag: string, body: string, reading: ParsedLine): void {

@@ -46,6 +46,11 @@ const places = fc.array(fc.nat(), { maxLength: 30 });
 const offsetsIn = (bytes: Buffer, numbers: number[]) =>
   numbers.map((number) => number % (bytes.length + 1)).sort((a, b) => a - b);
 
+/** The events, less the ids that tell where their bytes lay. */
+const contentOf = (bytes: string | Buffer, settings = {}) =>
+  eventsOf(bytes, settings).map(({ ts, level, message }) => ({ ts, level, message }));
+const coloured = (lines: string) => lines.replaceAll('\n', '\x1b[0m\n');
+
 test('where the reads cut a file never changes its events', () => {
   fc.assert(
     fc.property(file, places, (bytes, cuts) => {
@@ -84,10 +89,30 @@ test('a header that is recalled gives the same event as one that is read', () =>
   });
   fc.assert(
     fc.property(fc.array(line, { maxLength: 60, size: 'max' }), (lines) => {
-      // A chunk's first line is always read in full.
-      const stream = openStream();
-      for (const each of lines) stream.push(each);
-      expect(eventsOf(lines.join(''))).toEqual(stream.end());
+      // A line with a colour code is always read in full.
+      expect(contentOf(lines.join(''))).toEqual(contentOf(coloured(lines.join(''))));
+    }),
+    { seed: 1, numRuns: 300 },
+  );
+});
+
+test('colour codes, CRLF, a byte order mark and another encoding change no event', () => {
+  const others = [
+    ' GET /a 200 in 5ms',
+    'POST /a?token=hunter2 503 4.1 ms - 20',
+    'GET /\\u001b[0ma 404',
+    '\tat a.B.c(B.java:1)',
+    '\tat a.Café.c(Café.java:1)',
+  ];
+  const line = fc.oneof(fc.constantFrom(...others), fc.constantFrom(...knownLines)).map((each) => `${each}\n`);
+  fc.assert(
+    fc.property(fc.array(line, { maxLength: 12 }), (lines) => {
+      const log = lines.join('');
+      const expected = contentOf(log);
+      expect(contentOf(coloured(log))).toEqual(expected);
+      expect(contentOf(`\ufeff${log.replaceAll('\n', '\r\n')}`)).toEqual(expected);
+      const western = lines.filter((each) => !/[^\0-\xff]/.test(each)).join('');
+      expect(contentOf(Buffer.from(western, 'latin1'), { encoding: 'windows-1252' })).toEqual(contentOf(western));
     }),
     { seed: 1, numRuns: 300 },
   );
