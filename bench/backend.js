@@ -35,17 +35,20 @@ async function ingest(backend, name, stream, total, { spanMs = 0, endsAt, until 
   return made / (backend.cpuSeconds() - cpuBefore);
 }
 
-async function repeat(times, action) {
+async function repeat(times, action, before) {
   const results = [];
-  while (results.length < times) results.push(await millisecondsOf(action));
+  while (results.length < times) {
+    await before?.();
+    results.push(await millisecondsOf(action));
+  }
   return results;
 }
 
-async function timeTools(backend, when, target) {
+async function timeTools(backend, when, target, before) {
   await backend.post('shop', 'heartbeat', JSON.stringify(SAMPLES.heartbeat(Date.now())));
   for (const tool of TOOLS) {
-    const times = await repeat(15, () => backend.tool(tool, tool === 'list_servers' ? {} : { serverName: 'shop' }));
-    report(`${tool}, ${when}`, latency(times), target);
+    const call = () => backend.tool(tool, tool === 'list_servers' ? {} : { serverName: 'shop' });
+    report(`${tool}, ${when}`, latency(await repeat(15, call, before)), target);
   }
 }
 
@@ -85,6 +88,9 @@ await withBackend({ serverNames: ['shop', 'traces'], postgresUrl: postgres }, as
     for (const route of ['metrics', 'health']) await backend.post('shop', route, JSON.stringify(SAMPLES[route](ts)));
   }
   await timeTools(backend, `${count(events)} events stored`, '50 ms');
+  // New data makes a diagnosis run the detectors first.
+  const sendOneSecond = () => sleep(1000).then(() => backend.post('shop', 'logs', stream({ maxEvents: 100 }).body));
+  await timeTools(backend, 'at 100 events a second', '50 ms', sendOneSecond);
 
   const waits = [];
   let searchMs;
