@@ -1,3 +1,5 @@
+import { setFlagsFromString } from 'node:v8';
+import { runInNewContext } from 'node:vm';
 import { describe, expect, test } from 'vitest';
 import type { Checkpoint } from '../../../src/forwarder/records/checkpoint.js';
 import { MASK } from '../../../src/log-text/masking/masker.js';
@@ -9,6 +11,14 @@ const NEXT = '2026-03-09 08:15:31 INFO next';
 const FRAME = '\tat com.example.Shop.pay(Shop.java:41)';
 const KEY_BEGINS = `-----BEGIN PRIVATE ${'KEY'}-----`;
 const KEY_LINE = 'MIIEvQ0123'.repeat(7).slice(0, 64);
+
+/** Collects first, since V8 may leave any amount of garbage in the heap. */
+function retainedBytes() {
+  setFlagsFromString('--expose-gc');
+  runInNewContext('gc')();
+  const { heapUsed, external } = process.memoryUsage();
+  return heapUsed + external;
+}
 
 describe('half a line', () => {
   test('written in two parts, cut inside a character, is one record', () => {
@@ -44,10 +54,10 @@ describe('huge records', () => {
   test('200 MB with no newline keep both ends, in flat memory', () => {
     const stream = openStream();
     const megabyte = Buffer.alloc(1e6, 'x');
-    const before = process.memoryUsage().heapUsed;
+    const before = retainedBytes();
     stream.push(`${ERROR} `);
     for (let count = 0; count < 200; count++) stream.pipeline.push(megabyte, stream.batch);
-    expect(process.memoryUsage().heapUsed - before).toBeLessThan(100e6);
+    expect(retainedBytes() - before).toBeLessThan(20e6);
     stream.push(`END\n${NEXT}\n`);
     const [huge, next] = stream.end();
     const [head, mark, tail] = huge.message.split('\n');
