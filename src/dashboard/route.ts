@@ -7,6 +7,8 @@ export type Params = Record<string, string | number | undefined>;
 export interface Route {
   path: string[];
   params: Record<string, string | undefined>;
+  /** What the address bar shows for it. */
+  hash: string;
 }
 
 export function queryString(params: Params): string {
@@ -36,7 +38,15 @@ function currentRoute(): Route {
   return {
     path: path.split('/').filter(Boolean).map(decodeSegment),
     params: Object.fromEntries(new URLSearchParams(query)),
+    hash: location.hash,
   };
+}
+
+/** Changes params in the address bar alone, unless the user has left: a page hears of that a moment late. */
+export function showParams(route: Route, changes: Params): void {
+  if (location.hash !== route.hash) return;
+  history.replaceState(history.state, '', hrefWith(route, changes));
+  route.hash = location.hash;
 }
 
 /** Without a new entry in the history. It reads the address afresh, since another param may just have been removed. */

@@ -83,6 +83,23 @@ test('the address of a search finds the same events hours later', async () => {
   await expect.poll(lines).toEqual(['order 81 paid']);
 });
 
+test('an answer that arrives as the user leaves does not bring them back', async () => {
+  const { page, server, lines } = await openLogs([{ message: 'first' }]);
+  await expect.poll(() => page.url()).toMatch(/logs\?since=\d{13}$/);
+  // A page hears of a new address a moment late. `pushState` sends no event, and so holds that moment open.
+  await page.evaluate(() => history.pushState(null, '', '#/logs?q=first'));
+  await server.logs([{ message: 'second' }]);
+  await page.getByLabel('Search the logs').press('Enter');
+  await expect.poll(lines).toEqual(['second', 'first']);
+  await page.evaluate(async () => {
+    // Effects run after the next frame.
+    await new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve)));
+    dispatchEvent(new Event('hashchange'));
+  });
+  expect(page.url()).toContain('#/logs?q=first');
+  await expect.poll(lines).toEqual(['shop-api first']);
+});
+
 test('a burst in the live tail hides no error, leaves the open row alone, and marks what it skipped', async () => {
   const { page, server, lines } = await openLogs([{ level: 'WARN', message: 'being read' }]);
   await page.getByRole('link', { name: 'Warn+' }).click();

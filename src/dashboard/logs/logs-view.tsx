@@ -2,7 +2,7 @@ import { Fragment, type VNode } from 'preact';
 import { useEffect } from 'preact/hooks';
 import type { LogAnswer, LogEntry } from '../../backend/http/log-answer.js';
 import { formatCount, plural } from '../../common/format.js';
-import { hrefWith, type Route } from '../route.js';
+import { hrefWith, type Route, showParams } from '../route.js';
 import { formatTime, zoneName } from '../time.js';
 import { MoreButton } from '../ui/show-more.js';
 import { Empty, Loaded, Problem, Warning } from '../ui/states.js';
@@ -26,7 +26,7 @@ export function LogsView({ name, route }: { name?: string; route: Route }): VNod
   // does not hear of the change, and goes on with its own range.
   useEffect(() => {
     if (!data || loading || live || around) return;
-    history.replaceState(history.state, '', hrefWith(route, { since: data.since, until: until && data.until }));
+    showParams(route, { since: data.since, until: until && data.until });
   }, [data, loading, route]);
 
   return (
