@@ -28,7 +28,7 @@ export async function diagnose(context: BackendContext, server: Server, question
   const [presence] = await readPresence(store, range, server.id);
   const { verdict, reason } = judge({ server, question, incidents, mutes, presence, isCurrent });
 
-  const arrived = await readGroups(store, server.id, { arrivedSince: since });
+  const arrived = await readGroups(store, server.id, { lastReceivedAt: since });
   const groups = await describeGroups(store, server, range, known, arrived);
   const toFindings = (some: Incident[]): Finding[] =>
     [false, true]

@@ -10,6 +10,8 @@ export interface Window {
   thresholds: Thresholds;
   since: number;
   until: number;
+  /** From this time on, the detector's topics or its context are known to have changed. A sweep looks further back. */
+  changedSince: number;
   /** All detectors are running, by the timer or for a diagnosis. */
   isSweep: boolean;
   /** The end of what is known: `until`, or the last contact of a forwarder that is silent. */

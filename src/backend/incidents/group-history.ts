@@ -18,9 +18,6 @@ const RULE = RULES.errors;
 /** Data older than this is evaluated again only for the error groups that a backlog has added to. */
 const REJUDGE_MS = 6 * HOUR_MS;
 
-/** A batch that arrived this long before a sweep may have been committed after it. */
-const COMMIT_MS = 5000;
-
 export type GroupKind = 'errors' | 'warnings';
 
 export interface Group extends Pick<GroupHistory, 'since' | 'visibleSince'> {
@@ -47,18 +44,20 @@ export function isCarried(incident: Detection, since: number): boolean {
 }
 
 export async function readGroupHistories(store: Store, window: Window): Promise<GroupsData> {
-  const { server, since, until, watchedSince, incidents } = window;
+  const { server, since, changedSince, until, watchedSince, incidents, isSweep } = window;
   const recently = Math.max(since, floorTo(until - REJUDGE_MS, 1000));
   const open = incidents.filter((incident) => groupOf(incident) && incident.end === null);
   const resumeAt = new Map(open.map(({ subject, lastAt }) => [subject, lastAt + 1000]));
   const late = since < recently ? await readLateGroups(store, server.id, server.sweptAt ?? 0, recently) : undefined;
   const sinceOf = ({ fingerprint, isError }: GroupRow): number =>
     isError && late?.has(fingerprint) ? since : recently;
-  // Warnings alert nobody. Outside a backlog they wait for the next sweep, which judges those that arrived since the last.
-  const isBacklog = until - since >= (window.isSweep ? 2 * MINUTE_MS : MINUTE_MS / 2);
-  const warnedSince = isBacklog ? 0 : window.isSweep ? (server.sweptAt ?? 0) - COMMIT_MS : Infinity;
-  const rows = (await readGroups(store, server.id, Math.min(since, ...resumeAt.values()))).filter((row) => {
-    const isNews = row.lastAt >= sinceOf(row) && (row.isError || row.lastReceivedAt >= warnedSince);
+  const isBacklog = until - since >= (isSweep ? 2 * MINUTE_MS : MINUTE_MS / 2);
+  // A sweep need not judge again the groups that the last one saw, unless their context has changed.
+  const unswept = { lastSeq: (server.pending.sweptSeq ?? 0) + 1, lastAt: Math.min(server.sweptAt ?? 0, changedSince) };
+  const wanted = isBacklog ? { lastAt: Math.min(since, ...resumeAt.values()) } : unswept;
+  const rows = (await readGroups(store, server.id, wanted)).filter((row) => {
+    // Warnings alert nobody, so outside a backlog they wait for a sweep.
+    const isNews = row.lastAt >= sinceOf(row) && (row.isError || isSweep || isBacklog);
     return row.firstAt <= until && (isNews || row.lastAt >= (resumeAt.get(row.fingerprint) ?? Infinity));
   });
 

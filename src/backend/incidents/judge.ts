@@ -73,7 +73,8 @@ function judgeServer(context: BackendContext, serverId: number, sweep: boolean):
     const base = { server, thresholds, until, seenUntil, watchedSince, isSweep };
     const incidents = await runDetectors(store, base, sweepFrom, now);
     const silentAt = lastContactAt + thresholds.silenceSeconds * 1000 + 1;
-    const next = until < now ? { judgeAt: now } : planNext(incidents, now, silentAt);
+    const sweptSeq = isSweep ? server.lastSeq : server.pending.sweptSeq;
+    const next = until < now ? { judgeAt: now } : planNext(incidents, now, silentAt, sweptSeq);
     await store.db.executeQuery(serverUpdate(store, serverId, { ...next, sweptAt: isSweep ? until : sweptAt }));
     return until === now;
   });
@@ -82,16 +83,16 @@ function judgeServer(context: BackendContext, serverId: number, sweep: boolean):
 /** Runs each detector whose topics changed, whose incident is due, or that a sweep covers. Returns the recent incidents. */
 async function runDetectors(
   store: Store,
-  base: Omit<Window, 'since' | 'incidents'>,
+  base: Omit<Window, 'since' | 'changedSince' | 'incidents'>,
   sweepFrom: number,
   now: number,
 ): Promise<Incident[]> {
   const { server, until, watchedSince } = base;
   const { id: serverId, pending, lastContactAt } = server;
   const newsSince = ({ topics }: Detector): number =>
-    Math.min(sweepFrom, ...topics.map((topic) => pending.changed[topic] ?? Infinity));
+    Math.min(...topics.map((topic) => pending.changed[topic] ?? Infinity));
   const isBacklog = Object.values(pending.changed).some((at) => at < now - 2 * MINUTE_MS);
-  let loadedSince = Math.min(until, ...DETECTORS.map(newsSince)) - CONTEXT_MS;
+  let loadedSince = Math.min(until, sweepFrom, ...DETECTORS.map(newsSince)) - 2 * CONTEXT_MS;
   let incidents = await readIncidents(store, serverId, loadedSince);
   let contextSince = Infinity;
 
@@ -100,7 +101,8 @@ async function runDetectors(
     const isDue =
       incidents.some((incident) => isOwn(incident) && incident.end === null && (incident.dueAt ?? Infinity) <= now) ||
       (detector.topics.includes('contact') && now - (lastContactAt ?? now) > CONTACT_BREAK_MS);
-    let since = Math.min(newsSince(detector), contextSince, isDue ? until : Infinity);
+    const changedSince = Math.min(newsSince(detector), contextSince);
+    let since = Math.min(changedSince, sweepFrom, isDue ? until : Infinity);
     if (since === Infinity) continue;
     since = floorTo(Math.min(until, Math.max(since, watchedSince - SWEEP_MARGIN_MS)), 1000);
     // Older incidents may widen the window again.
@@ -111,7 +113,7 @@ async function runDetectors(
       incidents = await readIncidents(store, serverId, loadedSince);
     }
 
-    const window: Window = { ...base, since, incidents };
+    const window: Window = { ...base, since, changedSince, incidents };
     const found = detector.detect(await detector.read(store, window), window);
     const run = { serverId, since, isBacklog, alertAt: until < now ? null : now };
     const saved = await reconcile(store, run, incidents.filter(isOwn), found);
@@ -129,14 +131,14 @@ function reachBack(since: number, incidents: Incident[]): number {
 }
 
 /** An open incident makes its detector run at its `dueAt`, or without one on any new data of its topics. */
-function planNext(incidents: Incident[], now: number, silentAt: number): ServerChanges {
+function planNext(incidents: Incident[], now: number, silentAt: number, sweptSeq?: number): ServerChanges {
   const open = incidents.filter(({ end }) => end === null);
   const kinds = new Set(open.filter(({ dueAt }) => dueAt === undefined).map(({ kind }) => kind));
   const watched = DETECTORS.filter((one) => one.kinds.some((kind) => kinds.has(kind))).flatMap(({ topics }) => topics);
   // An incident that is open past its `dueAt` needs more data before it can end, so look again in 2 s.
   const dueAt = Math.min(...open.map(({ dueAt = Infinity }) => (dueAt > now ? dueAt + 1 : now + 2000)));
   return {
-    pending: { changed: {}, watched, dueAt: dueAt < Infinity ? dueAt : undefined },
+    pending: { changed: {}, watched, dueAt: dueAt < Infinity ? dueAt : undefined, sweptSeq },
     judgeAt: silentAt > now ? Math.min(dueAt, silentAt) : null,
   };
 }
@@ -168,7 +170,13 @@ async function reconcile(
   const moved: Pick<Incident, 'start' | 'outageId'>[] = [...gone];
   const fresh: Omit<Incident, 'id'>[] = [];
   for (const [found, old] of pairs) {
-    const incident = { ...found, serverId, outageId: old?.outageId ?? null, ...queueAlert(found, old, run) };
+    const queued = queueAlert(found, old, run);
+    // Most of a flood's incidents come back untouched, and comparing their rows would be most of a sweep.
+    if (found === old && queued.alert === old.alert && queued.alertAt === old.alertAt) {
+      incidents.push(old);
+      continue;
+    }
+    const incident = { ...found, serverId, outageId: old?.outageId ?? null, ...queued };
     if (old) incidents.push(await updateIncident(store, old, incident));
     else fresh.push(incident);
     if (old?.start !== found.start || old.end !== found.end || old.severity !== found.severity)

@@ -16,6 +16,8 @@ export interface Pending {
   watched: Topic[];
   /** When time alone may change an open incident. */
   dueAt?: number;
+  /** The last event that the last sweep saw. */
+  sweptSeq?: number;
 }
 
 const COLUMNS = [

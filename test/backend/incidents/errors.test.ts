@@ -11,6 +11,7 @@ import {
   OLD_ERROR,
   REQUEST,
   stage,
+  startWorld,
   toEvent,
   warn,
 } from '../diagnosis/stage.js';
@@ -237,4 +238,17 @@ test("a log's background is not new because another log reaches further back", a
   ]);
   await round();
   expect((await shop.diagnosis()).verdict).toBe('healthy');
+});
+
+test('a warning is judged although its batch waited in the queue during a sweep', async () => {
+  const { clock, add } = await startWorld(END);
+  const shop = await add();
+  await shop.logs([toEvent(REQUEST, END)]);
+  clock.now = END + 20 * SECOND;
+  await shop.diagnosis();
+  // A batch keeps the time at which it was received, however late it is stored.
+  clock.now = END + 10 * SECOND;
+  await shop.logs([toEvent(warn('Queue is long'), clock.now)]);
+  clock.now = END + 25 * SECOND;
+  expect(await shop.incidents()).toMatchObject([{ kind: 'warnings', start: END + 10 * SECOND, count: 1 }]);
 });

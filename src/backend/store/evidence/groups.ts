@@ -11,20 +11,21 @@ const FIGURES = ['count', 'firstAt', 'lastAt', 'firstReceivedAt', 'lastReceivedA
 
 export type GroupRow = Pick<GroupsTable, (typeof NAMES | typeof FIGURES)[number]> & { isError: boolean };
 
-/** Those that occurred at `since` or later, those that arrived since then, or the one with this fingerprint. */
+/** The group with this fingerprint, or those in which any of the given columns is at least the given value. */
 export async function readGroups(
   { db }: Store,
   serverId: number,
-  which: number | { arrivedSince: number } | string,
+  which: string | Partial<Pick<GroupsTable, 'lastAt' | 'lastReceivedAt' | 'lastSeq'>>,
 ): Promise<GroupRow[]> {
   const rows = await db
     .selectFrom('logGroups')
     .select([...NAMES, ...FIGURES, 'severity'])
     .where('serverId', '=', serverId)
-    .where((eb) => {
-      if (typeof which === 'object') return eb('lastReceivedAt', '>=', which.arrivedSince);
-      return typeof which === 'string' ? eb('fingerprint', '=', which) : eb('lastAt', '>=', which);
-    })
+    .where((eb) =>
+      typeof which === 'string'
+        ? eb('fingerprint', '=', which)
+        : eb.or(Object.entries(which).map(([column, least]) => eb(sql.ref(column), '>=', least))),
+    )
     .execute();
   return rows.map((row) => Object.assign(row, { isError: LEVELS[row.severity] === 'ERROR' }));
 }
@@ -57,6 +58,9 @@ export interface Count {
 
 /** With more groups than this, all are read. */
 const MAX_NAMED = 200;
+
+/** Up to this many hours are looked up one by one, since a range would pass over the rows of all other groups. */
+const MAX_LISTED_HOURS = 1000;
 
 /**
  * For each group, its count in each second, minute or hour that has one, oldest first. A step that is only partly in
@@ -101,10 +105,15 @@ export async function readGroupCounts(
     const joined = summed
       ? sql<string>`max(${sql.ref(column)}) || ',' || sum(count) || ',' || sum(warnings)`
       : sql<string>`string_agg(${sql.ref(column)} || ',' || count || ',' || warnings, ',')`;
+    const length = (whole.until + 1 - whole.since) / unitMs;
+    const isListed = isNamed && column === 'hour' && length <= MAX_LISTED_HOURS;
+    const hours = isListed && Array.from({ length }, (_, index) => whole.since + index * unitMs).join();
     const rows = await store.db
       .selectFrom(unitMs === HOUR_MS ? 'groupHours' : 'groupMinutes')
       .select(['fingerprint', joined.as('steps')])
-      .where(within(serverId, column, whole))
+      .where(
+        hours ? sql<boolean>`server_id = ${serverId} and hour in (${sql.raw(hours)})` : within(serverId, column, whole),
+      )
       .$if(isNamed, (query) => query.where('fingerprint', 'in', only))
       // An expression, or SQLite walks the whole index by fingerprint to save itself a sort.
       .groupBy(store.dialect === 'sqlite' ? sql`+fingerprint` : 'fingerprint')
