@@ -1,5 +1,4 @@
-import type { TimeRange } from '../../common/time.js';
-import { MINUTE_MS } from '../../common/time.js';
+import { MINUTE_MS, type TimeRange } from '../../common/time.js';
 import type { BackendContext } from '../context.js';
 import type { Incident } from '../incidents/incident.js';
 import { rankIncidents } from '../incidents/ranking.js';

@@ -1,13 +1,10 @@
-import type { TimeRange } from '../../common/time.js';
-import { MINUTE_MS } from '../../common/time.js';
+import { MINUTE_MS, type TimeRange } from '../../common/time.js';
 import type { BackendContext } from '../context.js';
-import type { Incident } from '../incidents/incident.js';
-import { groupOf, overlaps } from '../incidents/incident.js';
+import { groupOf, type Incident, overlaps } from '../incidents/incident.js';
 import { catchUp, judgeDueServers } from '../incidents/judge.js';
 import { deployBefore } from '../incidents/ranking.js';
 import { RULES } from '../incidents/rules.js';
-import type { Mute } from '../store/alerts/settings.js';
-import { isMuted, readMutes } from '../store/alerts/settings.js';
+import { isMuted, type Mute, readMutes } from '../store/alerts/settings.js';
 import { readOverlapping } from '../store/incidents.js';
 import type { Server } from '../store/schema.js';
 import type { Finding } from './types.js';

@@ -12,8 +12,7 @@ import { type Count, type GroupRow, readGroupCounts, readGroupSamples, readGroup
 import { isOverflowGroup } from '../store/ingest/group-limit.js';
 import type { Server } from '../store/schema.js';
 import type { Store } from '../store/store.js';
-import type { KnownIncidents } from './findings.js';
-import { perMinute, readKnownIncidents } from './findings.js';
+import { type KnownIncidents, perMinute, readKnownIncidents } from './findings.js';
 import type { ChartedGroup, ErrorGroup, ErrorGroupDetail, GroupTrend } from './types.js';
 
 const SERIES_POINTS = 60;

@@ -5,8 +5,7 @@ import { DAY_MS, HOUR_MS, MINUTE_MS } from '../../../common/time.js';
 import { blameOf, signOf } from '../../../log-text/signs.js';
 import type { GroupRow } from '../../store/evidence/groups.js';
 import { isOverflowGroup } from '../../store/ingest/group-limit.js';
-import type { GroupHistory, Tick } from '../bursts.js';
-import { type Burst, between, findBursts, type Trend } from '../bursts.js';
+import { type Burst, between, findBursts, type GroupHistory, type Tick, type Trend } from '../bursts.js';
 import { type Detector, loggedTime, type Window, watchedTime } from '../detector.js';
 import {
   type Group,
@@ -18,8 +17,7 @@ import {
   toTicks,
 } from '../group-history.js';
 import { type Detection, groupOf, incidentKey, isEffect, overlaps } from '../incident.js';
-import type { IncidentKind } from '../rules.js';
-import { RULES } from '../rules.js';
+import { type IncidentKind, RULES } from '../rules.js';
 
 const RULE = RULES.errors;
 const KINDS: GroupKind[] = ['errors', 'warnings'];

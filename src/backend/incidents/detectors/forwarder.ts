@@ -1,9 +1,7 @@
 import { formatBytes, plural } from '../../../common/format.js';
 import { groupBy } from '../../../common/group-by.js';
-import type { DatedReport } from '../../store/evidence/forwarder.js';
-import { readReports } from '../../store/evidence/forwarder.js';
-import type { Trouble } from '../../store/troubles.js';
-import { listTroubles } from '../../store/troubles.js';
+import { type DatedReport, readReports } from '../../store/evidence/forwarder.js';
+import { listTroubles, type Trouble } from '../../store/troubles.js';
 import type { Detector, Window } from '../detector.js';
 import type { Detection } from '../incident.js';
 import { RULES } from '../rules.js';
