@@ -38,7 +38,7 @@ async function ingest(backend, name, stream, total, { spanMs = 0, endsAt, until 
 async function repeat(times, action, before) {
   const results = [];
   while (results.length < times) {
-    await before?.();
+    await before?.(results.length);
     results.push(await millisecondsOf(action));
   }
   return results;
@@ -88,9 +88,14 @@ await withBackend({ serverNames: ['shop', 'traces'], postgresUrl: postgres }, as
     for (const route of ['metrics', 'health']) await backend.post('shop', route, JSON.stringify(SAMPLES[route](ts)));
   }
   await timeTools(backend, `${count(events)} events stored`, '50 ms');
-  // New data makes a diagnosis run the detectors first.
-  const sendOneSecond = () => sleep(1000).then(() => backend.post('shop', 'logs', stream({ maxEvents: 100 }).body));
-  await timeTools(backend, 'at 100 events a second', '50 ms', sendOneSecond);
+  // A diagnosis first judges what has arrived since the last sweep, which is up to 15 s of traffic.
+  const sendTraffic = async (call) => {
+    for (let second = 0; second <= call; second++) {
+      await sleep(1000);
+      await backend.post('shop', 'logs', stream({ maxEvents: 100 }).body);
+    }
+  };
+  await timeTools(backend, 'at 100 events a second', '50 ms', sendTraffic);
 
   const waits = [];
   let searchMs;
