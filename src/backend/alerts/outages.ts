@@ -1,4 +1,5 @@
 import { DAY_MS, MINUTE_MS } from '../../common/time.js';
+import { findUpstream } from '../../log-text/grouping/details.js';
 import { activeUntil, type Incident, isEffect, isSameTrouble, roleRank, severityRank } from '../incidents/incident.js';
 import { deployBefore, onsetOf, rankAcrossServers, rankIncidents } from '../incidents/ranking.js';
 import { RULES } from '../incidents/rules.js';
@@ -101,11 +102,24 @@ function findOutage(round: Round, incident: Incident): { outage: Outage; isNotab
   return ofEffect && { outage: ofEffect, isNotable: true };
 }
 
-/** Unless something was stopped, which explains anything, a symptom that begins well after the last news may have another cause. */
+/** An effect that begins well after the last message may have another cause. */
 function hasSpread({ members }: Outage, incident: Incident): boolean {
   const told = members.filter(({ alert }) => alert === 'sent');
-  const isEcho = incident.kind === 'errors' && incident.role !== 'starved';
-  return !isEcho && told.every((member) => member.role !== 'stopped' && incident.start - onsetOf(member) > SPREAD_MS);
+  if (told.some((member) => incident.start - onsetOf(member) <= SPREAD_MS)) return false;
+  if (incident.kind === 'errors' && incident.role !== 'starved') return isRefusedByAnother(incident, members);
+  // A stopped service explains any symptom.
+  return told.every(({ role }) => role !== 'stopped');
+}
+
+/** Whether a service refuses connections, and the outage's errors so far were about other services. */
+function isRefusedByAnother(incident: Incident, members: Incident[]): boolean {
+  const upstreamOf = ({ evidence }: Incident): string | undefined => findUpstream(evidence.join('\n'))?.key;
+  const upstream = upstreamOf(incident);
+  if (!upstream || !incident.evidence.some((line) => /refused/i.test(line))) return false;
+  const errors = members.filter(({ kind }) => kind === 'errors').slice(0, MAX_CAUSES);
+  const known = errors.flatMap((member) => upstreamOf(member) || []);
+  // The key of an IP address is its port alone, so it may be any host with that port.
+  return known.length > 0 && !known.some((key) => key.endsWith(upstream) || upstream.endsWith(key));
 }
 
 const nameIn =

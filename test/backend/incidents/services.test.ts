@@ -533,3 +533,47 @@ test('what is told to outlast an OOM is the failing probe, and not the proxy err
   );
   expect(story(notices)).toEqual(['start errors', 'update down']);
 });
+
+const reworded = (line: Line, from: string, to: string): Line => ({ ...line, text: line.text.replace(from, to) });
+const NGINX_TIMEOUT = ['connect() failed (111: Connection refused)', 'upstream timed out (110: Timed out)'] as const;
+
+test.each([
+  ['another port', reworded(upstream('cart'), 'app:8080', 'app:8089'), ['app:8089']],
+  ['another host', reworded(upstream('cart'), 'app:8080', 'search:8080'), ['search:8080']],
+  ['the same port by its address', reworded(upstream('cart'), 'app:8080', '10.0.0.5:8080'), []],
+  ['a timeout of another', reworded(reworded(upstream('cart'), 'app:8080', 'web:3000'), ...NGINX_TIMEOUT), []],
+])('a proxy error a minute into an OOM is an update only if a new upstream refuses: %s', async (_name, later, told) => {
+  const oom = error('Terminating due to java.lang.OutOfMemoryError: Java heap space');
+  const { notices } = await stageFleet(
+    {
+      app: (ago) => ({ ...QUIET, once: ago <= 2 ? [oom] : [] }),
+      edge: (ago) => ({
+        logs: [
+          [REQUEST, 5],
+          [upstream('cart'), ago < 2 ? 60 : 0],
+          [later, ago < 1 ? 60 : 0],
+        ],
+      }),
+    },
+    SECONDS,
+  );
+  expect(notices).toMatchObject([
+    { phase: 'start' },
+    ...told.map((address) => ({ phase: 'update', evidence: [expect.stringContaining(address)] })),
+  ]);
+});
+
+test('a proxy that is refused a minute after a database stopped is told, and a second caller of the database is not', async () => {
+  const refused = (text: string) => error(`${text}: connect ECONNREFUSED 10.0.0.7:5432`);
+  const { notices } = await stageFleet(
+    {
+      postgres: (ago) => ({ logs: [], health: null, once: ago === 3 ? SHUTDOWN : [] }),
+      app: (ago) => ({ logs: [[refused('Could not load an order'), ago < 3 ? 60 : 0]] }),
+      worker: (ago) => ({ logs: [[refused('Could not send a receipt'), ago < 2 ? 60 : 0]] }),
+      edge: (ago) => ({ logs: [[upstream('cart'), ago < 1 ? 60 : 0]] }),
+    },
+    SECONDS,
+  );
+  expect(story(notices)).toEqual(['start stopped', 'update errors']);
+  expect(notices[1].evidence?.[0]).toContain('app:8080');
+});
