@@ -101,7 +101,7 @@ export const RULES = {
     usualShare: 0.2,
   },
   'traffic-stopped': {
-    when: 'After 3 min or more of steady traffic, 100 requests are overdue and 40 s have passed. Health checks are no traffic.',
+    when: 'After 3 min or more of steady traffic, 100 requests are overdue and 40 s have passed. It is noted from halfway. Health checks are no traffic.',
     minMinutes: 3,
     minPerMinute: 12,
     missed: 100,

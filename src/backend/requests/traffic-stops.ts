@@ -31,7 +31,7 @@ export function findStops({ source, routes, from }: JudgedHistory, all: SourceHi
   const watched = watchedTime(incidents, 'logs');
 
   const carried = knownIncidents(window, 'traffic-stopped', source)
-    .filter((stored) => stored.start < from)
+    .filter((stored) => stored.start < from && stored.severity !== 'info')
     .map((stored) => {
       const resumedAt = minutes.find(({ first }) => first > stored.start)?.first;
       const end = stored.end ?? resumedAt ?? (seenUntil > stored.start + retiredMs ? stored.start + retiredMs : null);
@@ -40,14 +40,17 @@ export function findStops({ source, routes, from }: JudgedHistory, all: SourceHi
 
   const found = minutes.flatMap(({ last: start, start: minute }, index): Detection[] => {
     const end = minutes[index + 1]?.first ?? null;
-    if (start < from || (end ?? seenUntil) - start < minQuietMs || index < minMinutes) return [];
+    if (start < from || (end ?? seenUntil) - start < minQuietMs / 2 || index < minMinutes) return [];
     // Traffic that comes in bursts has stopped before.
     const before = minutes.slice(Math.max(0, index - 30), index);
     const isSteady = before.length >= (0.8 * (minute - (before[0]?.start ?? 0))) / MINUTE_MS;
     const hasPaused = (steps[0]?.spanMs ?? 0) > MINUTE_MS && before.length < 20;
     const perMinute = median(before.slice(-5).map(({ count }) => count));
     const quietMs = Math.max(minQuietMs, (missed * MINUTE_MS) / perMinute);
-    if (!isSteady || hasPaused || perMinute < minPerMinute || watched(start, end ?? seenUntil) < quietMs) return [];
+    const leftMs = quietMs - watched(start, end ?? seenUntil);
+    // No arrival marks a stop. It is noted halfway, so that its `dueAt` confirms it sooner than a sweep would.
+    const isEarly = leftMs > 0;
+    if (!isSteady || hasPaused || perMinute < minPerMinute || leftMs > (end === null ? quietMs / 2 : 0)) return [];
 
     const yesterday = floorTo(start - DAY_MS, HOUR_MS);
     const isClosingTime =
@@ -72,14 +75,14 @@ export function findStops({ source, routes, from }: JudgedHistory, all: SourceHi
         kind: 'traffic-stopped',
         subject: source,
         source: source || null,
-        severity: 'warning',
+        severity: isEarly ? 'info' : 'warning',
         role: 'symptom',
         start,
         end,
         lastAt: end ?? seenUntil,
         noAlert: isBehind || wasBrief || undefined,
-        dueAt: Infinity,
-        summary: `Traffic has stopped: no requests, after a steady ${formatRate(perMinute)}`,
+        dueAt: isEarly ? seenUntil + leftMs : Infinity,
+        summary: `Traffic has ${isEarly ? 'paused' : 'stopped'}: no requests, after a steady ${formatRate(perMinute)}`,
         evidence: sourceLine(source),
         recovery: 'Requests are arriving again',
       },

@@ -8,8 +8,17 @@ type Play = (second: number, random: () => number) => [string, number][];
 
 const KINDS = /requests|traffic|statements|lock/;
 
-/** Live, with a round every 20 s or in a long play every 50, or as one backlog at the end. */
-async function play(seconds: number, lines: Play, { backlog = false, once = (_second: number): string[] => [] } = {}) {
+/** Live, with a delivery every 20 s or in a long play every 50, or as one backlog at the end. A round follows each. */
+async function play(
+  seconds: number,
+  lines: Play,
+  {
+    backlog = false,
+    once = (_second: number): string[] => [],
+    deliverEvery = seconds < 600 ? 20 : 50,
+    roundEachSecond = false,
+  } = {},
+) {
   const world = await startWorld(START + 7000);
   const web = await world.add('web');
   const random = seededRandom(3);
@@ -21,12 +30,14 @@ async function play(seconds: number, lines: Play, { backlog = false, once = (_se
       ...lines(second, random).flatMap(([line, rate]) => arrivals(rate, 1 / 60, random).map(() => event(line))),
     );
     events.push(...once(second).map(event));
-    if ((second + 1) % (seconds < 600 ? 20 : 50) > 0 || (backlog && second < seconds - 1)) continue;
     world.clock.now = begin + (second + 1) * 1000;
-    await web.heartbeat();
-    await web.logs(events);
-    events = [];
-    await world.round();
+    const delivers = (second + 1) % deliverEvery === 0 && (!backlog || second === seconds - 1);
+    if (delivers) {
+      await web.heartbeat();
+      await web.logs(events);
+      events = [];
+    }
+    if (delivers || roundEachSecond) await world.round();
   }
   const secondOf = (time: number | null) => time && (time - begin) / 1000;
   const incidents = (await web.incidents())
@@ -95,6 +106,25 @@ test('traffic that stops is an incident until it is back, whatever the probes do
   ]);
   expect(incidents).toMatchObject([{ kind: 'traffic-stopped', start: near(250), end: near(1000) }]);
   expect(pagedAt[0]).toBe(300);
+});
+
+test.each([240, 245, 251, 256, 262, 267])('traffic that stops at %i s does not wait for a sweep', async (stop) => {
+  const { pagedAt } = await play(stop + 55, (second) => [ok('/a', second < stop ? 360 : 1e-9)], {
+    deliverEvery: 10,
+    roundEachSecond: true,
+  });
+  // 40 s of quiet, and up to 10 s more until a heartbeat shows it.
+  expect(pagedAt).toEqual([near(stop + 45)]);
+});
+
+test('a gap of half that length is noted, and forgotten when traffic is back', async () => {
+  const lines: Play = (second) => [ok('/a', between(second, 250, 285) ? 1e-9 : 360)];
+  const { web } = await play(280, lines);
+  expect(await web.diagnosis()).toMatchObject({
+    verdict: 'healthy',
+    findings: [{ kind: 'traffic-stopped', severity: 'info' }],
+  });
+  expect(await play(340, lines)).toMatchObject({ incidents: [], pagedAt: [] });
 });
 
 test.each<[string, Play]>([
