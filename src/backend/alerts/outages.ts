@@ -111,15 +111,16 @@ function hasSpread({ members }: Outage, incident: Incident): boolean {
   return told.every(({ role }) => role !== 'stopped');
 }
 
-/** Whether a service refuses connections, and the outage's errors so far were about other services. */
+/** Whether a service refuses connections, and nothing in the outage so far says that this one is gone. */
 function isRefusedByAnother(incident: Incident, members: Incident[]): boolean {
   const upstreamOf = ({ evidence }: Incident): string | undefined => findUpstream(evidence.join('\n'))?.key;
   const upstream = upstreamOf(incident);
   if (!upstream || !incident.evidence.some((line) => /refused/i.test(line))) return false;
   const errors = members.filter(({ kind }) => kind === 'errors').slice(0, MAX_CAUSES);
   const known = errors.flatMap((member) => upstreamOf(member) || []);
+  if (known.length === 0) return members.every(({ role }) => role !== 'stopped' && role !== 'crashed');
   // The key of an IP address is its port alone, so it may be any host with that port.
-  return known.length > 0 && !known.some((key) => key.endsWith(upstream) || upstream.endsWith(key));
+  return !known.some((key) => key.endsWith(upstream) || upstream.endsWith(key));
 }
 
 const nameIn =

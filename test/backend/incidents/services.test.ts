@@ -577,3 +577,22 @@ test('a proxy that is refused a minute after a database stopped is told, and a s
   expect(story(notices)).toEqual(['start stopped', 'update errors']);
   expect(notices[1].evidence?.[0]).toContain('app:8080');
 });
+
+test.each([
+  ['an exception', NEW_ERROR, ['start errors', 'update errors']],
+  ['an OOM', error('Terminating due to java.lang.OutOfMemoryError: Java heap space'), ['start errors']],
+])('a proxy that is first refused a minute into %s is told unless that explains it', async (_name, cause, told) => {
+  const { notices } = await stageFleet(
+    {
+      app: (ago) => ({ ...QUIET, once: ago <= 2 ? [cause] : [] }),
+      edge: (ago) => ({
+        logs: [
+          [REQUEST, 5],
+          [upstream('cart'), ago < 1 ? 60 : 0],
+        ],
+      }),
+    },
+    SECONDS,
+  );
+  expect(story(notices)).toEqual(told);
+});
