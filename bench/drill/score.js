@@ -23,7 +23,10 @@ function scoreOf(result, until, messages, incidents) {
   const pages = messages.filter(
     ({ at, alerts }) => isOwn(at) && alerts.some(({ phase, quiet }) => phase !== 'recovery' && !quiet),
   );
-  const first = pages.find(({ alerts }) => alerts.some(({ phase }) => phase === 'start' || phase === 'update'));
+  // While an earlier trouble lasts, a message about another server may be about that trouble.
+  const tells = ({ phase, serverName }) =>
+    (phase === 'start' || phase === 'update') && (!result.overlaps || result.event.servers.includes(serverName));
+  const first = pages.find(({ alerts }) => alerts.some(tells));
   const lastOpenAt = Math.max(
     0,
     ...incidents.filter(({ firstSeenAt }) => isOwn(firstSeenAt)).map(({ lastSeenAt }) => lastSeenAt),
