@@ -135,7 +135,7 @@ function planNext(incidents: Incident[], now: number, silentAt: number, sweptSeq
   const kinds = new Set(open.filter(({ dueAt }) => dueAt === undefined).map(({ kind }) => kind));
   const watched = DETECTORS.filter((one) => one.kinds.some((kind) => kinds.has(kind))).flatMap(({ topics }) => topics);
   // An incident that is open past its `dueAt` needs more data before it can end, so look again in 2 s.
-  const dueAt = Math.min(...open.map(({ dueAt = Infinity }) => (dueAt > now ? dueAt + 1 : now + 2000)));
+  const dueAt = Math.min(...open.map(({ dueAt = Infinity }) => (dueAt > now ? Math.floor(dueAt) + 1 : now + 2000)));
   return {
     pending: { changed: {}, watched, dueAt: dueAt < Infinity ? dueAt : undefined, sweptSeq },
     judgeAt: silentAt > now ? Math.min(dueAt, silentAt) : null,
