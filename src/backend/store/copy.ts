@@ -128,7 +128,6 @@ async function begin(target: Db, tables: CopiedTable[], sourceState: string): Pr
 async function* readSteps(source: Db, name: string, skipped: number, rows: number): AsyncGenerator<string[]> {
   if (skipped >= rows) return;
   const query = source
-    .withoutPlugins()
     .selectFrom(name as keyof Database)
     .selectAll()
     .limit(-1)

@@ -1,5 +1,5 @@
 import { Socket } from 'node:net';
-import { CompiledQuery, type Dialect, PostgresDialect } from 'kysely';
+import { CamelCasePlugin, CompiledQuery, type KyselyConfig, PostgresDialect } from 'kysely';
 import pg from 'pg';
 
 const SILENCE_LIMIT_MS = 30_000;
@@ -23,7 +23,7 @@ function prepareFrequentStatements(client: pg.PoolClient): void {
   });
 }
 
-export function postgresDialect(databaseUrl: string): Dialect {
+export function postgresConfig(databaseUrl: string): KyselyConfig {
   // pg returns these as strings. Ours are times and counts, far below 2^53.
   const types = new pg.TypeOverrides();
   types.setTypeParser(pg.types.builtins.INT8, Number);
@@ -48,8 +48,9 @@ export function postgresDialect(databaseUrl: string): Dialect {
   const settings = CompiledQuery.raw(
     `select set_config('idle_in_transaction_session_timeout', '${SILENCE_LIMIT_MS}', false), set_config('jit', 'off', false)`,
   );
-  return new PostgresDialect({
+  const dialect = new PostgresDialect({
     pool,
     onCreateConnection: async (connection) => void (await connection.executeQuery(settings)),
   });
+  return { dialect, plugins: [new CamelCasePlugin()] };
 }

@@ -2,9 +2,10 @@ import { existsSync, writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { join } from 'node:path';
 import type { DatabaseSyncInstance } from '@photostructure/sqlite';
-import { type Dialect, SqliteDialect, type SqliteStatement } from 'kysely';
+import { type KyselyConfig, SqliteDialect, SqliteQueryCompiler, type SqliteStatement } from 'kysely';
 import { errorMessage, UserError } from '../../common/errors.js';
 import { isDamage } from './damage.js';
+import { toColumn } from './sql-helpers.js';
 
 const MAX_CACHED_STATEMENTS = 500;
 
@@ -54,8 +55,16 @@ export function closeSqlite(database: DatabaseSyncInstance): void {
   database.close();
 }
 
+// The code's names are camelCase and the database's snake_case. This compiler and `adapt` translate them, since
+// Kysely's CamelCasePlugin copies every query and every row, which was a fifth of the detectors' CPU.
+class SnakeCaseCompiler extends SqliteQueryCompiler {
+  protected override sanitizeIdentifier(name: string): string {
+    return super.sanitizeIdentifier(toColumn(name));
+  }
+}
+
 /** `onDamage` hears of every statement that meets a damaged page, whatever its caller does about it. */
-export function sqliteDialect(dataDir: string, onDamage?: () => void): Dialect {
+export function sqliteConfig(dataDir: string, onDamage?: () => void): KyselyConfig {
   // SQLite gives its journal files the mode of this one. Closing a file drops the process's locks on it, so only if new.
   if (!existsSync(sqliteFile(dataDir))) writeFileSync(sqliteFile(dataDir), '', { flag: 'a', mode: 0o600 });
   const database = openSqlite(sqliteFile(dataDir));
@@ -75,7 +84,7 @@ export function sqliteDialect(dataDir: string, onDamage?: () => void): Dialect {
     statements.set(text, statement);
     return statement;
   };
-  return new SqliteDialect({
+  const dialect = new SqliteDialect({
     database: {
       prepare,
       // A full disk rolls the transaction back by itself. Unless Kysely sees that, its own failed rollback hides the cause.
@@ -85,10 +94,18 @@ export function sqliteDialect(dataDir: string, onDamage?: () => void): Dialect {
       close: () => closeSqlite(database),
     },
   });
+  return { dialect: Object.assign(dialect, { createQueryCompiler: () => new SnakeCaseCompiler() }) };
 }
 
 function adapt(database: DatabaseSyncInstance, text: string, onDamage?: () => void): SqliteStatement {
   const statement = database.prepare(text);
+  statement.setReturnArrays(true);
+  const fields = statement.columns().map(({ name }) => name.replace(/_(.)/g, (_, letter) => letter.toUpperCase()));
+  const toRow = (values: unknown[]): Record<string, unknown> => {
+    const row: Record<string, unknown> = {};
+    for (let index = 0; index < fields.length; index++) row[fields[index] as string] = values[index];
+    return row;
+  };
   const watched = <T>(execute: () => T): T => {
     try {
       return execute();
@@ -99,9 +116,10 @@ function adapt(database: DatabaseSyncInstance, text: string, onDamage?: () => vo
   };
   return {
     // Only a reader is stepped to its end, which incremental_vacuum needs although it has no columns.
-    reader: statement.columns().length > 0 || text.startsWith('pragma'),
-    all: (parameters) => watched(() => statement.all(...parameters)),
+    reader: fields.length > 0 || text.startsWith('pragma'),
+    all: (parameters) => watched(() => statement.all(...parameters).map(toRow)),
     run: (parameters) => watched(() => statement.run(...parameters)),
-    iterate: (parameters) => statement.iterate(...parameters),
+    // Only a copy to PostgreSQL streams, and it wants the columns' own names.
+    iterate: (parameters) => database.prepare(text).iterate(...parameters),
   };
 }

@@ -1,10 +1,10 @@
-import { CamelCasePlugin, Kysely, sql } from 'kysely';
+import { Kysely, sql } from 'kysely';
 import { errorMessage, UserError } from '../../common/errors.js';
 import { isDiskFull } from './availability.js';
 import { DAMAGE_REMEDY, isDamage } from './damage.js';
 import { migrate } from './migrations/migrate.js';
 import type { Database } from './schema.js';
-import { sqliteDialect } from './sqlite.js';
+import { sqliteConfig } from './sqlite.js';
 
 export type Db = Kysely<Database>;
 export type Dialect = 'sqlite' | 'postgres';
@@ -30,11 +30,11 @@ export interface StoreLocation {
 export async function openStore({ dataDir, databaseUrl }: StoreLocation, onDamage?: () => void): Promise<Store> {
   let store: Store | undefined;
   try {
-    const dialect = databaseUrl
-      ? (await import('./postgres.js')).postgresDialect(databaseUrl)
-      : sqliteDialect(dataDir, onDamage);
+    const config = databaseUrl
+      ? (await import('./postgres.js')).postgresConfig(databaseUrl)
+      : sqliteConfig(dataDir, onDamage);
     store = {
-      db: new Kysely<Database>({ dialect, plugins: [new CamelCasePlugin()] }),
+      db: new Kysely<Database>(config),
       dialect: databaseUrl ? 'postgres' : 'sqlite',
       onDamage: databaseUrl ? undefined : onDamage,
     };
