@@ -3,7 +3,16 @@ import type { Series } from '../../common/series.js';
 import { sortByKeys } from '../../common/sort-by-keys.js';
 import type { TimeRange } from '../../common/time.js';
 import { DAY_MS, floorTo, HOUR_MS, MINUTE_MS } from '../../common/time.js';
-import { addTo, emptySum, type Histogram, percentile, select, totals } from '../store/requests/histogram.js';
+import {
+  addTo,
+  countAll,
+  countTimed,
+  emptySum,
+  type Histogram,
+  percentile,
+  select,
+  totals,
+} from '../store/requests/histogram.js';
 import { type Period, readCounts } from '../store/requests/read-counts.js';
 import { OTHER_ROUTE } from '../store/requests/route-limit.js';
 import { mergeRoutes, type RouteName } from '../store/requests/rows.js';
@@ -18,10 +27,6 @@ const MAX_POINTS = 400;
 /** A step with fewer requests has no p95 worth the name. */
 const MIN_FOR_SLOWEST = 5;
 
-interface Point extends Omit<Figures, 'perMinute'> {
-  timed: number;
-}
-
 /** The steps of the charts. */
 interface Grid extends TimeRange {
   /** Of the first step. */
@@ -34,8 +39,10 @@ interface Traffic {
   /** In the time that counts as usual. */
   usual: Histogram;
   inRange: Histogram;
-  /** By step of the grid, with holes where there was none. */
-  points: Point[];
+  /** For each step of the grid. An object a step would make the garbage collector a report's largest cost. */
+  count: Float64Array;
+  timed: Float64Array;
+  p95Ms: Float64Array;
 }
 
 /** Counts are kept by the minute, so the minutes that the range begins and ends in are taken whole. */
@@ -70,27 +77,27 @@ function reportSource(
   const firstAt = timeIn(first, select(overall(first.routes), () => true).first);
   const range = { since: Math.max(grid.since, firstAt), until: grid.until };
   const usualRange = chooseUsual(periods, firstAt, grid);
-  const { whole, routes } = addUp(periods, grid, usualRange?.until ?? 0);
+  const { whole, steps, routes } = addUp(periods, grid, usualRange?.until ?? 0);
 
-  const compare = ({ usual, inRange, points }: Traffic): ComparedFigures => ({
+  const compare = (traffic: Traffic): ComparedFigures => ({
     source,
-    ...figures(inRange, range),
-    usual: usualRange && totals(usual).count > 0 ? figures(usual, usualRange) : null,
-    slowest: slowest(points, grid),
+    ...figures(traffic.inRange, range),
+    usual: usualRange && countAll(traffic.usual) > 0 ? figures(traffic.usual, usualRange) : null,
+    slowest: slowest(traffic, grid),
   });
-  const rate = ({ points }: Traffic, key: 'count' | 'status4xx' | 'status5xx'): Series =>
+  const rate = (counts: ArrayLike<number>): Series =>
     chart(grid, (index) => {
       const start = grid.start + index * grid.stepMs;
       const coveredMs = Math.min(start + grid.stepMs, range.until) - Math.max(start, range.since);
-      const count = points[index]?.[key] ?? 0;
+      const count = counts[index] ?? 0;
       // The first seconds of the last step would give a wild rate, so the step before makes up the rest.
       if (start + grid.stepMs > range.until && start - grid.stepMs >= range.since) {
-        return ratePerMinute(count + (points[index - 1]?.[key] ?? 0) * (1 - coveredMs / grid.stepMs), grid.stepMs);
+        return ratePerMinute(count + (counts[index - 1] ?? 0) * (1 - coveredMs / grid.stepMs), grid.stepMs);
       }
       return coveredMs > 0 ? ratePerMinute(count, coveredMs) : null;
     });
-  const latency = ({ points }: Traffic, key: 'p50Ms' | 'p95Ms'): Series =>
-    chart(grid, (index) => points[index]?.[key] ?? null);
+  const p95 = ({ timed, p95Ms }: Traffic): Series =>
+    chart(grid, (index) => (timed[index] ? (p95Ms[index] ?? null) : null));
 
   const compared = compare(whole);
   return {
@@ -99,21 +106,24 @@ function reportSource(
       usualRange,
       durationAdvice: compared.count > 0 && compared.p50Ms === null ? durationAdvice(source, routes) : null,
       series: {
-        requests: rate(whole, 'count'),
-        status4xx: rate(whole, 'status4xx'),
-        status5xx: rate(whole, 'status5xx'),
-        p50Ms: latency(whole, 'p50Ms'),
-        p95Ms: latency(whole, 'p95Ms'),
+        requests: rate(whole.count),
+        status4xx: rate(steps.map(({ status4xx }) => status4xx)),
+        status5xx: rate(steps.map(({ status5xx }) => status5xx)),
+        p50Ms: chart(grid, (index) => steps[index]?.p50Ms ?? null),
+        p95Ms: p95(whole),
       },
     },
     routes: routes
-      .filter(({ points }) => points.length > 0)
+      .filter(({ inRange }) => countAll(inRange) > 0)
       .map((own) => ({
         ...compare(own),
         method: own.method,
         route: own.route,
         search: searchFor(source, own),
-        series: { requests: rate(own, 'count'), p95Ms: latency(own, 'p95Ms') },
+        // Only the dashboard charts every route.
+        get series(): RouteFigures['series'] {
+          return { requests: rate(own.count), p95Ms: p95(own) };
+        },
       })),
   };
 }
@@ -125,8 +135,20 @@ function chooseUsual(periods: Period[], firstAt: number, { since }: TimeRange): 
 }
 
 /** Goes through the periods in the order in which they lie in memory, which is twice as fast as route by route. */
-function addUp(periods: Period[], grid: Grid, usualUntil: number): { whole: Traffic; routes: (RouteName & Traffic)[] } {
-  const noTraffic = (): Traffic => ({ usual: emptySum(), inRange: emptySum(), points: [] });
+function addUp(
+  periods: Period[],
+  grid: Grid,
+  usualUntil: number,
+): { whole: Traffic; steps: Figures[]; routes: (RouteName & Traffic)[] } {
+  const series = (): Float64Array => new Float64Array(Math.ceil((grid.until - grid.start) / grid.stepMs));
+  const noTraffic = (): Traffic => ({
+    usual: emptySum(),
+    inRange: emptySum(),
+    count: series(),
+    timed: series(),
+    p95Ms: series(),
+  });
+  const steps: Figures[] = [];
   const whole = noTraffic();
   const routes = new RouteMap(({ shape, method, route }) => ({ shape, method, route, ...noTraffic() }));
   for (const period of periods.filter(({ start }) => start < usualUntil)) {
@@ -143,12 +165,13 @@ function addUp(periods: Period[], grid: Grid, usualUntil: number): { whole: Traf
       : same[0].routes) {
       const route = routes.get(counts);
       addTo(counts.histogram, route.inRange, step);
-      route.points[index] = toPoint(counts.histogram);
+      setStep(route, index, counts.histogram);
     }
     addTo(step, whole.inRange);
-    whole.points[index] = toPoint(step);
+    setStep(whole, index, step);
+    steps[index] = figures(step, grid);
   }
-  return { whole, routes: routes.values() };
+  return { whole, steps, routes: routes.values() };
 }
 
 /** Over at least 10 s, so that a log's first few requests make no wild rate. */
@@ -156,16 +179,18 @@ function ratePerMinute(count: number, spanMs: number): number {
   return Math.round((100 * count * MINUTE_MS) / Math.max(spanMs, 10_000)) / 100;
 }
 
-function toPoint(histogram: Histogram): Point {
-  const { count, status4xx, status5xx, timed } = totals(histogram);
-  const p50Ms = percentile(histogram, 0.5, timed);
-  const p95Ms = percentile(histogram, 0.95, timed);
-  return { count, status4xx, status5xx, timed, p50Ms, p95Ms };
+function setStep(traffic: Traffic, index: number, histogram: Histogram): void {
+  const count = countAll(histogram);
+  const timed = countTimed(histogram, count);
+  traffic.count[index] = count;
+  traffic.timed[index] = timed;
+  traffic.p95Ms[index] = percentile(histogram, 0.95, timed) ?? 0;
 }
 
 function figures(histogram: Histogram, { since, until }: TimeRange): Figures {
-  const { timed, ...point } = toPoint(histogram);
-  return { ...point, perMinute: ratePerMinute(point.count, until - since) };
+  const { count, status4xx, status5xx, timed } = totals(histogram);
+  const [p50Ms, p95Ms] = [percentile(histogram, 0.5, timed), percentile(histogram, 0.95, timed)];
+  return { count, status4xx, status5xx, p50Ms, p95Ms, perMinute: ratePerMinute(count, until - since) };
 }
 
 function chart({ start, until, stepMs }: Grid, valueAt: (index: number) => number | null): Series {
@@ -174,12 +199,13 @@ function chart({ start, until, stepMs }: Grid, valueAt: (index: number) => numbe
   return { start, stepMs, values };
 }
 
-function slowest(points: Point[], { start, stepMs }: Grid): ComparedFigures['slowest'] {
+function slowest({ timed, p95Ms }: Traffic, { start, stepMs }: Grid): ComparedFigures['slowest'] {
   let worst: ComparedFigures['slowest'] = null;
-  points.forEach(({ timed, p95Ms }, index) => {
-    if (timed < MIN_FOR_SLOWEST || p95Ms === null || p95Ms <= (worst?.p95Ms ?? -1)) return;
-    worst = { at: start + index * stepMs, p95Ms };
-  });
+  for (let index = 0; index < timed.length; index++) {
+    const ms = p95Ms[index] as number;
+    if ((timed[index] as number) >= MIN_FOR_SLOWEST && ms > (worst?.p95Ms ?? -1))
+      worst = { at: start + index * stepMs, p95Ms: ms };
+  }
   return worst;
 }
 

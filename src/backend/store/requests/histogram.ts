@@ -146,12 +146,22 @@ export function totals(histogram: Histogram): Totals {
   return { count, status4xx: failed - status5xx, status5xx, timed };
 }
 
+/** These two are cheaper than `totals`, for a report that needs them for each route and minute. */
+export function countAll(histogram: Histogram): number {
+  let count = 0;
+  for (let at = 1; at < histogram.length; at += 2) count += histogram[at] as number;
+  return count;
+}
+
+export function countTimed(histogram: Histogram, all: number = countAll(histogram)): number {
+  let timed = all;
+  for (let at = 0; at < histogram.length && (histogram[at] as number) >>> 25 === 0; at += 2)
+    timed -= histogram[at + 1] as number;
+  return timed;
+}
+
 /** By nearest rank, in ms. Null if no request had a duration. */
-export function percentile(
-  histogram: Histogram,
-  share: number,
-  timed: number = totals(histogram).timed,
-): number | null {
+export function percentile(histogram: Histogram, share: number, timed: number = countTimed(histogram)): number | null {
   let above = timed - Math.ceil(share * timed);
   for (let at = histogram.length - 2; at >= 0 && timed > 0; at -= 2) {
     above -= histogram[at + 1] as number;

@@ -1,5 +1,5 @@
 import { groupBy } from '../../../common/group-by.js';
-import { type Histogram, merge, totals } from './histogram.js';
+import { countAll, type Histogram, merge, totals } from './histogram.js';
 import { OTHER_ROUTE, type RouteUse } from './route-limit.js';
 
 export type CountKind = 'requests' | 'statements';
@@ -98,13 +98,11 @@ export function renameRoutes(routes: RouteCounts[], folded: Map<string, string>,
 export function routeUses(routes: RouteCounts[]): RouteUse[] {
   const uses = new Map<string, RouteUse>();
   for (const { route, histogram } of routes) {
-    const { count, status4xx } = totals(histogram);
-    const use = uses.get(route);
-    if (!use) uses.set(route, { route, count, exists: count > status4xx });
-    else {
-      use.count += count;
-      use.exists ||= count > status4xx;
-    }
+    const use = uses.get(route) ?? { route, count: 0, exists: false };
+    if (use.count === 0) uses.set(route, use);
+    const count = countAll(histogram);
+    use.count += count;
+    use.exists ||= count > totals(histogram).status4xx;
   }
   return [...uses.values()];
 }
