@@ -32,29 +32,30 @@ async function send(backend, name, stream, count, timeOf) {
   }
 }
 
-/** Against the same lines, changed so that they are no requests. The two take turns. */
+/** Against the same lines, changed so that they are no requests. Short turns cancel out a machine's changing speed. */
 async function ingestCost(backend) {
   const streams = {
     requests: logStream(LINES.map(record)),
     control: logStream(LINES.map((line) => record(line.replace('"GET', '"get').replace(/" \d(\d\d) /, '" 6$1 ')))),
   };
-  const seconds = { requests: [], control: [] };
-  for (let round = 0; round < 25; round++) {
+  const [turns, lines] = [125, 20_000];
+  const microseconds = { requests: 0, control: 0 };
+  for (let turn = 0; turn < turns; turn++) {
     for (const [name, stream] of Object.entries(streams)) {
       const before = backend.cpuSeconds();
-      await send(backend, name, stream, 100_000);
-      seconds[name].push(backend.cpuSeconds() - before);
+      await send(backend, name, stream, lines);
+      microseconds[name] += (1e6 * (backend.cpuSeconds() - before)) / (turns * lines);
     }
   }
-  const [requests, control] = [median(seconds.requests), median(seconds.control)];
+  const { requests, control } = microseconds;
   console.log(
-    `Ingest: ${rounded(10 * requests)} µs of CPU a request, ${rounded(10 * control)} µs a line that is none: ` +
+    `Ingest: ${rounded(requests)} µs of CPU a request, ${rounded(control)} µs a line that is none: ` +
       `${Math.round(100 * (requests / control - 1))}% more`,
   );
 }
 
 async function timeReports(backend, serverName) {
-  for (const since of ['1h', '6h', '24h', '7d']) {
+  for (const since of ['1h', '2h', '6h', '10h', '24h', '7d']) {
     const times = [];
     for (let call = 0; call < 11; call++)
       times.push(await millisecondsOf(() => backend.tool('get_requests', { serverName, since })));

@@ -43,7 +43,7 @@ export async function durationNotes(store: Store, serverId: number, { since, unt
     kind: 'requests',
     since: Math.max(since, until - 10 * MINUTE_MS) - MINUTE_MS,
     until,
-    byMinute: true,
+    spanMs: MINUTE_MS,
   } as const;
   const logs = toHistories(await readCounts(store, query)).map((history) => ({
     ...history,

@@ -30,13 +30,13 @@ export async function readHistories(store: Store, window: Window, kind: CountKin
   const own = incidents.filter(
     (incident) => KINDS[kind].includes(incident.kind as IncidentKind) && overlaps(incident, window.since),
   );
-  const read = (since: number, before: number, byMinute: boolean): Promise<Period[]> =>
-    readCounts(store, { serverId: server.id, kind, since, until: before, byMinute });
+  const read = (since: number, before: number, spanMs: number): Promise<Period[]> =>
+    readCounts(store, { serverId: server.id, kind, since, until: before, spanMs });
 
   const since = await narrow(store, window, kind, own);
   const from = floorTo(since, MINUTE_MS) - LOOK_BACK_MS;
   const recent = from - RECENT_MS;
-  const periods = await read(recent, until + 1, true);
+  const periods = await read(recent, until + 1, MINUTE_MS);
   // What is usual lies before an incident that was judged by it. After a day, the change is the new usual.
   const changes = own.filter(
     (incident) =>
@@ -47,7 +47,7 @@ export async function readHistories(store: Store, window: Window, kind: CountKin
   const hour = floorTo(early, HOUR_MS);
   const past =
     periods.length > 0
-      ? [...(await read(hour - DAY_MS, hour, false)), ...(await read(early, Math.min(usualUntil, recent), true))]
+      ? [...(await read(hour - DAY_MS, hour, HOUR_MS)), ...(await read(early, Math.min(usualUntil, recent), MINUTE_MS))]
       : [];
 
   const histories = new Map(toHistories([...past, ...periods]).map(({ source, routes }) => [source, routes]));

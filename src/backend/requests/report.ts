@@ -15,14 +15,14 @@ import {
 } from '../store/requests/histogram.js';
 import { type Period, readCounts } from '../store/requests/read-counts.js';
 import { OTHER_ROUTE } from '../store/requests/route-limit.js';
-import { mergeRoutes, type RouteName } from '../store/requests/rows.js';
+import { MIDDLE_SPAN_MS, mergeRoutes, type RouteName } from '../store/requests/rows.js';
 import type { Store } from '../store/store.js';
 import { durationAdvice } from './duration-advice.js';
 import { bySource, overall, RouteMap, routeKey, timeIn } from './history.js';
 import type { ComparedFigures, Figures, RequestReport, RouteFigures, SourceFigures } from './types.js';
 
-/** Up to this long, a range is charted by the minute. */
-const MINUTE_RANGE_MS = 6 * HOUR_MS;
+/** A range is read in the shortest span that gives no more periods than this. Reading them is most of a report's time. */
+const MAX_PERIODS = 121;
 const MAX_POINTS = 400;
 /** A step with fewer requests has no p95 worth the name. */
 const MIN_FOR_SLOWEST = 5;
@@ -49,13 +49,13 @@ interface Traffic {
 export async function requestReport(store: Store, serverId: number, range: TimeRange): Promise<RequestReport> {
   const since = floorTo(range.since, MINUTE_MS);
   const { until } = range;
-  const byMinute = until - since <= MINUTE_RANGE_MS + MINUTE_MS;
+  const spanMs = [MINUTE_MS, MIDDLE_SPAN_MS].find((ms) => until - since <= MAX_PERIODS * ms) ?? HOUR_MS;
   const query = { serverId, kind: 'requests' } as const;
   const periods = [
-    ...(await readCounts(store, { ...query, since: floorTo(since - DAY_MS, HOUR_MS), until: since, byMinute: false })),
-    ...(await readCounts(store, { ...query, since, until, byMinute })),
+    ...(await readCounts(store, { ...query, since: floorTo(since - DAY_MS, HOUR_MS), until: since, spanMs: HOUR_MS })),
+    ...(await readCounts(store, { ...query, since, until, spanMs })),
   ];
-  const stepMs = byMinute ? MINUTE_MS : HOUR_MS * Math.ceil((until - since) / MAX_POINTS / HOUR_MS);
+  const stepMs = spanMs * Math.max(1, Math.ceil((until - since) / MAX_POINTS / spanMs));
   const grid = { since, until, stepMs, start: floorTo(since, stepMs) };
   const reports = bySource(periods).map(([source, own]) => reportSource(source, own, grid));
   return {

@@ -15,7 +15,7 @@ export interface ComparedFigures extends Figures {
   source: string;
   /** Null with no earlier requests. */
   usual: Figures | null;
-  /** The minute with the highest p95, or the hour in a long range. A short slowdown hardly moves the range's own. */
+  /** The step of the charts with the highest p95. A short slowdown hardly moves the range's own. */
   slowest: { at: number; p95Ms: number } | null;
 }
 

@@ -3,6 +3,7 @@ import { sql } from 'kysely';
 import { expect, test } from 'vitest';
 import type { RequestReport } from '../../../src/backend/requests/types.js';
 import { decodeHistograms } from '../../../src/backend/store/migrations/13-binary-histograms.js';
+import { addFiveMinuteCounts } from '../../../src/backend/store/migrations/14-five-minute-counts.js';
 import { cellOf, histogramOf, merge, percentile } from '../../../src/backend/store/requests/histogram.js';
 import { startTestBackend } from '../../support/backend.js';
 import { connectTestClient } from '../../support/mcp.js';
@@ -115,7 +116,7 @@ test.each([404, 200])('thousands of paths that answer %i leave the real routes a
   expect(answer.routes.length).toBeLessThanOrEqual(status === 404 ? 22 : 201);
   expect(answer.sources).toMatchObject([{ count: 4008 }]);
   const stored = await backend.context.store.db.selectFrom('requestCounts').select('routes').execute();
-  expect(stored.map(({ routes }) => JSON.parse(routes).length <= 401)).toEqual([true, true]);
+  expect(stored.map(({ routes }) => JSON.parse(routes).length <= 401)).toEqual([true, true, true]);
 });
 
 test('counts that schema version 12 stored in base64 are kept', async () => {
@@ -138,6 +139,31 @@ test('counts that schema version 12 stored in base64 are kept', async () => {
   await store.db.transaction().execute((transaction) => decodeHistograms(transaction, store.dialect));
   expect(rows(before)).toEqual(['GET /pay 120', 'GET /cart 120']);
   expect(await report('since=3h')).toEqual(before);
+});
+
+test('a range of hours is exact at its ends and shows a short slowdown, also from counts of schema version 13', async () => {
+  const { backend, send, report } = await setUp();
+  for (let ago = 188; ago > 0; ago--) {
+    const line = accessLine('/cart', 200, ago === 99 || ago === 98 ? 3500 : 5);
+    await send(
+      times(10, () => line),
+      NOW - ago * MINUTE,
+    );
+  }
+  const range = `since=${NOW - 183 * MINUTE}&until=${NOW - 2 * MINUTE}`;
+  const before = await report(range);
+  const [{ count, slowest, series }] = before.routes;
+  expect([count, series.requests.stepMs, new Set(series.requests.values)]).toEqual([1810, 5 * MINUTE, new Set([10])]);
+  expect(slowest).toEqual({ at: NOW - 100 * MINUTE, p95Ms: expect.closeTo(3500, -3) });
+
+  await backend.alerts.stop();
+  const { db } = backend.context.store;
+  await db
+    .deleteFrom('requestCounts')
+    .where('spanMs', '=', 5 * MINUTE)
+    .execute();
+  await addFiveMinuteCounts(db);
+  expect(await report(range)).toEqual(before);
 });
 
 test('many names under a plural are one route', async () => {

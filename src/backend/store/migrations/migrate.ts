@@ -15,6 +15,7 @@ import { createRuleTables } from './10-rules.js';
 import { createGrantTables } from './11-grants.js';
 import { createActionTable } from './12-actions.js';
 import { decodeHistograms } from './13-binary-histograms.js';
+import { addFiveMinuteCounts } from './14-five-minute-counts.js';
 
 /** The schema's version is the number of these that have run. Append only. */
 const MIGRATIONS: ((db: Kysely<Database>, dialect: Dialect) => Promise<void>)[] = [
@@ -31,6 +32,7 @@ const MIGRATIONS: ((db: Kysely<Database>, dialect: Dialect) => Promise<void>)[] 
   createGrantTables,
   createActionTable,
   decodeHistograms,
+  addFiveMinuteCounts,
 ];
 
 const MIGRATION_LOCK = 0x5d0c_0001;

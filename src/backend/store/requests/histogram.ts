@@ -1,5 +1,5 @@
 /**
- * The requests of one route in one minute or hour, counted by duration and status. Two numbers make a cell:
+ * The requests of one route in one period, counted by duration and status. Two numbers make a cell:
  * `bucket << 25 | status - 100 << 16 | first << 8 | last`, and its count. `first` and `last` tell when its first and
  * last request came, in sixtieths of the period. Cells are in rising order, so by duration. This layout is stored.
  */
@@ -91,9 +91,11 @@ export function addTo(histogram: Histogram, sum: Histogram, other?: Histogram): 
   }
 }
 
-/** A minute's histogram as a part of its hour's. */
-export function inHour(histogram: Histogram, minute: number): Histogram {
-  return histogram.map((value, at) => (at % 2 ? value : withTime(value, minute)));
+/** A minute's histogram as a part of a longer period, in the given sixtieth of it. */
+export function inPeriod(histogram: Histogram, sixtieth: number): Histogram {
+  const cells = histogram.slice();
+  for (let at = 0; at < cells.length; at += 2) cells[at] = withTime(cells[at] as number, sixtieth);
+  return cells;
 }
 
 /** `durationMs` is -1 where the log gave none. */

@@ -1,8 +1,8 @@
-import { floorTo, HOUR_MS, MINUTE_MS } from '../../../common/time.js';
+import { floorTo, MINUTE_MS } from '../../../common/time.js';
 import type { Store } from '../store.js';
 import { type CountKind, type RouteCounts, unpack } from './rows.js';
 
-/** One source's counts in one minute or hour. */
+/** One source's counts in one period. */
 export interface Period {
   source: string;
   start: number;
@@ -16,24 +16,23 @@ export interface CountQuery {
   /** The minutes that begin from `since` on and before `until`. */
   since: number;
   until: number;
-  /** Else whole hours come as one period each. */
-  byMinute: boolean;
+  /** One of the stored spans. What is left at either end comes by the minute. */
+  spanMs: number;
 }
 
 /** In order of time. */
 export async function readCounts(
   { db }: Store,
-  { serverId, kind, since, until, byMinute }: CountQuery,
+  { serverId, kind, since, until, spanMs: wholeMs }: CountQuery,
 ): Promise<Period[]> {
-  const firstHour = floorTo(since + HOUR_MS - 1, HOUR_MS);
-  const lastHour = floorTo(until, HOUR_MS);
+  const [first, last] = [floorTo(since + wholeMs - 1, wholeMs), floorTo(until, wholeMs)];
   const parts: [spanMs: number, from: number, to: number][] =
-    byMinute || firstHour >= lastHour
+    wholeMs === MINUTE_MS || first >= last
       ? [[MINUTE_MS, since, until]]
       : [
-          [MINUTE_MS, since, firstHour],
-          [HOUR_MS, firstHour, lastHour],
-          [MINUTE_MS, lastHour, until],
+          [MINUTE_MS, since, first],
+          [wholeMs, first, last],
+          [MINUTE_MS, last, until],
         ];
   const periods: Period[] = [];
   for (const [spanMs, from, to] of parts.filter(([, from, to]) => from < to)) {

@@ -1,11 +1,15 @@
 import { groupBy } from '../../../common/group-by.js';
-import { countAll, type Histogram, merge, totals } from './histogram.js';
+import { MINUTE_MS } from '../../../common/time.js';
+import { countAll, type Histogram, inPeriod, merge, totals } from './histogram.js';
 import { OTHER_ROUTE, type RouteUse } from './route-limit.js';
 
 export type CountKind = 'requests' | 'statements';
 
+/** Counts are stored by the minute, by this span and by the hour. */
+export const MIDDLE_SPAN_MS: number = 5 * MINUTE_MS;
+
 /**
- * All the routes of one source in one minute or hour. A row for each route would make a day's figures tens of thousands
+ * All the routes of one source in one period. A row for each route would make a day's figures tens of thousands
  * of rows to read. Unique by (serverId, kind, spanMs, start, source).
  */
 export interface RequestCountsTable {
@@ -63,6 +67,13 @@ export function unpack({ routes, histograms }: Packed): RouteCounts[] {
     start += 4 * length;
     return { shape, method, route, note, histogram };
   });
+}
+
+/** The routes of some minutes, as parts of the period of `spanMs` that they lie in. They are not added up yet. */
+export function rollUp(minutes: { start: number; routes: RouteCounts[] }[], spanMs: number): RouteCounts[] {
+  return minutes.flatMap(({ start, routes }) =>
+    routes.map((counts) => ({ ...counts, histogram: inPeriod(counts.histogram, (60 * (start % spanMs)) / spanMs) })),
+  );
 }
 
 type NameOf = (name: RouteName) => string;

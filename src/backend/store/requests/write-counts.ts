@@ -4,16 +4,18 @@ import { floorTo, HOUR_MS, MINUTE_MS } from '../../../common/time.js';
 import type { Arrival } from '../ingest/arrival.js';
 import { chunks, createUpsert, latest, selectRows } from '../sql-helpers.js';
 import type { Store } from '../store.js';
-import { histogramOf, inHour, withTime } from './histogram.js';
+import { histogramOf, withTime } from './histogram.js';
 import { foldRoutes, MAX_ROUTES } from './route-limit.js';
 import {
   type CountKind,
+  MIDDLE_SPAN_MS,
   mergeRoutes,
   pack,
   type RequestCountsTable,
   type RouteCounts,
   type RouteName,
   renameRoutes,
+  rollUp,
   routeUses,
   unpack,
 } from './rows.js';
@@ -46,33 +48,30 @@ const replaceRows = createUpsert('requestCounts', ['serverId', 'kind', 'spanMs',
   histograms: latest,
 });
 
-/** The writes that add new events to the counts of their minutes and hours. Call it under the server's lock. */
+/** The writes that add new events to the counts of their periods. Call it under the server's lock. */
 export async function requestWrites(store: Store, arrival: Arrival, events: MeasuredEvent[]): Promise<Compilable[]> {
   const minutes = countByMinute(events);
   if (minutes.length === 0) return [];
-  const hourOf = (minute: CountRow): RowKey => ({ ...minute, spanMs: HOUR_MS, start: floorTo(minute.start, HOUR_MS) });
-  const hours = [...groupBy(minutes, (minute) => keyOf(hourOf(minute))).values()].map((parts) => ({
-    ...hourOf(parts[0]),
-    parts,
-    routes: parts.flatMap(({ start, routes }) =>
-      routes.map((counts) => ({ ...counts, histogram: inHour(counts.histogram, (start % HOUR_MS) / MINUTE_MS) })),
-    ),
+  const hours = toPeriods(minutes, HOUR_MS).map((hour) => ({
+    ...hour,
+    parts: [...hour.parts, ...toPeriods(hour.parts, MIDDLE_SPAN_MS)],
   }));
-  await addStored(store, arrival.serverId, [...minutes, ...hours]);
+  const rows = hours.flatMap((hour) => [hour, ...hour.parts]);
+  await addStored(store, arrival.serverId, rows);
 
-  // The hour knows better than a minute which routes are real, so it decides for both.
+  // The hour knows better than its parts which routes are real, so it decides for all.
   for (const hour of hours.filter(({ routes }) => routes.length > MAX_ROUTES)) {
     const folded = foldRoutes(routeUses(hour.routes));
     for (const row of [hour, ...hour.parts]) row.routes = renameRoutes(row.routes, folded);
   }
-  for (const minute of minutes.filter(({ routes }) => routes.length > 2 * MAX_ROUTES)) {
-    minute.routes = renameRoutes(minute.routes, foldRoutes(routeUses(minute.routes)));
+  for (const row of rows.filter(({ routes }) => routes.length > 2 * MAX_ROUTES)) {
+    row.routes = renameRoutes(row.routes, foldRoutes(routeUses(row.routes)));
   }
 
   const { serverId, receivedAt } = arrival;
   return replaceRows(
     store,
-    [...minutes, ...hours].map(({ kind, spanMs, start, source, routes }) => ({
+    rows.map(({ kind, spanMs, start, source, routes }) => ({
       serverId,
       kind,
       spanMs,
@@ -82,6 +81,15 @@ export async function requestWrites(store: Store, arrival: Arrival, events: Meas
       ...pack(routes),
     })),
   );
+}
+
+function toPeriods(minutes: CountRow[], spanMs: number): (CountRow & { parts: CountRow[] })[] {
+  const periodOf = (minute: CountRow): RowKey => ({ ...minute, spanMs, start: floorTo(minute.start, spanMs) });
+  return [...groupBy(minutes, (minute) => keyOf(periodOf(minute))).values()].map((parts) => ({
+    ...periodOf(parts[0]),
+    parts,
+    routes: rollUp(parts, spanMs),
+  }));
 }
 
 interface Gathering extends RowKey {
