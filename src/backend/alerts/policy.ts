@@ -33,7 +33,7 @@ const BACKLOG = { longestMs: 10 * MINUTE_MS, batchMs: 15_000 };
 
 /** Turns changed incidents into notices in the outbox. The backend has run without a break since `listeningSince`. */
 export async function raiseAlerts(context: BackendContext, listeningSince: number): Promise<Notice[]> {
-  const due = await readDue(context.store.db, context.now());
+  const due = await readDue(context.store, context.now());
   if (due.serverIds.length === 0 && !due.outages) return [];
   const audienceOf = await readAudiences(context.store.db);
   const rows = await readAlertedServers(context.store.db);
@@ -46,7 +46,7 @@ export async function raiseAlerts(context: BackendContext, listeningSince: numbe
     const now = context.now();
     const outages = await readOutages(store, now - FLAPPING.withinMs);
     const round: Round = { store, now, servers, outages, mutes: await readMutes(store.db, now), notices: [] };
-    const flagged = await readFlagged(store.db, serverIds);
+    const flagged = await readFlagged(store, serverIds);
 
     const changed = await tellOutages(round, await takeReady(round, flagged, listeningSince));
     tellPast(round, flagged);
@@ -65,7 +65,7 @@ export async function raiseAlerts(context: BackendContext, listeningSince: numbe
 /** Returns the open incidents to alert on now. It postpones the others, or dequeues those that can no longer alert. */
 async function takeReady(round: Round, flagged: Incident[], listeningSince: number): Promise<Incident[]> {
   const { store, now } = round;
-  const stops = await readStops(store.db, now - RULES.stopped.restartMs);
+  const stops = await readStops(store, now - RULES.stopped.restartMs);
   const ready: Incident[] = [];
   for (const incident of flagged.filter(({ alertAt }) => (alertAt ?? 0) <= now)) {
     const { kind, serverId, end, outageId, alert } = incident;

@@ -1,9 +1,9 @@
 import { isDeepStrictEqual } from 'node:util';
-import { type Insertable, type Selectable, sql } from 'kysely';
+import type { Insertable, Selectable } from 'kysely';
 import type { TimeRange } from '../../common/time.js';
 import type { Incident } from '../incidents/incident.js';
 import type { Database } from './schema.js';
-import { chunks, rawQuery } from './sql-helpers.js';
+import { chunks, selectRows } from './sql-helpers.js';
 import type { Store } from './store.js';
 
 type IncidentRow = Selectable<Database['incidents']>;
@@ -11,16 +11,8 @@ type NewIncident = Omit<Incident, 'id'>;
 
 /** What no query selects by is stored as JSON, which writes an infinite `dueAt` as null. */
 const DETAIL = [
-  'source',
-  'role',
-  'lastAt',
-  'worsenedAt',
-  'summary',
-  'evidence',
-  'noAlert',
-  'recovery',
-  'dueAt',
-  'memo',
+  ...['source', 'role', 'lastAt', 'worsenedAt', 'summary'],
+  ...['evidence', 'noAlert', 'recovery', 'dueAt', 'memo'],
 ];
 
 function toRow(incident: NewIncident): Insertable<Database['incidents']> {
@@ -29,66 +21,55 @@ function toRow(incident: NewIncident): Insertable<Database['incidents']> {
   return { serverId, kind, subject, severity, start, end, count, alert, alertAt, outageId, detail };
 }
 
-export function toIncident({ detail, count, ...row }: IncidentRow): Incident {
+function toIncident({ detail, count, ...row }: IncidentRow): Incident {
   const incident: Incident = Object.assign(JSON.parse(detail), row);
   if (count !== null) incident.count = count;
   if (incident.dueAt === null) incident.dueAt = Infinity;
   return incident;
 }
 
+/** `rest` follows the word `where`. */
+export async function selectIncidents(store: Store, rest: string, ...parameters: unknown[]): Promise<Incident[]> {
+  return (await selectRows<IncidentRow>(store, `select * from incidents where ${rest}`, parameters)).map(toIncident);
+}
+
 /** A server's incidents that are open, or ended at `since` or later. Oldest first. */
-export async function readIncidents(store: Store, serverId: number, since: number): Promise<Incident[]> {
-  const own = 'select * from incidents where server_id = ? and "end"';
-  const query = rawQuery(store, `${own} is null union all ${own} >= ? order by start, id`, [serverId, serverId, since]);
-  return (await store.db.executeQuery<IncidentRow>(query)).rows.map(toIncident);
+export function readIncidents(store: Store, serverId: number, since: number): Promise<Incident[]> {
+  const ended = 'select * from incidents where server_id = ? and "end" >= ?';
+  const rest = `server_id = ? and "end" is null union all ${ended} order by start, id`;
+  return selectIncidents(store, rest, serverId, serverId, since);
 }
 
 const MAX_ROWS = 20_000;
 
 /** Those that overlap the range, of one server or of all. Of too many, the latest and those that count. */
 export async function readOverlapping(
-  { db }: Store,
+  store: Store,
   { since, until }: TimeRange,
   { serverId, counting = false }: { serverId?: number; counting?: boolean },
 ): Promise<Incident[]> {
-  const rows = await db
-    .selectFrom('incidents')
-    .selectAll()
-    .where('serverId', 'in', serverId === undefined ? db.selectFrom('servers').select('id') : [serverId])
-    .where((eb) => eb('end', 'is', null).or('end', '>=', since))
-    .where('start', '<=', until)
-    .$if(counting, (query) => query.where('severity', '<>', 'info'))
-    .orderBy((eb) => eb('severity', '=', 'info'))
-    .orderBy('start', 'desc')
-    .limit(MAX_ROWS)
-    .execute();
-  return rows.map(toIncident).sort((a, b) => a.start - b.start || a.id - b.id);
+  const rest = `server_id in (${serverId ? '?' : 'select id from servers'}) and ("end" is null or "end" >= ?) and start <= ?
+    ${counting ? "and severity <> 'info'" : ''} order by severity = 'info', start desc limit ${MAX_ROWS}`;
+  const incidents = await selectIncidents(store, rest, ...(serverId ? [serverId] : []), since, until);
+  return incidents.sort((a, b) => a.start - b.start || a.id - b.id);
 }
 
-/** What ended in the range and bears on these groups: their own incidents, silences, and errors with few occurrences. */
-export async function readGroupsPast(
-  { db }: Store,
+/** What ended in the range and bears on these groups: their own incidents, silences, and errors that came under `few` times. */
+export function readGroupsPast(
+  store: Store,
   serverId: number,
-  { since, until }: TimeRange,
-  groups: string[],
-  fewerThan: number,
+  range: TimeRange,
+  ids: string[],
+  few: number,
 ): Promise<Incident[]> {
-  const isRare = sql<boolean>`(kind = 'errors' and count < ${fewerThan})`;
-  const rows = await db
-    .selectFrom('incidents')
-    .selectAll()
-    .where('serverId', '=', serverId)
-    .where((eb) => eb.between('end', since, until))
-    .where((eb) => eb('subject', 'in', groups).or('kind', '=', 'silent').or(isRare))
-    .orderBy('end', 'desc')
-    .limit(MAX_ROWS / 10)
-    .execute();
-  return rows.map(toIncident);
+  const rest = `server_id = ? and "end" between ? and ?
+    and (subject in (?) or kind = 'silent' or (kind = 'errors' and count < ?))
+    order by "end" desc limit ${MAX_ROWS / 10}`;
+  return selectIncidents(store, rest, serverId, range.since, range.until, ids, few);
 }
 
-export async function findIncident({ db }: Store, serverId: number, id: number): Promise<Incident | undefined> {
-  const row = await db.selectFrom('incidents').selectAll().where('id', '=', id).executeTakeFirst();
-  return row?.serverId === serverId ? toIncident(row) : undefined;
+export async function findIncident(store: Store, serverId: number, id: number): Promise<Incident | undefined> {
+  return (await selectIncidents(store, 'server_id = ? and id = ?', serverId, id))[0];
 }
 
 export async function insertIncidents({ db }: Store, incidents: NewIncident[]): Promise<Incident[]> {

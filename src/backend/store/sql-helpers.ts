@@ -31,7 +31,7 @@ export function merging(table: string): { sum: Merge; least: Merge; greatest: Me
   };
 }
 
-// Building a query with Kysely costs more than SQLite takes to run it. So those that every request runs are plain text.
+// Building a query with Kysely costs more than SQLite takes to run it. So those that every request or sweep runs are plain text.
 
 const columns = new Map<string, string>();
 

@@ -56,7 +56,7 @@ export function closeSqlite(database: DatabaseSyncInstance): void {
 }
 
 // The code's names are camelCase and the database's snake_case. This compiler and `adapt` translate them, since
-// Kysely's CamelCasePlugin copies every query and every row, which was a fifth of the detectors' CPU.
+// Kysely's CamelCasePlugin copies every query and every row, which cost the detectors a tenth of their CPU.
 class SnakeCaseCompiler extends SqliteQueryCompiler {
   protected override sanitizeIdentifier(name: string): string {
     return super.sanitizeIdentifier(toColumn(name));
@@ -78,7 +78,8 @@ export function sqliteConfig(dataDir: string, onDamage?: () => void): KyselyConf
   `);
   const statements = new Map<string, SqliteStatement>();
   const prepare = (text: string): SqliteStatement => {
-    if (statements.size >= MAX_CACHED_STATEMENTS) statements.clear();
+    // A statement remembers its columns, which a migration may change.
+    if (statements.size >= MAX_CACHED_STATEMENTS || text.startsWith('alter ')) statements.clear();
     // A transaction that reads first cannot wait for another process's write, so take the lock at the start.
     const statement = statements.get(text) ?? adapt(database, text === 'begin' ? 'begin immediate' : text, onDamage);
     statements.set(text, statement);

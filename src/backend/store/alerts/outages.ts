@@ -1,10 +1,10 @@
 import { sql } from 'kysely';
 import { groupBy } from '../../../common/group-by.js';
 import type { Incident } from '../../incidents/incident.js';
-import { toIncident } from '../incidents.js';
+import { selectIncidents } from '../incidents.js';
 import type { Server } from '../schema.js';
 import { lockServer } from '../server-lock.js';
-import { chunks } from '../sql-helpers.js';
+import { chunks, selectRows } from '../sql-helpers.js';
 import type { Db, Store } from '../store.js';
 
 /** The last message sent about an outage. */
@@ -30,10 +30,11 @@ export interface Outage {
 const ALERT_LOCK = 0x5d0c_0002;
 
 /** The servers with an incident for the alerts to look at, and whether any outage needs a look. */
-export async function readDue(db: Db, now: number): Promise<{ serverIds: number[]; outages: boolean }> {
-  const flagged = await db.selectFrom('incidents').select('serverId').distinct().where('alertAt', '<=', now).execute();
-  const outage = await db.selectFrom('outages').select('id').where('dueAt', '<=', now).limit(1).executeTakeFirst();
-  return { serverIds: flagged.map(({ serverId }) => serverId), outages: outage !== undefined };
+export async function readDue(store: Store, now: number): Promise<{ serverIds: number[]; outages: boolean }> {
+  const text = 'select distinct server_id as id from incidents where alert_at <= ?';
+  const serverIds = (await selectRows<{ id: number }>(store, text, [now])).map(({ id }) => id);
+  const outages = await selectRows(store, 'select id from outages where due_at <= ? limit 1', [now]);
+  return { serverIds, outages: outages.length > 0 };
 }
 
 const SERVER = ['id', 'name', 'webhook', 'alertsFrom', 'heartbeat', 'contactSince', 'lastLogAt'] as const;
@@ -60,35 +61,24 @@ export function withAlertLock<T>(
   });
 }
 
-export async function readFlagged(db: Db, serverIds: number[]): Promise<Incident[]> {
-  const flagged = db.selectFrom('incidents').selectAll().where('alertAt', 'is not', null);
-  return (await flagged.where('serverId', 'in', [0, ...serverIds]).execute()).map(toIncident);
+export function readFlagged(store: Store, serverIds: number[]): Promise<Incident[]> {
+  return selectIncidents(store, 'alert_at is not null and server_id in (?)', [0, ...serverIds]);
 }
 
-/** Of all servers: stops and container actions that are under way or ended after `since`. */
-export async function readStops(db: Db, since: number): Promise<Incident[]> {
-  const recent = db
-    .selectFrom('incidents')
-    .selectAll()
-    .where((eb) => eb('end', 'is', null).or('end', '>=', since));
-  // Each kind has an index of its own.
-  const actions = recent.where('kind', '=', sql.lit('action'));
-  return (await recent.where('kind', '=', sql.lit('stopped')).unionAll(actions).execute()).map(toIncident);
+/** Of all servers: stops and container actions that are under way or ended after `since`. Each kind has its own index. */
+export function readStops(store: Store, since: number): Promise<Incident[]> {
+  const [stops, actions] = ['stopped', 'action'].map((kind) => `kind = '${kind}' and ("end" is null or "end" >= ?)`);
+  return selectIncidents(store, `${stops} union all select * from incidents where ${actions}`, since, since);
 }
 
 /** Those that are open, with their members, and those that ended after `since`. */
-export async function readOutages({ db, dialect }: Store, since: number): Promise<Outage[]> {
-  const rows = await db
-    .selectFrom('outages')
-    .selectAll()
-    .where((eb) => eb('endedAt', 'is', null).or('endedAt', '>=', since))
-    .orderBy('id')
-    // A detector that wakes one now must not be overwritten.
-    .$if(dialect === 'postgres', (query) => query.forUpdate())
-    .execute();
-  const open = db.selectFrom('outages').select('id').where('endedAt', 'is', null);
-  const members = await db.selectFrom('incidents').selectAll().where('outageId', 'in', open).execute();
-  const byOutage = groupBy(members.map(toIncident), ({ outageId }) => outageId);
+export async function readOutages(store: Store, since: number): Promise<Outage[]> {
+  // A detector that wakes one now must not be overwritten.
+  const lock = store.dialect === 'postgres' ? 'for update' : '';
+  const text = `select * from outages where ended_at is null or ended_at >= ? order by id ${lock}`;
+  const rows = await selectRows<Omit<Outage, 'told'> & { told: string }>(store, text, [since]);
+  const members = await selectIncidents(store, 'outage_id in (select id from outages where ended_at is null)');
+  const byOutage = groupBy(members, ({ outageId }) => outageId);
   return rows.map((row) => ({ ...row, told: JSON.parse(row.told), members: byOutage.get(row.id) ?? [] }));
 }
 

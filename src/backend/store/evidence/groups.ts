@@ -1,52 +1,44 @@
-import { sql } from 'kysely';
 import { HOUR_MS, MINUTE_MS, type TimeRange } from '../../../common/time.js';
 import { LEVELS } from '../../../protocol/wire.js';
 import { readEvents } from '../events/read.js';
-import type { GroupsTable } from '../schema.js';
+import type { Database, GroupsTable } from '../schema.js';
+import { selectRows, toColumn } from '../sql-helpers.js';
 import type { Store } from '../store.js';
-import { forEachSecond, splitRange, wholeMinutes, within } from './range.js';
+import { forEachSecond, selectWithin, splitRange, wholeMinutes } from './range.js';
 
 const NAMES = ['fingerprint', 'title', 'rootCause', 'appFrame', 'source'] as const;
-const FIGURES = ['count', 'firstAt', 'lastAt', 'firstReceivedAt', 'lastReceivedAt'] as const;
+const FIGURES = ['severity', 'count', 'firstAt', 'lastAt', 'firstReceivedAt', 'lastReceivedAt'] as const;
+const SELECT = `select ${[...NAMES, ...FIGURES].map(toColumn).join()} from log_groups where server_id = ?`;
 
 export type GroupRow = Pick<GroupsTable, (typeof NAMES | typeof FIGURES)[number]> & { isError: boolean };
+type GroupSteps = { fingerprint: string; steps: string };
+type GroupMinute = Database['groupMinutes'];
 
 /** The group with this fingerprint, or those in which any of the given columns is at least the given value. */
 export async function readGroups(
-  { db }: Store,
+  store: Store,
   serverId: number,
   which: string | Partial<Pick<GroupsTable, 'lastAt' | 'lastReceivedAt' | 'lastSeq'>>,
 ): Promise<GroupRow[]> {
-  const rows = await db
-    .selectFrom('logGroups')
-    .select([...NAMES, ...FIGURES, 'severity'])
-    .where('serverId', '=', serverId)
-    .where((eb) =>
-      typeof which === 'string'
-        ? eb('fingerprint', '=', which)
-        : eb.or(Object.entries(which).map(([column, least]) => eb(sql.ref(column), '>=', least))),
-    )
-    .execute();
+  const [operator, wanted] = typeof which === 'string' ? ['=', { fingerprint: which }] : ['>=', which];
+  const terms = Object.keys(wanted).map((name) => `${toColumn(name)} ${operator} ?`);
+  const text = `${SELECT} and (${terms.join(' or ')})`;
+  const rows = await selectRows<GroupRow>(store, text, [serverId, ...Object.values(wanted)]);
   return rows.map((row) => Object.assign(row, { isError: LEVELS[row.severity] === 'ERROR' }));
 }
 
-/** The groups of which something dated `before` has arrived since about `arrivedSince`. */
+/** The groups of which something dated `before` has arrived since about `since`. */
 export async function readLateGroups(
-  { db }: Store,
+  store: Store,
   serverId: number,
-  arrivedSince: number,
+  since: number,
   before: number,
 ): Promise<Set<string>> {
-  const rows = await db
-    .selectFrom('groupMinutes')
-    // Expressions, so that the index by arrival is used.
-    .select(sql<string>`fingerprint || ''`.as('fingerprint'))
-    .distinct()
-    .where('serverId', '=', serverId)
-    .where('receivedMinute', '>=', arrivedSince - 2 * MINUTE_MS)
-    .where(sql`minute + 0`, '<', before)
-    .execute();
-  return new Set(rows.map(({ fingerprint }) => fingerprint));
+  // Expressions, so that the index by arrival is used.
+  const text = `select distinct fingerprint || '' as id from group_minutes
+    where server_id = ? and received_minute >= ? and minute + 0 < ?`;
+  const rows = await selectRows<{ id: string }>(store, text, [serverId, since - 2 * MINUTE_MS, before]);
+  return new Set(rows.map(({ id }) => id));
 }
 
 export interface Count {
@@ -83,45 +75,37 @@ export async function readGroupCounts(
     own.set(at, { at, count: count + (step?.count ?? 0), warnings: warnings + (step?.warnings ?? 0) });
     counts.set(fingerprint, own);
   };
-  const isNamed = only.length > 0 && only.length <= MAX_NAMED;
+  const names = only.length > 0 && only.length <= MAX_NAMED ? [only] : [];
+  const isNamed = names.length > 0 ? 'and fingerprint in (?)' : '';
 
   const read = async (part: TimeRange, unitMs: number): Promise<void> => {
     if (unitMs < MINUTE_MS) {
-      const rows = await store.db
-        .selectFrom('groupMinutes')
-        .select(['fingerprint', 'minute', 'count', 'warnings', 'firstAt', 'lastAt', 'seconds'])
-        .where(within(serverId, 'minute', wholeMinutes(part)))
-        .$if(isNamed, (query) => query.where('fingerprint', 'in', only))
-        .execute();
-      for (const row of rows)
+      const text = `select fingerprint, minute, count, warnings, first_at, last_at, seconds
+        from group_minutes where within(minute) ${isNamed}`;
+      for (const row of await selectWithin<GroupMinute>(store, serverId, wholeMinutes(part), text, ...names))
         forEachSecond(row, part, (at, count, isWarning) => add(row.fingerprint, at, count, isWarning ? count : 0));
       return;
     }
     const { whole, edges } = splitRange(part, unitMs);
     for (const edge of edges) await read(edge, unitMs === HOUR_MS ? MINUTE_MS : 1000);
     if (!whole) return;
-    const column = unitMs === HOUR_MS ? 'hour' : 'minute';
+    const unit = unitMs === HOUR_MS ? 'hour' : 'minute';
     // One row for a group is several times cheaper to fetch than one for each of its steps.
-    const joined = summed
-      ? sql<string>`max(${sql.ref(column)}) || ',' || sum(count) || ',' || sum(warnings)`
-      : sql<string>`string_agg(${sql.ref(column)} || ',' || count || ',' || warnings, ',')`;
+    const steps = summed
+      ? `max(${unit}) || ',' || sum(count) || ',' || sum(warnings)`
+      : `string_agg(${unit} || ',' || count || ',' || warnings, ',')`;
     const length = (whole.until + 1 - whole.since) / unitMs;
-    const isListed = isNamed && column === 'hour' && length <= MAX_LISTED_HOURS;
+    const isListed = isNamed && unit === 'hour' && length <= MAX_LISTED_HOURS;
     const hours = isListed && Array.from({ length }, (_, index) => whole.since + index * unitMs).join();
-    const rows = await store.db
-      .selectFrom(unitMs === HOUR_MS ? 'groupHours' : 'groupMinutes')
-      .select(['fingerprint', joined.as('steps')])
-      .where(
-        hours ? sql<boolean>`server_id = ${serverId} and hour in (${sql.raw(hours)})` : within(serverId, column, whole),
-      )
-      .$if(isNamed, (query) => query.where('fingerprint', 'in', only))
-      // An expression, or SQLite walks the whole index by fingerprint to save itself a sort.
-      .groupBy(store.dialect === 'sqlite' ? sql`+fingerprint` : 'fingerprint')
-      .execute();
-    for (const { fingerprint, steps } of rows) {
-      const numbers: number[] = JSON.parse(`[${steps}]`);
+    // The plus makes an expression, or SQLite walks the whole index by fingerprint to save itself a sort.
+    const text = `select fingerprint, ${steps} as steps from group_${unit}s
+      where ${hours ? `server_id = ? and hour in (${hours})` : `within(${unit})`} ${isNamed}
+      group by ${store.dialect === 'sqlite' ? '+' : ''}fingerprint`;
+    const others = hours ? [serverId, ...names] : names;
+    for (const row of await selectWithin<GroupSteps>(store, serverId, whole, text, ...others)) {
+      const numbers: number[] = JSON.parse(`[${row.steps}]`);
       for (let index = 0; index < numbers.length; index += 3)
-        add(fingerprint, numbers[index] ?? 0, numbers[index + 1] ?? 0, numbers[index + 2] ?? 0);
+        add(row.fingerprint, numbers[index] ?? 0, numbers[index + 1] ?? 0, numbers[index + 2] ?? 0);
     }
   };
   await read(range, stepMs);
@@ -141,26 +125,15 @@ export async function readGroupSamples(
   range: TimeRange,
   limit = 1,
 ): Promise<GroupSample[]> {
-  const minutes = await store.db
-    .selectFrom('groupMinutes')
-    .select(['firstSeq', 'lastSeq', 'lastAt'])
-    .where('fingerprint', '=', fingerprint)
-    .where(within(serverId, 'minute', wholeMinutes(range)))
-    .where('firstAt', '<=', range.until)
-    .where('lastAt', '>=', range.since)
-    .orderBy('minute', 'desc')
-    .orderBy('lastAt', 'desc')
-    .limit(limit)
-    .execute();
-  const seqs = minutes.map(({ firstSeq, lastSeq, lastAt }) => (lastAt <= range.until ? lastSeq : firstSeq));
+  const { since, until } = range;
+  const latest = `select first_seq, last_seq, last_at from group_minutes where within(minute)
+    and fingerprint = ? and first_at <= ? and last_at >= ? order by minute desc, last_at desc limit ?`;
+  const others = [fingerprint, until, since, limit];
+  const minutes = await selectWithin<GroupMinute>(store, serverId, wholeMinutes(range), latest, ...others);
+  const seqs = minutes.map(({ firstSeq, lastSeq, lastAt }) => (lastAt <= until ? lastSeq : firstSeq));
   const recent = (await readEvents(store, serverId, seqs)).map(({ at, message }) => ({ at, message }));
-  const first = await store.db
-    .selectFrom('logGroups')
-    .select(['firstAt as at', 'firstSample as message'])
-    .where('serverId', '=', serverId)
-    .where('fingerprint', '=', fingerprint)
-    .execute();
-  return [...recent, ...first.filter(({ message }) => !recent.some((sample) => sample.message === message))].sort(
-    (a, b) => b.at - a.at,
-  );
+  const text = 'select first_at as at, first_sample as message from log_groups where server_id = ? and fingerprint = ?';
+  const first = await selectRows<GroupSample>(store, text, [serverId, fingerprint]);
+  const unseen = first.filter(({ message }) => !recent.some((sample) => sample.message === message));
+  return [...recent, ...unseen].sort((a, b) => b.at - a.at);
 }

@@ -1,20 +1,24 @@
-import { sql } from 'kysely';
 import { floorTo, HOUR_MS, MINUTE_MS, type TimeRange } from '../../../common/time.js';
 import type { HealthChecksTable } from '../schema.js';
+import { selectRows } from '../sql-helpers.js';
 import type { Store } from '../store.js';
-import { stepStart, within } from './range.js';
+import { selectWithin } from './range.js';
 
 export type Check = HealthChecksTable;
 
 /** Oldest first. */
-export function readChecks({ db }: Store, serverId: number, range: TimeRange): Promise<Check[]> {
-  const isWanted = within(serverId, 'at', range);
-  return db.selectFrom('healthChecks').selectAll().where(isWanted).orderBy(sql`at, ts, received_at`).execute();
+export function readChecks(store: Store, serverId: number, range: TimeRange): Promise<Check[]> {
+  return selectWithin(
+    store,
+    serverId,
+    range,
+    'select * from health_checks where within(at) order by at, ts, received_at',
+  );
 }
 
 /** One for each probe. */
-export function readLatestChecks({ db }: Store, serverId: number): Promise<Check[]> {
-  return db.selectFrom('probes').selectAll().where('serverId', '=', serverId).execute();
+export function readLatestChecks(store: Store, serverId: number): Promise<Check[]> {
+  return selectRows(store, 'select * from probes where server_id = ?', [serverId]);
 }
 
 export interface CheckStep {
@@ -27,25 +31,11 @@ export interface CheckStep {
 }
 
 /** Oldest first. */
-export function readCheckSteps(
-  { db }: Store,
-  serverId: number,
-  range: TimeRange,
-  stepMs: number,
-): Promise<CheckStep[]> {
-  return db
-    .selectFrom('healthChecks')
-    .select(({ fn }) => [
-      'name',
-      stepStart('at', stepMs).as('start'),
-      fn.countAll<number>().as('checks'),
-      sql<number>`sum(case when status = 'UP' then 1 else 0 end)`.as('passed'),
-      sql<number | null>`avg(case when status = 'UP' then latency_ms end)`.as('latencyMs'),
-    ])
-    .where(within(serverId, 'at', range))
-    .groupBy(['start', 'name'])
-    .orderBy('start')
-    .execute();
+export function readCheckSteps(store: Store, serverId: number, range: TimeRange, stepMs: number): Promise<CheckStep[]> {
+  const text = `select at - at % ${stepMs} as start, name, count(*) as checks,
+    count(*) filter (where status = 'UP') as passed, avg(latency_ms) filter (where status = 'UP') as latency_ms
+    from health_checks where within(at) group by 1, 2 order by 1`;
+  return selectWithin(store, serverId, range, text);
 }
 
 /** What there is to judge a server's app by, in a range. */
@@ -57,17 +47,12 @@ export interface Presence {
 }
 
 /** Of one server, or of all. */
-export function readPresence({ db }: Store, { since, until }: TimeRange, serverId?: number): Promise<Presence[]> {
-  const staleAt = sql<number>`at + case when 3 * interval_ms > ${sql.lit(MINUTE_MS)} then 3 * interval_ms else ${sql.lit(MINUTE_MS)} end`;
-  return db
-    .selectFrom('servers')
-    .select([
-      'id',
-      sql<number | null>`(select ${staleAt} from health_checks where server_id = servers.id
-        and at between ${until - HOUR_MS} and ${until} order by at desc limit 1)`.as('checkedUntil'),
-      sql<number | null>`(select max(minute) from level_minutes where server_id = servers.id
-        and minute between ${floorTo(since, MINUTE_MS)} and ${until})`.as('lastLogMinute'),
-    ])
-    .$if(serverId !== undefined, (query) => query.where('id', '=', serverId ?? 0))
-    .execute();
+export function readPresence(store: Store, { since, until }: TimeRange, serverId?: number): Promise<Presence[]> {
+  const text = `select id,
+    (select at + case when 3 * interval_ms > ${MINUTE_MS} then 3 * interval_ms else ${MINUTE_MS} end from health_checks
+      where server_id = servers.id and at between ? and ? order by at desc limit 1) as checked_until,
+    (select max(minute) from level_minutes where server_id = servers.id and minute between ? and ?) as last_log_minute
+    from servers ${serverId ? 'where id = ?' : ''}`;
+  const times = [until - HOUR_MS, until, floorTo(since, MINUTE_MS), until];
+  return selectRows(store, text, serverId ? [...times, serverId] : times);
 }

@@ -1,14 +1,25 @@
-import { type RawBuilder, sql } from 'kysely';
 import { floorTo, MINUTE_MS, type TimeRange } from '../../../common/time.js';
 import type { MinuteCounts } from '../schema.js';
+import { selectRows } from '../sql-helpers.js';
+import type { Store } from '../store.js';
 
-export function within(serverId: number, column: string, { since, until }: TimeRange): RawBuilder<boolean> {
-  return sql<boolean>`server_id = ${serverId} and ${sql.ref(column)} between ${since} and ${until}`;
-}
-
-/** The start of the step that the column's time is in. */
-export function stepStart(column: string, stepMs: number): RawBuilder<number> {
-  return sql<number>`(${sql.ref(column)} - ${sql.ref(column)} % ${sql.lit(stepMs)})`;
+/**
+ * Runs a query in which each `within(column)` stands for the server's rows whose column is in the range. Any other
+ * parameters come after those. Every sweep runs these queries, so they are plain text.
+ */
+export function selectWithin<Row>(
+  store: Store,
+  serverId: number,
+  range: TimeRange,
+  text: string,
+  ...others: unknown[]
+): Promise<Row[]> {
+  const own: number[] = [];
+  const filled = text.replace(/within\((\w+)\)/g, (_, column) => {
+    own.push(serverId, range.since, range.until);
+    return `server_id = ? and ${column} between ? and ?`;
+  });
+  return selectRows(store, filled, [...own, ...others]);
 }
 
 /** The whole steps that lie within a range, and what is left of it at either end. */

@@ -1,8 +1,7 @@
-import { sql } from 'kysely';
 import type { TimeRange } from '../../../common/time.js';
 import type { Consumer } from '../../../protocol/wire.js';
 import type { Store } from '../store.js';
-import { stepStart, within } from './range.js';
+import { selectWithin } from './range.js';
 
 export interface MeasuredResource {
   resource: 'cpu' | 'memory' | 'disk';
@@ -32,21 +31,19 @@ export interface UsageStep extends MeasuredResource {
 
 /** Oldest first. A step of 1 ms gives each sample. */
 export async function readUsageSteps(
-  { db }: Store,
+  store: Store,
   serverId: number,
   range: TimeRange,
   stepMs: number,
 ): Promise<UsageStep[]> {
   const parts = Object.entries(GAUGES).map(([resource, [table, of, percent, ...bytes]]) => {
     const [used, total] = bytes.map((column) => `cast(${column} as double precision)`);
-    const columns = `'${resource}' as resource, ${of} as "of", max(at) as last_at, count(*) as samples,
-      case when count(${percent}) > 0 then 'percent' else 'bytes' end as unit,
+    return `select at - at % ${stepMs} as start, '${resource}' as resource, ${of} as "of", max(at) as last_at,
+      count(*) as samples, case when count(${percent}) > 0 then 'percent' else 'bytes' end as unit,
       coalesce(avg(${percent}), avg(${used})) as value, coalesce(max(${percent}), max(${used})) as peak,
-      avg(${used}) as used_bytes, max(${total}) as total_bytes`;
-    return sql`select ${stepStart('at', stepMs)} as start, ${sql.raw(columns)}
-      from ${sql.table(table)} where ${within(serverId, 'at', range)} group by 1, 3`;
+      avg(${used}) as used_bytes, max(${total}) as total_bytes from ${table} where within(at) group by 1, 3`;
   });
-  const { rows } = await sql<UsageStep>`${sql.join(parts, sql` union all `)} order by 1`.execute(db);
+  const rows = await selectWithin<UsageStep>(store, serverId, range, `${parts.join(' union all ')} order by 1`);
   return rows.filter(({ resource, unit, value }) => value !== null && (unit === 'percent' || resource === 'memory'));
 }
 
@@ -58,13 +55,8 @@ export interface ConsumerSample {
 }
 
 /** Oldest first. */
-export async function readConsumers({ db }: Store, serverId: number, range: TimeRange): Promise<ConsumerSample[]> {
-  const rows = await db
-    .selectFrom('metrics')
-    .select(['at', 'consumers'])
-    .where(within(serverId, 'at', range))
-    .where('consumers', 'is not', null)
-    .orderBy('at')
-    .execute();
-  return rows.map(({ at, consumers }) => ({ at, ...JSON.parse(consumers ?? '{}') }));
+export async function readConsumers(store: Store, serverId: number, range: TimeRange): Promise<ConsumerSample[]> {
+  const text = 'select at, consumers from metrics where within(at) and consumers is not null order by at';
+  const rows = await selectWithin<{ at: number; consumers: string }>(store, serverId, range, text);
+  return rows.map(({ at, consumers }) => ({ at, ...JSON.parse(consumers) }));
 }

@@ -1,6 +1,7 @@
 import { floorTo, MINUTE_MS } from '../../../common/time.js';
+import { selectRows } from '../sql-helpers.js';
 import type { Store } from '../store.js';
-import { type CountKind, type RouteCounts, unpack } from './rows.js';
+import { type CountKind, type RequestCountsTable, type RouteCounts, unpack } from './rows.js';
 
 /** One source's counts in one period. */
 export interface Period {
@@ -22,7 +23,7 @@ export interface CountQuery {
 
 /** In order of time. */
 export async function readCounts(
-  { db }: Store,
+  store: Store,
   { serverId, kind, since, until, spanMs: wholeMs }: CountQuery,
 ): Promise<Period[]> {
   const [first, last] = [floorTo(since + wholeMs - 1, wholeMs), floorTo(until, wholeMs)];
@@ -36,16 +37,9 @@ export async function readCounts(
         ];
   const periods: Period[] = [];
   for (const [spanMs, from, to] of parts.filter(([, from, to]) => from < to)) {
-    const rows = await db
-      .selectFrom('requestCounts')
-      .select(['source', 'start', 'routes', 'histograms'])
-      .where('serverId', '=', serverId)
-      .where('kind', '=', kind)
-      .where('spanMs', '=', spanMs)
-      .where('start', '>=', from)
-      .where('start', '<', to)
-      .orderBy('start')
-      .execute();
+    const text = `select source, start, routes, histograms from request_counts
+      where server_id = ? and kind = ? and span_ms = ? and start >= ? and start < ? order by start`;
+    const rows = await selectRows<RequestCountsTable>(store, text, [serverId, kind, spanMs, from, to]);
     for (const row of rows) periods.push({ source: row.source, start: row.start, spanMs, routes: unpack(row) });
   }
   return periods;
