@@ -22,16 +22,22 @@ const POOL_TIMEOUT = exception(
 );
 const ACCESS_500 = error('POST /checkout 500');
 
+/** Enough of a past for a trouble that began in the last minutes. */
+const SHORT = { minutes: 35 };
+
 const plus = (...extra: [Line, number][]) => [...BACKGROUND, ...extra];
 
 test('a new exception under a flood of INFO and of an old error comes first', async () => {
-  const { verdict, findings, text } = await stage((ago) => ({
-    logs: [
-      [REQUEST, 150],
-      [OLD_ERROR, 40],
-      [NEW_ERROR, ago < 6 ? 2 : 0],
-    ],
-  }));
+  const { verdict, findings, text } = await stage(
+    (ago) => ({
+      logs: [
+        [REQUEST, 150],
+        [OLD_ERROR, 40],
+        [NEW_ERROR, ago < 6 ? 2 : 0],
+      ],
+    }),
+    SHORT,
+  );
   expect(verdict).toBe('degraded');
   expect(findings).toHaveLength(1);
   expect(findings[0]).toMatch(
@@ -47,7 +53,7 @@ test.each(['host', 'jvm'] as const)('a leak of %s memory that ends in a restart'
       health: ago <= 10 && ago > 8 ? REFUSED : {},
       once: ago === 8 ? [STARTED] : [],
     }),
-    { scope },
+    { scope, everyStep: true },
   );
   expect(verdict).toBe('healthy');
   expect(earlier[0]).toMatch(/memory grew steadily from 3\d% to 9\d% in 4\d min/);
@@ -119,7 +125,7 @@ test('a full disk comes before the errors that it causes', async () => {
 });
 
 test('a disk that is nearly full but still does not hide a new exception', async () => {
-  const { findings } = await stage((ago) => ({ disk: 92, logs: plus([NEW_ERROR, ago < 10 ? 3 : 0]) }));
+  const { findings } = await stage((ago) => ({ disk: 92, logs: plus([NEW_ERROR, ago < 10 ? 3 : 0]) }), SHORT);
   expect(findings[0]).toContain('coupon is null');
   expect(findings[1]).toContain('above 90%');
 });
@@ -131,7 +137,7 @@ test('a flapping probe is degraded, not down', async () => {
 });
 
 test('a known error that spikes is measured against its own baseline', async () => {
-  const { verdict, findings } = await stage((ago) => ({ logs: plus([OLD_ERROR, ago < 7 ? 80 : 0]) }));
+  const { verdict, findings } = await stage((ago) => ({ logs: plus([OLD_ERROR, ago < 7 ? 80 : 0]) }), SHORT);
   expect(verdict).toBe('degraded');
   expect(findings[0]).toMatch(
     /Known error spiking from its usual 3\/min, \d+ times \(\d\d\/min\).*\([78] min ago\).*Broken pipe/s,
@@ -195,16 +201,19 @@ test("a container's OOM kill is remembered after Docker has forgotten it", async
 });
 
 test('a crash loop on a server with no probe', async () => {
-  const { verdict, findings } = await stage((ago) => ({
-    health: null,
-    once: ago < 10 && ago % 2 === 0 ? [STARTED] : [],
-  }));
+  const { verdict, findings } = await stage(
+    (ago) => ({
+      health: null,
+      once: ago < 10 && ago % 2 === 0 ? [STARTED] : [],
+    }),
+    SHORT,
+  );
   expect(verdict).toBe('degraded');
   expect(findings[0]).toContain('restarted 5 times in 8 min, with no shutdown logged');
 });
 
 test('a CPU pegged by a rush of traffic', async () => {
-  const { verdict, findings } = await stage((ago) => (ago < 10 ? { cpu: 97, logs: plus([REQUEST, 400]) } : {}));
+  const { verdict, findings } = await stage((ago) => (ago < 10 ? { cpu: 97, logs: plus([REQUEST, 400]) } : {}), SHORT);
   expect(verdict).toBe('degraded');
   expect(findings[0]).toMatch(/Host CPU is at 97%, above 80%.*10 min ago/);
   expect(findings[1]).toContain('Ordinary log lines rose');

@@ -20,7 +20,7 @@ test.each([15, 45])('a first deployment, where every group is new, after %i min'
       once: ago === minutes ? startUp : [],
       memory: Math.min(45, 15 + (minutes - ago) * 4),
     }),
-    { minutes },
+    { minutes, everyStep: true },
   );
   expect(verdict, text).toBe('healthy');
   expect(text).not.toContain('restarted');

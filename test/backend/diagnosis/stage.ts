@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import { sql } from 'kysely';
 import type { Notice } from '../../../src/backend/alerts/notice.js';
 import { raiseAlerts } from '../../../src/backend/alerts/policy.js';
@@ -59,6 +60,8 @@ interface Script extends Partial<BackendOptions> {
   seed?: number;
   /** The length of a step in the last 70 minutes. */
   stepSeconds?: number;
+  /** Send and judge every step, even where nothing changes. */
+  everyStep?: boolean;
 }
 
 export const info = (text: string): Line => ({ level: 'INFO', text });
@@ -157,8 +160,9 @@ export type World = Awaited<ReturnType<typeof startWorld>>;
 export type Actor = Awaited<ReturnType<World['add']>>;
 
 /**
- * Plays several servers' past, with a round after each step. A play gets the minutes left until the end. The last 70
- * minutes pass in half minutes, and those before in tens.
+ * Plays several servers' past. A play gets the minutes left until the end. The last 70 minutes pass in half minutes, and
+ * those before in tens, with a round after each step. To save time, a steady stretch is sent once a minute and judged
+ * every third, as in a large fleet.
  */
 export async function stageFleet<Name extends string>(plays: Record<Name, Play>, settings: Script = {}) {
   const {
@@ -168,6 +172,7 @@ export async function stageFleet<Name extends string>(plays: Record<Name, Play>,
     zoneSkewMs = 0,
     seed = 1,
     stepSeconds = 30,
+    everyStep = false,
     ...options
   } = settings;
   const world = await startWorld(END - minutes * MINUTE, options);
@@ -200,11 +205,27 @@ export async function stageFleet<Name extends string>(plays: Record<Name, Play>,
     }
   }
 
-  for (let left = minutes * 60, step = 0; left >= 0; step = left >= 4800 ? 600 : stepSeconds, left -= step) {
+  const names = Object.keys(plays) as Name[];
+  const steps: number[] = [];
+  for (let left = minutes * 60; left >= 0; left -= left >= 4800 ? 600 : stepSeconds) steps.push(left);
+  const preview = seededRandom(seed);
+  const script = steps.map((left) => names.map((name) => plays[name](left / 60, preview)));
+  const changes = steps.filter(
+    (_, index) =>
+      everyStep ||
+      script[index].some(({ once }) => once?.length) ||
+      !isDeepStrictEqual(script[index], script[index - 1]),
+  );
+
+  let sentAt = minutes * 60;
+  for (const left of steps) {
+    // Away from the end, and from 30 s before a change to 3 minutes after it.
+    const isSteady = left > 60 && !changes.some((change) => left <= change + 30 && left >= change - 180);
+    if (isSteady && left % 60 !== 0) continue;
     world.clock.now = END - left * 1000;
-    for (const name of Object.keys(plays) as Name[])
-      await act(servers[name], plays[name](left / 60, random), step / 60);
-    await world.round();
+    for (const name of names) await act(servers[name], plays[name](left / 60, random), (sentAt - left) / 60);
+    sentAt = left;
+    if (!isSteady || left % 180 === 0) await world.round();
   }
   return { ...world, servers };
 }
