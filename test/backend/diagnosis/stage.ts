@@ -214,13 +214,14 @@ export async function stageFleet<Name extends string>(plays: Record<Name, Play>,
     (_, index) =>
       everyStep ||
       script[index].some(({ once }) => once?.length) ||
-      !isDeepStrictEqual(script[index], script[index - 1]),
+      !isDeepStrictEqual(script[index], script[Math.max(0, index - 1)]),
   );
 
   let sentAt = minutes * 60;
   for (const left of steps) {
-    // Away from the end, and from 30 s before a change to 3 minutes after it.
-    const isSteady = left > 60 && !changes.some((change) => left <= change + 30 && left >= change - 180);
+    // Away from both ends, and from 30 s before a change to 3 minutes after it.
+    const isSteady =
+      left > 60 && left < steps[0] - 60 && !changes.some((change) => left <= change + 30 && left >= change - 180);
     if (isSteady && left % 60 !== 0) continue;
     world.clock.now = END - left * 1000;
     for (const name of names) await act(servers[name], plays[name](left / 60, random), (sentAt - left) / 60);
