@@ -73,7 +73,7 @@ async function takeReady(round: Round, flagged: Incident[], listeningSince: numb
     if (end !== null || (incident.alertAt ?? 0) > now) continue;
     // A silence proves nothing until the backend itself has been up for the whole silence threshold.
     const isUnproven =
-      kind === 'silent' && now - listeningSince < (await readThresholds(store.db, serverId)).silenceSeconds * 1000;
+      kind === 'silent' && now - listeningSince < (await readThresholds(store, serverId)).silenceSeconds * 1000;
     const mustWait =
       isUnproven ||
       isSilenced(round, incident) ||

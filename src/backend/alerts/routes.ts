@@ -84,7 +84,7 @@ export function alertRoutes(context: BackendContext): Hono {
       const changes = await readJson(c, thresholdChanges);
       // What has arrived so far is judged by the thresholds that it arrived under.
       await catchUp(context, server);
-      const thresholds = await readThresholds(db, server.id);
+      const thresholds = await readThresholds(store, server.id);
       for (const name of Object.keys(changes) as (keyof typeof changes)[]) {
         thresholds[name] = changes[name] ?? DEFAULT_THRESHOLDS[name];
       }

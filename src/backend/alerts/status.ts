@@ -37,7 +37,7 @@ export async function readAlertStatus(context: BackendContext, server: Server): 
     serverName: server.name,
     problem: await describeDelivery(store.db, server),
     waiting: await countWaiting(store.db, server.id),
-    thresholds: await readThresholds(store.db, server.id),
+    thresholds: await readThresholds(store, server.id),
     open: rankIncidents(open).map((incident) => {
       const { id, kind, subject, summary, start: since, evidence } = incident;
       return { id, kind, subject, summary, since, title: (groupOf(incident) && evidence[0]) || null };

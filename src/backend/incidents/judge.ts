@@ -66,7 +66,7 @@ function judgeServer(context: BackendContext, serverId: number, sweep: boolean):
     const isSweep = sweep || isUpgrading;
     const sweepFrom = isSweep ? Math.max(sweptAt, watchedSince) - SWEEP_MARGIN_MS : Infinity;
     const until = isUpgrading && sweepFrom + UPGRADE_STEP_MS < alertsFrom ? sweepFrom + UPGRADE_STEP_MS : now;
-    const thresholds = await readThresholds(store.db, serverId);
+    const thresholds = await readThresholds(store, serverId);
     const seenUntil = Math.min(until, lastContactAt);
 
     const base = { server, thresholds, until, seenUntil, watchedSince, isSweep };

@@ -2,7 +2,7 @@ import { type Compilable, sql, type Updateable } from 'kysely';
 import { MINUTE_MS } from '../../common/time.js';
 import { inGroupCommit } from './group-commit.js';
 import type { Server, ServersTable } from './schema.js';
-import { rawQuery, toColumn } from './sql-helpers.js';
+import { rawQuery, selectRows, toColumn } from './sql-helpers.js';
 import type { Store } from './store.js';
 
 /** A kind of data that detectors wait for. */
@@ -111,16 +111,19 @@ async function followClockBack(store: Store, { id, lastContactAt }: LockedServer
 }
 
 /** The servers whose detectors are due. `sweep` means that all detectors run, not only those with new data. */
-export async function listDueServers({ db }: Store, now: number): Promise<{ id: number; sweep: boolean }[]> {
-  const { count } = await db.selectFrom('servers').select(sql<number>`count(*)`.as('count')).executeTakeFirstOrThrow();
+export async function listDueServers(store: Store, now: number): Promise<{ id: number; sweep: boolean }[]> {
+  const [{ count } = { count: 0 }] = await selectRows<{ count: number }>(
+    store,
+    'select count(*) as count from servers',
+    [],
+  );
   const sweepBefore = now - Math.min(Math.max(count, 15) * 1000, 5 * MINUTE_MS);
-  const rows = await db
-    .selectFrom('servers')
-    .select(['id', 'sweptAt', 'judgeAt'])
-    .where((eb) =>
-      eb.or([eb('judgeAt', '<=', now), eb('sweptAt', '<', sweepBefore), eb('sweptAt', '>', now + CLOCK_JUMP_MS)]),
-    )
-    .execute();
+  const text = 'select id, swept_at, judge_at from servers where judge_at <= ? or swept_at not between ? and ?';
+  const rows = await selectRows<Pick<Server, 'id' | 'sweptAt' | 'judgeAt'>>(store, text, [
+    now,
+    sweepBefore,
+    now + CLOCK_JUMP_MS,
+  ]);
   // News goes first, and servers that started together must not all be swept in one second.
   const isDue = ({ judgeAt }: (typeof rows)[number]): boolean => (judgeAt ?? Infinity) <= now;
   const swept = new Set(

@@ -68,17 +68,22 @@ export const latest: Combine = (_, added) => added;
 export const least: Combine = (kept, added) => `case when ${added} < ${kept} then ${added} else ${kept} end`;
 export const greatest: Combine = (kept, added) => `case when ${added} > ${kept} then ${added} else ${kept} end`;
 
-/** Returns the function that makes the writes for some rows, which must all have the same fields. */
+/**
+ * Returns the function that makes the writes for some rows, which must all have the same fields. With no key, a row that
+ * is already stored stays as it is.
+ */
 export function createUpsert<Table extends keyof Database>(
   table: Table,
-  key: readonly (keyof Database[Table] & string)[],
-  combines: { [Column in keyof Database[Table]]?: Combine },
+  key: readonly (keyof Database[Table] & string)[] = [],
+  combines: { [Column in keyof Database[Table]]?: Combine } = {},
+  updateIf = 'true',
 ): (store: Store, rows: Insertable<Database[Table]>[]) => Compilable[] {
   const assignments = Object.entries(combines as Record<string, Combine>).map(
     ([name, combine]) =>
       `${toColumn(name)} = ${combine(`${toColumn(table)}.${toColumn(name)}`, `excluded.${toColumn(name)}`)}`,
   );
-  const onConflict = `on conflict (${key.map(toColumn).join()}) do update set ${assignments.join()}`;
+  const update = `(${key.map(toColumn).join()}) do update set ${assignments.join()} where ${updateIf}`;
+  const onConflict = `on conflict ${key.length > 0 ? update : 'do nothing'}`;
   let names: string[] | undefined;
   let into = '';
   return (store, rows) =>

@@ -67,14 +67,16 @@ test("a heap that filled before the app stopped answering comes before that outa
       health: ago < 9 ? REFUSED : {},
       logs: plus([ACCESS_500, ago < 9 ? 20 : 0]),
     }),
-    { scope: 'jvm' },
+    { scope: 'jvm', minutes: 65 },
   );
   expect(verdict).toBe('down');
   expect(findings[0]).toMatch(/JVM memory grew steadily .* to 94%/);
 });
 
 test('a leak that has not yet done harm says when memory will be full', async () => {
-  const { verdict, findings } = await stage((ago, random) => ({ memory: 72 - Math.min(ago, 60) / 2 + random() }));
+  const { verdict, findings } = await stage((ago, random) => ({ memory: 72 - Math.min(ago, 60) / 2 + random() }), {
+    stepSeconds: 60,
+  });
   expect(verdict).toBe('degraded');
   expect(findings[0]).toMatch(/Host memory grew steadily .* full in about 5\d min/);
 });

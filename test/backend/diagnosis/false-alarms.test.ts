@@ -40,7 +40,10 @@ test.each([
 });
 
 test.each([3, 25, 50])("a heap's sawtooth of %i min is no leak", async (period) => {
-  const { verdict, text } = await stage((ago) => ({ memory: 75 - (50 * (ago % period)) / period }), { scope: 'jvm' });
+  const { verdict, text } = await stage((ago) => ({ memory: 75 - (50 * (ago % period)) / period }), {
+    scope: 'jvm',
+    stepSeconds: period > 3 ? 60 : 30,
+  });
   expect(verdict, text).toBe('healthy');
 });
 

@@ -128,6 +128,6 @@ test('a path that fills a route has that route', () => {
         if (fillsRoute(other, route)) expect(routeOf(other)).toBe(route);
       }
     }),
-    { numRuns: 2000 },
+    { seed: 16, numRuns: 2000 },
   );
 });

@@ -16,6 +16,8 @@ export const growth: Detector<{ steps: UsageStep[]; consumers: ConsumerSample[] 
   topics: ['usage-history'],
 
   async read(store, { server, since, until }) {
+    // A sweep may hold no end of a step.
+    if (floorTo(until, stepMs) < since) return { steps: [], consumers: [] };
     const range = { since: floorTo(since - historyMs, stepMs), until: floorTo(until, stepMs) - 1 };
     const steps = await readUsageSteps(store, server.id, range, stepMs);
     return {

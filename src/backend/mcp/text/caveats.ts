@@ -9,7 +9,7 @@ import { timeAndAge } from './times.js';
 export async function readCaveats({ store, now }: BackendContext, server: Server): Promise<string> {
   const { lastContactAt } = server;
   if (lastContactAt === null) return 'No data has ever arrived from this server, so its state is unknown.';
-  const { silenceSeconds } = await readThresholds(store.db, server.id);
+  const { silenceSeconds } = await readThresholds(store, server.id);
   return lines(
     now() - lastContactAt > silenceSeconds * 1000 &&
       `The forwarder has been silent since ${timeAndAge(lastContactAt, now())}, so the present state is unknown.`,

@@ -1,10 +1,12 @@
 import { groupOf, type Incident, incidentKey } from '../../incidents/incident.js';
 import { DEFAULT_THRESHOLDS, type Thresholds } from '../../incidents/thresholds.js';
 import type { Database } from '../schema.js';
-import type { Db } from '../store.js';
+import { selectRows } from '../sql-helpers.js';
+import type { Db, Store } from '../store.js';
 
-export async function readThresholds(db: Db, serverId: number): Promise<Thresholds> {
-  const row = await db.selectFrom('alertSettings').selectAll().where('serverId', '=', serverId).executeTakeFirst();
+export async function readThresholds(store: Store, serverId: number): Promise<Thresholds> {
+  const text = 'select thresholds from alert_settings where server_id = ?';
+  const [row] = await selectRows<{ thresholds: string }>(store, text, [serverId]);
   return { ...DEFAULT_THRESHOLDS, ...JSON.parse(row?.thresholds ?? '{}') };
 }
 

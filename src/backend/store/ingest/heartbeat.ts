@@ -1,6 +1,7 @@
 import { formatBytes } from '../../../common/format.js';
 import type { ContainerInfo, Heartbeat, Loss, Problem } from '../../../protocol/wire.js';
 import type { LifecycleTable } from '../schema.js';
+import { selectRows } from '../sql-helpers.js';
 import type { Store } from '../store.js';
 import { type Arrival, commitArrival } from './arrival.js';
 import { significantSkew } from './clock.js';
@@ -23,27 +24,17 @@ const STUCK_MS = 15_000;
 
 const ALL_SEEN = JSON.stringify({ unreadable: [], losses: [] } satisfies Report);
 
+const SELECT_LAST = `select heartbeat,
+  (select report from reports where server_id = servers.id order by at desc limit 1) as report from servers where id = ?`;
+
 export function storeHeartbeat(outer: Store, arrival: Arrival, heartbeat: Heartbeat): Promise<void> {
   const { serverId, receivedAt } = arrival;
   const clockSkewMs = heartbeat.ts - receivedAt;
   const place = (ts: number): number => Math.min(ts - significantSkew(clockSkewMs), receivedAt);
 
   return commitArrival(outer, arrival, async (store, { lastLogAt }) => {
-    const stored = await store.db
-      .selectFrom('servers')
-      .select((eb) => [
-        'heartbeat',
-        eb
-          .selectFrom('reports')
-          .select('report')
-          .where('serverId', '=', serverId)
-          .orderBy('at', 'desc')
-          .limit(1)
-          .as('report'),
-      ])
-      .where('id', '=', serverId)
-      .executeTakeFirstOrThrow();
-    const previous: Heartbeat | null = JSON.parse(stored.heartbeat ?? 'null');
+    const [stored] = await selectRows<Record<'heartbeat' | 'report', string | null>>(store, SELECT_LAST, [serverId]);
+    const previous: Heartbeat | null = JSON.parse(stored?.heartbeat ?? 'null');
 
     const losses = heartbeat.losses
       .filter(({ reason, lastAt }) => lastAt !== previous?.losses.find((loss) => loss.reason === reason)?.lastAt)
@@ -55,7 +46,7 @@ export function storeHeartbeat(outer: Store, arrival: Arrival, heartbeat: Heartb
       undelivered: whyUndelivered(heartbeat, receivedAt - (lastLogAt ?? 0) > STUCK_MS),
       losses,
     } satisfies Report);
-    const isNews = report !== (stored.report ?? ALL_SEEN);
+    const isNews = report !== (stored?.report ?? ALL_SEEN);
 
     const marks = (heartbeat.sendsLifecycle ? [] : (heartbeat.containers ?? []))
       .flatMap((container) => marksOf(container, previous, heartbeat.ts))
