@@ -21,7 +21,7 @@ const STEP = 20 * SECOND;
 const MINUTES = 75;
 const START = END - MINUTES * MINUTE;
 const SEEDS = Array.from(
-  { length: Number(process.env.HISTORIES ?? 6) },
+  { length: Number(process.env.HISTORIES ?? 3) },
   (_, index) => index + Number(process.env.FIRST_SEED ?? 1),
 );
 

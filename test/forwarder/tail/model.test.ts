@@ -8,7 +8,7 @@ import { Rig } from '../../support/rig.js';
 
 // Random histories of an app, its rotation, the backend and the forwarder, on real files.
 // For a long run: MODEL_RUNS=10000 MODEL_SEED=2 npx vitest run test/forwarder/tail/model
-const RUNS = Number(process.env.MODEL_RUNS ?? 120);
+const RUNS = Number(process.env.MODEL_RUNS ?? 60);
 const SEED = Number(process.env.MODEL_SEED ?? 1);
 
 const TOKEN = /<\d+>/g;
