@@ -1,11 +1,13 @@
 import { randomBytes, randomUUID } from 'node:crypto';
-import { readFileSync } from 'node:fs';
+import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import pg from 'pg';
 import { onTestFinished } from 'vitest';
 import { startBackend } from '../../src/backend/backend.js';
 import type { BackendOptions } from '../../src/backend/options.js';
 import { registerServer } from '../../src/backend/registration.js';
+import { sqliteFile } from '../../src/backend/store/sqlite.js';
+import { openStore } from '../../src/backend/store/store.js';
 import { createToken } from '../../src/backend/store/tokens.js';
 import type { HealthCheck, Heartbeat, LogEvent, MetricSample } from '../../src/protocol/wire.js';
 import { startCli } from './cli.js';
@@ -33,6 +35,21 @@ export async function testStorage(): Promise<{ dataDir: string; databaseUrl?: st
   return { dataDir: scratchFolder(), databaseUrl: serverUrl ? await freshDatabase(serverUrl) : undefined };
 }
 
+let emptyDatabase: Buffer | undefined;
+
+/** On SQLite, a copy of a migrated database: the migrations are half of a backend's start. */
+async function migratedStorage() {
+  const storage = await testStorage();
+  if (storage.databaseUrl) return storage;
+  const file = sqliteFile(storage.dataDir);
+  if (emptyDatabase) writeFileSync(file, emptyDatabase, { mode: 0o600 });
+  else {
+    await (await openStore(storage)).db.destroy();
+    emptyDatabase = readFileSync(file);
+  }
+  return storage;
+}
+
 /** So that no test can reach Discord. */
 const deadDiscord = async () => `http://127.0.0.1:${await freePort()}/api`;
 
@@ -43,7 +60,7 @@ export async function startTestBackend({
 }: Partial<BackendOptions> & { now?: () => number } = {}) {
   const logged: string[] = [];
   const note = (line: string) => void logged.push(line);
-  const storage = options.dataDir || options.databaseUrl ? { dataDir: scratchFolder() } : await testStorage();
+  const storage = options.dataDir || options.databaseUrl ? { dataDir: scratchFolder() } : await migratedStorage();
   const backend = await startBackend(
     { port: 0, discordApiUrl: await deadDiscord(), ...storage, ...options },
     { now, log: { info: note, warn: note, error: note } },

@@ -161,8 +161,8 @@ export type Actor = Awaited<ReturnType<World['add']>>;
 
 /**
  * Plays several servers' past. A play gets the minutes left until the end. The last 70 minutes pass in half minutes, and
- * those before in tens, with a round after each step. To save time, a steady stretch is sent once a minute and judged
- * every third, as in a large fleet.
+ * those before in tens, with a round after each step. To save time, a steady stretch is sent at most once a minute and
+ * judged only every few steps, as in a large fleet.
  */
 export async function stageFleet<Name extends string>(plays: Record<Name, Play>, settings: Script = {}) {
   const {
@@ -226,7 +226,7 @@ export async function stageFleet<Name extends string>(plays: Record<Name, Play>,
     world.clock.now = END - left * 1000;
     for (const name of names) await act(servers[name], plays[name](left / 60, random), (sentAt - left) / 60);
     sentAt = left;
-    if (!isSteady || left % 180 === 0) await world.round();
+    if (!isSteady || left % (left < 4800 ? 300 : 1800) === 0) await world.round();
   }
   return { ...world, servers };
 }
