@@ -7,10 +7,11 @@ const limits = { testTimeout: 90_000, hookTimeout: 90_000, expect: { poll: { tim
 /** These spy on node:fs or count the process's descriptors, so each needs a process of its own. */
 const ISOLATED = ['test/forwarder/state/faults.test.ts', 'test/forwarder/tail/{many-files,sources}.test.ts'];
 
-// Little of a test's code stays hot long enough to repay V8's optimiser. These take a fifth off the backend's tests.
-const execArgv = ['--min-semi-space-size=32', '--max-semi-space-size=32', '--single-threaded-gc'];
+// The workers already fill every core, and little of their code stays hot long enough to repay V8's optimiser.
+// Together, these two flags take a fifth off the backend's tests.
+const execArgv = ['--single-threaded-gc'];
 // Later versions lack this flag.
-if (process.versions.node.startsWith('20.')) execArgv.push('--interrupt-budget=2000000');
+if (process.versions.node.startsWith('20.')) execArgv.push('--interrupt-budget=1000000');
 
 export default defineConfig({
   test: {
