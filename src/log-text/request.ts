@@ -114,12 +114,25 @@ const MAX_TEXT_LENGTH = 10_000;
 const HALF_ID = /\[[\w-]{16,}\]|request_id=[\w-]+|#\d+\]/;
 const STATUS_PAIR = /(?:status|code)=["']?[1-5]\d\d\b/i;
 
+/** Digits with a point among them. `Number` leaves optimised code, which shows in the cost of an access log. */
+function decimal(text: string): number {
+  let digits = 0;
+  let scale = 0;
+  for (let at = 0; at < text.length; at++) {
+    const digit = text.charCodeAt(at) - 48;
+    scale = digit < 0 ? 1 : 10 * scale;
+    if (digit >= 0) digits = 10 * digits + digit;
+  }
+  return digits / scale;
+}
+
 function readText(line: string, withDetails: boolean): Request | undefined {
   if (line.length > MAX_TEXT_LENGTH) return undefined;
   for (const shape of SHAPES) {
     const match = line.includes(shape.needs) && shape.pattern.exec(line);
     if (!match) continue;
-    const status = Number(match[shape.status] ?? 0);
+    const digits = match[shape.status];
+    const status = digits ? statusAt(digits, 0) : 0;
     if (!withDetails) return { shape: shape.name, method: '', path: '', status };
     const seconds = match[shape.seconds];
     return {
@@ -127,7 +140,7 @@ function readText(line: string, withDetails: boolean): Request | undefined {
       method: match[shape.method] ?? '',
       path: match[shape.path] ?? '',
       status,
-      durationMs: seconds ? 1000 * Number(seconds) : shape.readDuration?.(match[shape.time] as string),
+      durationMs: seconds ? 1000 * decimal(seconds) : shape.readDuration?.(match[shape.time] as string),
       id: shape.isHalf ? (HALF_ID.exec(line)?.[0] ?? '') : undefined,
     };
   }

@@ -4,7 +4,7 @@ import { expect, test } from 'vitest';
 import type { RequestReport } from '../../../src/backend/requests/types.js';
 import { decodeHistograms } from '../../../src/backend/store/migrations/13-binary-histograms.js';
 import { addFiveMinuteCounts } from '../../../src/backend/store/migrations/14-five-minute-counts.js';
-import { cellOf, histogramOf, merge, percentile } from '../../../src/backend/store/requests/histogram.js';
+import { cellOf, histogramOf, merge, percentile, withTime } from '../../../src/backend/store/requests/histogram.js';
 import { startTestBackend } from '../../support/backend.js';
 import { connectTestClient } from '../../support/mcp.js';
 import { accessLine, MINUTE, START } from './support.js';
@@ -39,6 +39,18 @@ test('a percentile of merged histograms is within 7% of the exact one', () => {
       expect(Math.abs((percentile(merged, 0.95) as number) / exact - 1)).toBeLessThan(0.075);
     }),
     { seed: 1 },
+  );
+});
+
+test('merging histograms gives the histogram of all their requests, with the first and last times', () => {
+  const cell = fc
+    .tuple(fc.constantFrom(100, 200, 404, 599), fc.constantFrom(undefined, 0, 5, 5.1, 900, 8e7), fc.nat(59))
+    .map(([status, ms, second]) => withTime(cellOf(status, ms), second));
+  fc.assert(
+    fc.property(fc.array(fc.array(cell), { maxLength: 4 }), (parts) => {
+      expect([...merge(parts.map(histogramOf))]).toEqual([...histogramOf(parts.flat())]);
+    }),
+    { seed: 1, numRuns: 300 },
   );
 });
 

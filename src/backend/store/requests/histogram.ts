@@ -32,15 +32,43 @@ const firsts = new Uint8Array(1 << 16);
 const lasts = new Uint8Array(1 << 16);
 const used = new Uint16Array(1 << 16);
 
+let slab = new ArrayBuffer(0);
+let slabUsed = 0;
+
+/** A batch makes hundreds of histograms. With a buffer each, they cost more to collect than to fill. */
+function allocate(length: number): Histogram {
+  if (slabUsed + 4 * length > slab.byteLength) [slab, slabUsed] = [new ArrayBuffer(Math.max(4 * length, 1 << 16)), 0];
+  slabUsed += 4 * length;
+  return new Uint32Array(slab, slabUsed - 4 * length, length);
+}
+
 export function histogramOf(cells: number[]): Histogram {
-  const ones = new Uint32Array(2 * cells.length).fill(1);
+  const ones = allocate(2 * cells.length).fill(1);
   for (let index = 0; index < cells.length; index++) ones[2 * index] = cells[index] as number;
   return addUp([ones]);
 }
 
 /** Times keep their meaning only among histograms of one period. */
 export function merge(histograms: Histogram[]): Histogram {
-  return histograms.length === 1 ? (histograms[0] as Histogram) : addUp(histograms);
+  const [one, other] = histograms;
+  if (!one || histograms.length > 2) return addUp(histograms);
+  return other ? addTwo(one, other) : one;
+}
+
+/** What each batch does for each of its routes and spans. Both are in order, so this needs no sort. */
+function addTwo(one: Histogram, other: Histogram): Histogram {
+  const sum = allocate(one.length + other.length);
+  let length = 0;
+  for (let a = 0, b = 0; a < one.length || b < other.length; length += 2) {
+    const x = a < one.length ? (one[a] as number) : -1;
+    const y = b < other.length ? (other[b] as number) : -1;
+    const order = (x >>> 16) - (y >>> 16);
+    sum[length] = order < 0 ? x : order > 0 ? y : Math.min(x >>> 8, y >>> 8) * 256 + Math.max(x & 255, y & 255);
+    sum[length + 1] = (order <= 0 ? (one[a + 1] as number) : 0) + (order >= 0 ? (other[b + 1] as number) : 0);
+    if (order <= 0) a += 2;
+    if (order >= 0) b += 2;
+  }
+  return sum.subarray(0, length);
 }
 
 function addUp(histograms: Histogram[]): Histogram {
@@ -62,7 +90,7 @@ function addUp(histograms: Histogram[]): Histogram {
     }
   }
   const keys = used.subarray(0, usedCount).sort();
-  const histogram = new Uint32Array(2 * usedCount);
+  const histogram = allocate(2 * usedCount);
   for (let index = 0; index < usedCount; index++) {
     const key = keys[index] as number;
     histogram[2 * index] = (key << 16) | ((firsts[key] as number) << 8) | (lasts[key] as number);
@@ -93,7 +121,8 @@ export function addTo(histogram: Histogram, sum: Histogram, other?: Histogram): 
 
 /** A minute's histogram as a part of a longer period, in the given sixtieth of it. */
 export function inPeriod(histogram: Histogram, sixtieth: number): Histogram {
-  const cells = histogram.slice();
+  const cells = allocate(histogram.length);
+  cells.set(histogram);
   for (let at = 0; at < cells.length; at += 2) cells[at] = withTime(cells[at] as number, sixtieth);
   return cells;
 }
