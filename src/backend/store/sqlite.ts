@@ -101,7 +101,8 @@ export function sqliteConfig(dataDir: string, onDamage?: () => void): KyselyConf
 function adapt(database: DatabaseSyncInstance, text: string, onDamage?: () => void): SqliteStatement {
   const statement = database.prepare(text);
   statement.setReturnArrays(true);
-  const fields = statement.columns().map(({ name }) => name.replace(/_(.)/g, (_, letter) => letter.toUpperCase()));
+  const columns = statement.columns().map(({ name }) => name);
+  const fields = columns.map((name) => name.replace(/_(.)/g, (_, letter) => letter.toUpperCase()));
   const toRow = (values: unknown[]): Record<string, unknown> => {
     const row: Record<string, unknown> = {};
     for (let index = 0; index < fields.length; index++) row[fields[index] as string] = values[index];
@@ -121,6 +122,9 @@ function adapt(database: DatabaseSyncInstance, text: string, onDamage?: () => vo
     all: (parameters) => watched(() => statement.all(...parameters).map(toRow)),
     run: (parameters) => watched(() => statement.run(...parameters)),
     // Only a copy to PostgreSQL streams, and it wants the columns' own names.
-    iterate: (parameters) => database.prepare(text).iterate(...parameters),
+    *iterate(parameters: readonly unknown[]): IterableIterator<unknown> {
+      for (const values of statement.iterate(...parameters))
+        yield Object.fromEntries(columns.map((name, index) => [name, values[index]]));
+    },
   };
 }
