@@ -11,8 +11,16 @@ type NewIncident = Omit<Incident, 'id'>;
 
 /** What no query selects by is stored as JSON, which writes an infinite `dueAt` as null. */
 const DETAIL = [
-  ...['source', 'role', 'lastAt', 'worsenedAt', 'summary'],
-  ...['evidence', 'noAlert', 'recovery', 'dueAt', 'memo'],
+  'source',
+  'role',
+  'lastAt',
+  'worsenedAt',
+  'summary',
+  'evidence',
+  'noAlert',
+  'recovery',
+  'dueAt',
+  'memo',
 ];
 
 function toRow(incident: NewIncident): Insertable<Database['incidents']> {
@@ -54,18 +62,18 @@ export async function readOverlapping(
   return incidents.sort((a, b) => a.start - b.start || a.id - b.id);
 }
 
-/** What ended in the range and bears on these groups: their own incidents, silences, and errors that came under `few` times. */
+/** What ended in the range and bears on these groups: their own incidents, silences, and errors with few occurrences. */
 export function readGroupsPast(
   store: Store,
   serverId: number,
   range: TimeRange,
   ids: string[],
-  few: number,
+  fewerThan: number,
 ): Promise<Incident[]> {
   const rest = `server_id = ? and "end" between ? and ?
     and (subject in (?) or kind = 'silent' or (kind = 'errors' and count < ?))
     order by "end" desc limit ${MAX_ROWS / 10}`;
-  return selectIncidents(store, rest, serverId, range.since, range.until, ids, few);
+  return selectIncidents(store, rest, serverId, range.since, range.until, ids, fewerThan);
 }
 
 export async function findIncident(store: Store, serverId: number, id: number): Promise<Incident | undefined> {

@@ -76,12 +76,12 @@ export async function readGroupCounts(
     counts.set(fingerprint, own);
   };
   const names = only.length > 0 && only.length <= MAX_NAMED ? [only] : [];
-  const isNamed = names.length > 0 ? 'and fingerprint in (?)' : '';
+  const nameFilter = names.length > 0 ? 'and fingerprint in (?)' : '';
 
   const read = async (part: TimeRange, unitMs: number): Promise<void> => {
     if (unitMs < MINUTE_MS) {
       const text = `select fingerprint, minute, count, warnings, first_at, last_at, seconds
-        from group_minutes where within(minute) ${isNamed}`;
+        from group_minutes where within(minute) ${nameFilter}`;
       for (const row of await selectWithin<GroupMinute>(store, serverId, wholeMinutes(part), text, ...names))
         forEachSecond(row, part, (at, count, isWarning) => add(row.fingerprint, at, count, isWarning ? count : 0));
       return;
@@ -95,11 +95,11 @@ export async function readGroupCounts(
       ? `max(${unit}) || ',' || sum(count) || ',' || sum(warnings)`
       : `string_agg(${unit} || ',' || count || ',' || warnings, ',')`;
     const length = (whole.until + 1 - whole.since) / unitMs;
-    const isListed = isNamed && unit === 'hour' && length <= MAX_LISTED_HOURS;
+    const isListed = names.length > 0 && unit === 'hour' && length <= MAX_LISTED_HOURS;
     const hours = isListed && Array.from({ length }, (_, index) => whole.since + index * unitMs).join();
     // The plus makes an expression, or SQLite walks the whole index by fingerprint to save itself a sort.
     const text = `select fingerprint, ${steps} as steps from group_${unit}s
-      where ${hours ? `server_id = ? and hour in (${hours})` : `within(${unit})`} ${isNamed}
+      where ${hours ? `server_id = ? and hour in (${hours})` : `within(${unit})`} ${nameFilter}
       group by ${store.dialect === 'sqlite' ? '+' : ''}fingerprint`;
     const others = hours ? [serverId, ...names] : names;
     for (const row of await selectWithin<GroupSteps>(store, serverId, whole, text, ...others)) {

@@ -1,9 +1,10 @@
 import { type Kysely, sql } from 'kysely';
+import { MINUTE_MS } from '../../../common/time.js';
 import { mergeRoutes, pack, rollUp, unpack } from '../requests/rows.js';
 import type { Database } from '../schema.js';
 
-const MINUTE_MS = 60_000;
-const SPAN_MS = 300_000;
+/** Not `MIDDLE_SPAN_MS`, since a migration must not change with it. */
+const SPAN_MS = 5 * MINUTE_MS;
 
 /** Adds up the stored minutes of requests, five at a time. */
 export async function addFiveMinuteCounts(db: Kysely<Database>): Promise<void> {

@@ -165,16 +165,14 @@ export function totals(histogram: Histogram): Totals {
   let count = 0;
   let failed = 0;
   let status5xx = 0;
-  let timed = 0;
   for (let at = 0; at < histogram.length; at += 2) {
     const cell = histogram[at] as number;
     const own = histogram[at + 1] as number;
     count += own;
     failed += own * +(statusOf(cell) >= 400);
     status5xx += own * +(statusOf(cell) >= 500);
-    timed += own * +(cell >>> 25 > 0);
   }
-  return { count, status4xx: failed - status5xx, status5xx, timed };
+  return { count, status4xx: failed - status5xx, status5xx, timed: countTimed(histogram, count) };
 }
 
 /** These two are cheaper than `totals`, for a report that needs them for each route and minute. */
